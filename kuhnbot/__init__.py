@@ -1,0 +1,20 @@
+"""A Kuhn poker bot that reads its card from a noisy image, and tools to judge your own."""
+
+from kuhnbot.errors import InputError, KuhnbotError
+from kuhnbot.game import Deck, HandResult, Move, Rules, Spot
+from kuhnbot.policy import Policy
+from kuhnbot.strategies import Strategy, Turn, make_strategy
+
+__all__ = [
+    "Deck",
+    "HandResult",
+    "InputError",
+    "KuhnbotError",
+    "Move",
+    "Policy",
+    "Rules",
+    "Spot",
+    "Strategy",
+    "Turn",
+    "make_strategy",
+]

@@ -1,0 +1,30 @@
+"""The optional dependencies, and the command that installs them."""
+
+import json
+import os
+from importlib.util import find_spec
+
+from kuhnbot.errors import KuhnbotError
+
+
+def require_train_extra(module: str) -> None:
+    """Call before importing TensorFlow or Gymnasium."""
+    if find_spec(module) is None:
+        raise KuhnbotError(
+            f"This needs {module}, from kuhnbot's 'train' extra. Install it with:\n"
+            f'  python -m pip install "{_train_requirement()}"'
+        )
+    # TensorFlow reads this on import, and otherwise reports on the CPU and the missing GPU.
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+
+def _train_requirement() -> str:
+    """Name the place that kuhnbot came from: a package index may hold a stranger's 'kuhnbot'."""
+    from importlib import metadata
+
+    try:
+        origin = json.loads(metadata.distribution("kuhnbot").read_text("direct_url.json") or "")
+    except (metadata.PackageNotFoundError, ValueError):
+        return ".[train]"
+    scheme = f"{origin['vcs_info']['vcs']}+" if "vcs_info" in origin else ""
+    return f"kuhnbot[train] @ {scheme}{origin['url']}"

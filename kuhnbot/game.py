@@ -1,0 +1,243 @@
+"""The rules of a hand and of a match. Everything else in kuhnbot takes them from here."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from itertools import permutations
+from random import Random
+from typing import NamedTuple, TypeAlias
+
+from kuhnbot.errors import InputError
+
+RANKS = ("J", "Q", "K", "A")
+STARTING_BANK = 5
+SEATS = (0, 1)
+
+Cards: TypeAlias = tuple[str, str]
+"""The two ranks dealt, in seat order."""
+
+
+@dataclass(frozen=True)
+class Deck:
+    """The ranks in play, lowest first."""
+
+    ranks: tuple[str, ...]
+
+    @staticmethod
+    def of(cards: int | str) -> Deck:
+        if str(cards) not in _DECKS:
+            raise InputError(f"A deck has 3 or 4 cards, not {cards!r}.")
+        return _DECKS[str(cards)]
+
+    def __len__(self) -> int:
+        return len(self.ranks)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.ranks)
+
+    @property
+    def lowest(self) -> str:
+        return self.ranks[0]
+
+    @property
+    def highest(self) -> str:
+        return self.ranks[-1]
+
+    @cached_property
+    def deals(self) -> tuple[Cards, ...]:
+        """Every possible deal. All are equally likely."""
+        return tuple(permutations(self.ranks, 2))
+
+
+_DECKS = {"3": Deck(RANKS[:3]), "4": Deck(RANKS)}
+
+
+class Move(StrEnum):
+    CHECK = "CHECK"
+    BET = "BET"
+    FOLD = "FOLD"
+    CALL = "CALL"
+
+
+Moves: TypeAlias = tuple[Move, ...]
+
+
+class Result(StrEnum):
+    WIN = "WIN"
+    DEFEAT = "DEFEAT"
+    UNFINISHED = "UNFINISHED"
+
+
+class Spot(StrEnum):
+    """A decision point, with the moves that lead to it, whose turn it is and the two choices."""
+
+    history: Moves
+    seat: int
+    facing_a_bet: bool
+    passive: Move
+    aggressive: Move
+
+    def __new__(cls, name: str, history: Moves = ()) -> Spot:
+        spot = str.__new__(cls, name)
+        spot._value_ = name
+        spot.history = history
+        spot.seat = len(history) % 2
+        spot.facing_a_bet = Move.BET in history
+        spot.passive = Move.FOLD if spot.facing_a_bet else Move.CHECK
+        spot.aggressive = Move.CALL if spot.facing_a_bet else Move.BET
+        return spot
+
+    OPEN = "open", ()
+    AFTER_CHECK = "after_check", (Move.CHECK,)
+    FACING_BET = "facing_bet", (Move.BET,)
+    FACING_CHECK_BET = "facing_check_bet", (Move.CHECK, Move.BET)
+
+    @property
+    def moves(self) -> tuple[Move, Move]:
+        return self.passive, self.aggressive
+
+    def draw(self, confidence: float, rng: Random) -> Move:
+        """Bet or call with probability `confidence`; otherwise check or fold."""
+        return self.aggressive if rng.random() < confidence else self.passive
+
+
+SPOTS = tuple(Spot)
+SPOT_AFTER: Mapping[Moves, Spot] = {spot.history: spot for spot in SPOTS}
+"""The decision that follows some moves. Moves that end the hand are not in it."""
+
+ENDINGS: tuple[Moves, ...] = tuple(
+    moves
+    for spot in SPOTS
+    for move in spot.moves
+    if (moves := (*spot.history, move)) not in SPOT_AFTER
+)
+"""The five ways in which a hand can end."""
+
+
+def decisions(moves: Moves) -> Iterator[tuple[Spot, Move]]:
+    """Each move of a hand with the spot at which it was made."""
+    return ((SPOT_AFTER[moves[:index]], move) for index, move in enumerate(moves))
+
+
+def spot_offering(offered: Collection[str], moves_so_far: int) -> Spot | None:
+    """The spot with these moves on offer. The count tells apart spots that offer the same two."""
+    spots = [spot for spot in SPOTS if all(move in offered for move in spot.moves)]
+    return min(spots, key=lambda spot: abs(len(spot.history) - moves_so_far), default=None)
+
+
+def ending_of(words: Sequence[str]) -> Moves | None:
+    """The moves of a finished hand, or None if the words are no way to end one."""
+    return next((ending for ending in ENDINGS if ending == tuple(words)), None)
+
+
+def is_showdown(ending: Moves) -> bool:
+    return ending[-1] is not Move.FOLD
+
+
+def chips_won(ending: Moves, cards: Cards, seat: int = 0) -> int:
+    """What the player in `seat` wins. The ante and the bet are one chip each."""
+    if is_showdown(ending):
+        stake = 2 if ending[-1] is Move.CALL else 1
+        return stake if RANKS.index(cards[seat]) > RANKS.index(cards[1 - seat]) else -stake
+    return -1 if SPOT_AFTER[ending[:-1]].seat == seat else 1
+
+
+class Standing(NamedTuple):
+    """One player's place in a match before a hand. Seat 0 moves first."""
+
+    bank: int
+    opponent_bank: int
+    seat: int
+
+    @property
+    def is_over(self) -> bool:
+        return self.bank <= 0 or self.opponent_bank <= 0
+
+    @property
+    def is_won(self) -> bool:
+        return self.opponent_bank <= 0
+
+    def after(self, chips: int) -> Standing:
+        """Seats alternate, and a bank may go below zero: it does not cap a bet."""
+        return Standing(self.bank + chips, self.opponent_bank - chips, 1 - self.seat)
+
+    def for_opponent(self) -> Standing:
+        return Standing(self.opponent_bank, self.bank, 1 - self.seat)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What can differ between matches: the deck, and the bank that each player starts with."""
+
+    deck: Deck
+    bank: int = STARTING_BANK
+
+    def __post_init__(self) -> None:
+        if self.bank < 1:
+            raise InputError(f"The starting bank must be at least 1, not {self.bank}.")
+
+    @property
+    def banks(self) -> range:
+        """The banks that a player can have before a hand."""
+        return range(1, 2 * self.bank)
+
+    @property
+    def hand_limit(self) -> int:
+        """Where kuhnbot stops a match: two bots can pass one chip back and forth for ever."""
+        return 200 * self.bank**2
+
+    def standing(self, bank: int, seat: int) -> Standing:
+        return Standing(bank, 2 * self.bank - bank, seat)
+
+    def start(self, seat: int) -> Standing:
+        return self.standing(self.bank, seat)
+
+
+class HandResult(NamedTuple):
+    """A finished hand, as one player saw it."""
+
+    standing: Standing
+    """The banks and the seat before the hand."""
+    moves: Moves
+    card: str | None
+    """Our card, or None if it was neither read nor shown."""
+    opponent_card: str | None
+    """None unless it was shown down."""
+    chips: int
+
+    @staticmethod
+    def seen_from(standing: Standing, moves: Moves, cards: Cards) -> HandResult:
+        seat = standing.seat
+        shown = cards[1 - seat] if is_showdown(moves) else None
+        return HandResult(standing, moves, cards[seat], shown, chips_won(moves, cards, seat))
+
+
+class Reading(NamedTuple):
+    """What a player believes about its own card: a probability for each rank in the deck."""
+
+    probabilities: Mapping[str, float]
+
+    @staticmethod
+    def certain(rank: str) -> Reading:
+        return Reading({rank: 1.0})
+
+    @staticmethod
+    def unknown(deck: Deck) -> Reading:
+        return Reading(dict.fromkeys(deck, 1 / len(deck)))
+
+    @property
+    def rank(self) -> str:
+        """The likeliest rank."""
+        return max(self.probabilities, key=self.probabilities.__getitem__)
+
+    @property
+    def certainty(self) -> float:
+        return self.probabilities[self.rank]
+
+    @property
+    def sure_rank(self) -> str | None:
+        """The rank, if it is certain enough to reason from."""
+        return self.rank if self.certainty > 0.99 else None
