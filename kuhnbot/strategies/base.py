@@ -1,0 +1,94 @@
+"""What a strategy is: given what it may know, the probability to bet or call."""
+
+from numbers import Real
+from typing import Any, NamedTuple
+
+from kuhnbot.errors import InputError
+from kuhnbot.game import Deck, HandResult, Reading, Rules, Spot, Standing
+from kuhnbot.policy import Policy, tabulate
+
+_NEGLIGIBLE = 1e-4
+
+
+class Turn(NamedTuple):
+    """One decision. If the card is in doubt, the strategy is asked once for each rank it may be."""
+
+    deck: Deck
+    card: str
+    spot: Spot
+    bank: int
+    opponent_bank: int
+    reading: Reading
+    """How likely each rank is to be our card."""
+
+
+class Strategy:
+    """Subclass this and write `confidence`. One instance only ever faces one opponent."""
+
+    def confidence(self, turn: Turn) -> float:
+        """The probability, from 0 to 1, to bet or call."""
+        raise NotImplementedError(f"{type(self).__name__} has no confidence(self, turn) method")
+
+    def on_match_start(self, rules: Rules) -> None:
+        """Called before the first hand of each match."""
+
+    def on_hand_end(self, hand: HandResult) -> None:
+        """Called after each hand, with the opponent's card if it was shown down."""
+
+    def state(self) -> dict[str, Any]:
+        """JSON values that are worth keeping in the log after each hand."""
+        return {}
+
+
+class FixedStrategy(Strategy):
+    """Plays a policy. It has no memory, so the solver can score it exactly."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+
+    def confidence(self, turn: Turn) -> float:
+        return self.policy.table_at(turn.bank)[turn.spot][turn.card]
+
+
+class IllegalAnswerError(InputError):
+    """A bot's answer is not one that the rules allow."""
+
+
+def ask(strategy: Strategy, turn: Turn) -> float:
+    """A strategy's answer, checked to be a probability."""
+    answer: object = strategy.confidence(turn)
+    if type(answer) is float and 0 <= answer <= 1:
+        return answer
+    if hasattr(answer, "item"):  # NumPy's booleans are not Real.
+        answer = answer.item()
+    if isinstance(answer, Real) and 0 <= float(answer) <= 1:
+        return float(answer)
+    raise IllegalAnswerError(f"confidence() returned {answer!r}, not a number from 0 to 1")
+
+
+def weighed_confidence(
+    strategy: Strategy, deck: Deck, reading: Reading, spot: Spot, standing: Standing
+) -> float:
+    """The strategy's answers for each rank, weighed by how likely it is that we hold it."""
+    total = weight = 0.0
+    for rank, probability in reading.probabilities.items():
+        if probability > _NEGLIGIBLE:
+            turn = Turn(deck, rank, spot, standing.bank, standing.opponent_bank, reading)
+            total += probability * ask(strategy, turn)
+            weight += probability
+    return total / weight
+
+
+def starting_policy(strategy: Strategy, rules: Rules) -> Policy:
+    """The tables that a strategy would play at each bank before it has seen a hand."""
+    if isinstance(strategy, FixedStrategy):
+        return strategy.policy
+    strategy.on_match_start(rules)
+
+    def answer(bank: int, spot: Spot, rank: str) -> float:
+        standing = rules.standing(bank, spot.seat)
+        return weighed_confidence(strategy, rules.deck, Reading.certain(rank), spot, standing)
+
+    return Policy.of_banks(
+        rules, lambda bank: tabulate(rules.deck, lambda spot, rank: answer(bank, spot, rank))
+    )

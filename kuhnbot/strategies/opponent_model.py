@@ -1,0 +1,96 @@
+"""A belief about the opponent's table: weights over samples from broad families of tables."""
+
+from functools import cache
+
+import numpy as np
+
+from kuhnbot.game import SEATS, SPOTS, Deck, HandResult
+from kuhnbot.policy import Table
+from kuhnbot.solver.equilibrium import hand_equilibrium
+from kuhnbot.solver.evidence import Sighting
+from kuhnbot.solver.sequences import Array, contract, grid_of, plan_of
+
+_SAMPLES_PER_FAMILY = 300
+_SLIP = 0.01  # No sample is certain of a move, so that one surprise cannot rule it out.
+_RETHINK = 0.002  # Each hand's chance that the opponent has changed its ways.
+_TRUST_IN_PRIOR = 0.9
+_FACING_A_BET = np.array([int(spot.facing_a_bet) for spot in SPOTS])
+
+
+def _near(centre: Array, closeness: Array | float, rng: np.random.Generator) -> Array:
+    return rng.beta(centre * closeness + 0.1, (1 - centre) * closeness + 0.1)
+
+
+def _broad_families(deck: Deck, rng: np.random.Generator) -> Array:
+    count, cards = _SAMPLES_PER_FAMILY, len(deck)
+    shape = (count, len(SPOTS), cards)
+
+    def by_spot(habits: Array) -> Array:
+        """Most bots have one rule for betting and one for calling, and some just one rule."""
+        one_rule = rng.random((count, 1, 1)) < 0.4
+        return np.where(one_rule, habits[:, :1], habits[:, _FACING_A_BET])
+
+    def habits(columns: int) -> Array:
+        """Probabilities as people write them: never, always, or anything in between."""
+        return rng.uniform(-0.3, 1.3, (count, 2, columns)).clip(0, 1)
+
+    card_blind = np.broadcast_to(by_spot(habits(1)), shape)
+    monotone = by_spot(np.sort(habits(cards)))
+    by_threshold = by_spot(
+        np.where(np.arange(cards) < rng.integers(1, cards, (count, 2, 1)), 0.0, 1.0)
+    )
+    sensible = np.sort(rng.random(shape))
+    sensible[..., -1] = sensible[..., -1] ** 0.25
+    sensible[:, _FACING_A_BET == 1, 0] **= 4
+    equilibrium = np.broadcast_to(grid_of(hand_equilibrium(deck).table), shape)
+    return np.concatenate(
+        [
+            card_blind,
+            monotone,
+            _near(by_threshold, rng.uniform(2, 30, (count, 1, 1)), rng),
+            sensible,
+            _near(equilibrium * rng.uniform(0, 1, (count, 1, 1)) ** _OPENS, 12, rng),
+            rng.beta(0.6, 0.6, shape),
+        ]
+    )
+
+
+# The first seat may bet less and still be in equilibrium, so only its opening row is scaled down.
+_OPENS = np.array([[float(not spot.history)] for spot in SPOTS])
+
+
+class Prior:
+    """The samples and their starting weights. Building one is slow, and matches can share it."""
+
+    def __init__(self, deck: Deck, expected: Table | None = None) -> None:
+        rng = np.random.default_rng(0)  # The samples are part of the strategy, so they are fixed.
+        grids = _broad_families(deck, rng)
+        self.weights = np.full(len(grids), 1 / len(grids))
+        if expected is not None:
+            count = _SAMPLES_PER_FAMILY
+            close = _near(grid_of(expected), rng.uniform(10, 100, (count, 1, 1)), rng)
+            grids = np.concatenate([grids, close])
+            self.weights = np.append(
+                self.weights * (1 - _TRUST_IN_PRIOR), np.full(count, _TRUST_IN_PRIOR / count)
+            )
+        self.deck = deck
+        self.grids = grids.clip(_SLIP, 1 - _SLIP)
+        # Samples run along the last axis, where the weighted sum of each hand is quickest.
+        self.plans = [np.moveaxis(plan_of(self.grids, seat), 0, -1).copy() for seat in SEATS]
+        self.likelihood = cache(self._likelihood)
+
+    def _likelihood(self, sighting: Sighting) -> Array:
+        return contract("kc->k", sighting.likelihood(self.grids))
+
+
+class OpponentModel:
+    def __init__(self, prior: Prior) -> None:
+        self._prior = prior
+        self._weights = prior.weights
+
+    def update(self, hand: HandResult) -> None:
+        weights = self._weights * self._prior.likelihood(Sighting.of(hand, self._prior.deck))
+        self._weights = weights * ((1 - _RETHINK) / weights.sum()) + _RETHINK * self._prior.weights
+
+    def expected_plan(self, seat: int) -> Array:
+        return contract("csk,k->cs", self._prior.plans[seat], self._weights)

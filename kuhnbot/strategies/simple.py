@@ -1,0 +1,48 @@
+"""Fixed policies that need no solver: the baselines, pot odds and Kuhn's own solution."""
+
+from collections.abc import Callable
+
+from kuhnbot.game import Deck, Move, Spot, chips_won
+from kuhnbot.policy import Policy, tabulate
+
+BASELINES: dict[str, Callable[[Deck, Spot, str], float]] = {
+    "random": lambda deck, spot, rank: 0.5,
+    "always-bet": lambda deck, spot, rank: 1.0,
+    "always-call": lambda deck, spot, rank: spot.facing_a_bet,
+    "top-card": lambda deck, spot, rank: rank == deck.highest,
+}
+
+POT_ODDS = 1 / 4  # A call adds one chip to a pot of three.
+BET_BANDS = ((0.75, 1.0), (0.5, 0.5), (0.25, 0.25), (0.0, 0.1))
+"""The least showdown win rate of each band, and how often that band bets."""
+
+
+def baseline(name: str, deck: Deck) -> Policy:
+    return Policy(deck, tabulate(deck, lambda spot, rank: BASELINES[name](deck, spot, rank)))
+
+
+def showdown_win_rate(deck: Deck, rank: str) -> float:
+    deals = [cards for cards in deck.deals if cards[0] == rank]
+    return sum(chips_won((Move.CHECK, Move.CHECK), cards) > 0 for cards in deals) / len(deals)
+
+
+def pot_odds(deck: Deck) -> Policy:
+    def confidence(spot: Spot, rank: str) -> float:
+        win_rate = showdown_win_rate(deck, rank)
+        if spot.facing_a_bet:
+            return win_rate > POT_ODDS
+        return next(bets for least, bets in BET_BANDS if win_rate >= least)
+
+    return Policy(deck, tabulate(deck, confidence))
+
+
+def kuhn_equilibrium(alpha: float) -> Policy:
+    """Kuhn's (1950) three-card equilibria. `alpha` is how often the first seat bluffs its J."""
+    deck = Deck.of(3)
+    rows = {
+        Spot.OPEN: (alpha, 0, 3 * alpha),
+        Spot.AFTER_CHECK: (1 / 3, 0, 1),
+        Spot.FACING_BET: (0, 1 / 3, 1),
+        Spot.FACING_CHECK_BET: (0, alpha + 1 / 3, 1),
+    }
+    return Policy(deck, tabulate(deck, lambda spot, rank: rows[spot][deck.ranks.index(rank)]))

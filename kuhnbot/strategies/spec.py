@@ -1,0 +1,71 @@
+"""The syntax of a strategy's name: `name`, `name:key=value,key=value` or a file's path."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+from kuhnbot.errors import InputError, suggest
+
+_PYTHON_FILE = re.compile(r"([^=]+?\.py)(?::(.*))?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Spec:
+    name: str
+    options: dict[str, str]
+
+    @staticmethod
+    def parse(text: str) -> "Spec":
+        text = text.strip()
+        name, _, options = text.partition(":")
+        is_drive_letter = len(name) == 1 and options.startswith(("\\", "/"))
+        if Path(text).suffix.lower() == ".json" and (is_drive_letter or _is_file(text)):
+            return Spec(text, {})
+        if python_file := _PYTHON_FILE.fullmatch(text):
+            name, options = python_file[1], python_file[2] or ""
+        spec = Spec(name.strip(), {})
+        for option in filter(str.strip, options.split(",")):
+            key, equals, value = (part.strip() for part in option.partition("="))
+            if not (key and equals and value):
+                raise InputError(f"Write '{option}' as key=value, as in '{spec.name}:key=0.5'.")
+            if key.lower() in map(str.lower, spec.options):
+                raise InputError(f"The option '{key}' is given twice.")
+            spec.options[key] = value
+        return spec
+
+    @property
+    def is_python_file(self) -> bool:
+        return self.name.lower().endswith(".py")
+
+    @property
+    def is_policy_file(self) -> bool:
+        return self.name.lower().endswith(".json")
+
+    def allow(self, keys: Collection[str]) -> None:
+        for key in self.options:
+            if key.lower() not in map(str.lower, keys):
+                raise InputError(f"'{self.name}' has no option '{key}'. {suggest(key, keys)}")
+
+    def text(self, key: str) -> str | None:
+        return next((v for k, v in self.options.items() if k.lower() == key.lower()), None)
+
+    def number(self, key: str, highest: str = "1") -> float | None:
+        """An option from 0 to `highest`, written as a decimal or a fraction."""
+        if (text := self.text(key)) is None:
+            return None
+        try:
+            # The margin lets 0.3333334 stand for 1/3.
+            if 0 <= Fraction(text) <= Fraction(highest) + Fraction(1, 10**6):
+                return float(min(Fraction(text), Fraction(highest)))
+        except (ValueError, ZeroDivisionError):
+            pass
+        raise InputError(f"{self.name}: {key} must be a number from 0 to {highest}, not '{text}'.")
+
+
+def _is_file(text: str) -> bool:
+    try:
+        return Path(text).is_file()
+    except OSError:
+        return False
