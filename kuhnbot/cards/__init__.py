@@ -1,0 +1,1 @@
+"""Card images: drawing them, denoising them, and the network that reads them."""

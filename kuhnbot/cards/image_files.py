@@ -1,0 +1,88 @@
+"""Turn image files, as people have them, into 32 x 32 grey pixels."""
+
+import re
+import warnings
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from kuhnbot.cards.render import SIZE, WHITE, Pixels
+from kuhnbot.errors import InputError, reason
+from kuhnbot.files import StrPath
+from kuhnbot.game import RANKS
+
+MAX_MEGAPIXELS = 50
+
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM")
+_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".pgm", ".ppm"}
+_LABEL = re.compile(rf"([{''.join(RANKS)}])(?![^\W\d_])", re.IGNORECASE)
+
+
+def card_pixels(image: Image.Image) -> Pixels:
+    """Any Pillow image as a grey card on a white background."""
+    if image.size != (SIZE, SIZE):
+        # Sampling each cell's centre undoes an enlargement; averaging would blur the noise in.
+        image = image.resize((SIZE, SIZE), Image.Resampling.NEAREST)
+    if image.mode.startswith(("I", "F")):
+        return _from_deep_grey(image)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.asarray(image.convert("L"))
+
+
+def _from_deep_grey(image: Image.Image) -> Pixels:
+    """Pillow clips 16-bit and floating-point grey to 8 bits, where it has to be scaled."""
+    values = np.nan_to_num(np.asarray(image, np.float64))
+    transparent = values == image.info.get("transparency", np.nan)
+    if values.max() > WHITE:
+        values //= 256
+    elif image.mode == "F" and values.max() <= 1:
+        values *= WHITE
+    return np.where(transparent, WHITE, values.round().clip(0, WHITE)).astype(np.uint8)
+
+
+def read_card_file(path: StrPath) -> Pixels:
+    """Read an image by its content, whatever its name says."""
+    too_large = InputError(f"{path} has more than {MAX_MEGAPIXELS} megapixels.")
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
+            if image.width * image.height <= MAX_MEGAPIXELS * 1_000_000:
+                ImageOps.exif_transpose(image, in_place=True)
+                return card_pixels(image)
+    except Image.DecompressionBombError as error:
+        raise too_large from error
+    except UnidentifiedImageError as error:
+        raise InputError(f"{path} is not an image in a known format.") from error
+    except Exception as error:  # Pillow's decoders raise all sorts on damaged files.
+        raise InputError(f"Cannot read {path}: {reason(error)}.") from error
+    raise too_large
+
+
+def image_paths(folder: StrPath) -> list[Path]:
+    """The files in a folder that are images by name or by content, in name order."""
+    try:
+        entries = sorted(Path(folder).iterdir())
+    except OSError as error:
+        raise InputError(f"Cannot read the folder {folder}: {reason(error)}.") from error
+    return [
+        path
+        for path in entries
+        if path.is_file()
+        and not path.name.startswith(".")
+        and (path.suffix.lower() in _SUFFIXES or _holds_an_image(path))
+    ]
+
+
+def _holds_an_image(path: Path) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS):
+            return True
+    except Exception as error:  # A damaged or unreadable image is kept, to be reported by name.
+        return not isinstance(error, UnidentifiedImageError)
+
+
+def rank_in_name(path: Path) -> str:
+    if label := _LABEL.match(path.name):
+        return label[1].upper()
+    raise InputError(f"The name of {path} gives no rank. Name it like K_39.png.")

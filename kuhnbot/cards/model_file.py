@@ -1,0 +1,59 @@
+"""The reader's file: a LiteRT model, followed by one line that says what it is.
+
+LiteRT ignores the trailing line. Its checksum matters because a damaged model can crash the
+interpreter, or load and misread.
+"""
+
+import json
+from hashlib import sha256
+from pathlib import Path
+
+from kuhnbot.cards.features import FEATURES_NAME
+from kuhnbot.errors import InputError
+from kuhnbot.files import MODEL_DIR, StrPath, check_version, read_bytes
+
+FORMAT = "kuhnbot-reader"
+VERSION = 1
+READER_NAME = "card_reader.tflite"
+SHIPPED_READER = Path(__file__).parent / "shipped" / READER_NAME
+
+
+def find_reader(choice: StrPath | None = None) -> Path:
+    """The file that `choice` means: "shipped", a file or a folder; by default the user's own."""
+    if choice is None:
+        own = MODEL_DIR / READER_NAME
+        return own if own.exists() else SHIPPED_READER
+    if choice == "shipped":
+        return SHIPPED_READER
+    path = Path(choice)
+    if path.is_dir():
+        return path / READER_NAME
+    return path.with_suffix(".tflite") if path.suffix == ".keras" else path
+
+
+def sealed(model: bytes) -> bytes:
+    label = {
+        "format": FORMAT,
+        "version": VERSION,
+        "features": FEATURES_NAME,
+        "sha256": sha256(model).hexdigest(),
+    }
+    return model + b"\n" + json.dumps(label).encode()
+
+
+def read_model(path: Path) -> bytes:
+    """The LiteRT model in a reader's file, once it is known to be whole and to fit our features."""
+    advice = "Run 'kuhnbot train' again, or use '--model shipped'."
+    model, _, last_line = read_bytes(path).rpartition(b"\n")
+    try:
+        label = json.loads(last_line)
+    except ValueError:
+        label = None
+    if not isinstance(label, dict) or label.get("format") != FORMAT:
+        raise InputError(f"{path} is damaged, or is not a kuhnbot card reader. {advice}")
+    check_version(path, label.get("version"), VERSION)
+    if label.get("features") != FEATURES_NAME:
+        raise InputError(f"{path} was made for other features ({label.get('features')}). {advice}")
+    if label.get("sha256") != sha256(model).hexdigest():
+        raise InputError(f"{path} is damaged: its checksum is wrong. {advice}")
+    return model

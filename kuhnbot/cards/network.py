@@ -1,0 +1,84 @@
+"""The five-layer Keras network: build it, save it with its LiteRT export, and load it."""
+
+import io
+import logging
+import warnings
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras import layers
+
+from kuhnbot.cards.features import FEATURE_SHAPE
+from kuhnbot.cards.model_file import READER_NAME, read_model, sealed
+from kuhnbot.cards.reader import native_messages_hidden
+from kuhnbot.errors import InputError
+from kuhnbot.files import replacing
+from kuhnbot.game import RANKS
+
+LOSS = "categorical_crossentropy"
+
+# At heavy noise the rare pure black pixels say the most, and the mask and the greys the least.
+_CHANNEL_WEIGHTS = [0.3, 0.3, 1.0, 3.0]
+_KERNEL_SIZES = (5, 3, 3)
+_DENSE_UNITS = 256
+
+
+def build(width: int, rng: np.random.Generator | None = None) -> keras.Model:
+    """Three convolutions with 2x2 max pooling and ReLU, a dense ReLU layer and a softmax."""
+    rng = np.random.default_rng(rng)
+
+    def start() -> keras.Initializer:
+        return keras.initializers.GlorotUniform(seed=int(rng.integers(2**31)))
+
+    def activation() -> list[keras.Layer]:
+        return [layers.BatchNormalization(momentum=0.9), layers.ReLU()]
+
+    stack = [keras.Input(FEATURE_SHAPE), layers.Rescaling(_CHANNEL_WEIGHTS)]
+    for depth, size in enumerate(_KERNEL_SIZES):
+        convolution = layers.Conv2D(
+            width * 2**depth, size, padding="same", use_bias=False, kernel_initializer=start()
+        )
+        # Pooling comes first, which leaves a quarter of the values to normalize.
+        stack += [convolution, layers.MaxPooling2D(2), *activation()]
+    hidden = layers.Dense(_DENSE_UNITS, use_bias=False, kernel_initializer=start())
+    output = layers.Dense(len(RANKS), activation="softmax", kernel_initializer=start())
+    return compiled(keras.Sequential([*stack, layers.Flatten(), hidden, *activation(), output]))
+
+
+def compiled(model: keras.Model, optimizer: keras.Optimizer | str = "adam") -> keras.Model:
+    model.compile(optimizer, LOSS, metrics=["accuracy"], jit_compile=False)  # XLA is slower here.
+    return model
+
+
+def save(model: keras.Model, folder: Path) -> Path:
+    """Write the Keras model and the reader's file. Neither is replaced until both are ready."""
+    path = folder / READER_NAME
+    bare = compiled(keras.models.clone_model(model), "sgd")  # Adam would triple the file's size.
+    bare.set_weights(model.get_weights())
+    export = sealed(_export(bare))
+    with replacing(path) as reader_draft, replacing(path.with_suffix(".keras")) as keras_draft:
+        reader_draft.write_bytes(export)
+        bare.save(keras_draft)
+    return path
+
+
+def load(reader_path: Path) -> keras.Model:
+    read_model(reader_path)  # The export says which features the pair was made for.
+    path = reader_path.with_suffix(".keras")
+    try:
+        return compiled(keras.saving.load_model(path, compile=False))
+    except Exception as error:  # Keras raises all sorts on a damaged file.
+        raise InputError(f"{path} is missing or damaged. Run 'kuhnbot train' again.") from error
+
+
+def _export(model: keras.Model) -> bytes:
+    logging.getLogger("absl").setLevel(logging.ERROR)
+    with (
+        redirect_stdout(io.StringIO()),
+        warnings.catch_warnings(action="ignore"),
+        native_messages_hidden(),
+    ):
+        return bytes(tf.lite.TFLiteConverter.from_keras_model(model).convert())

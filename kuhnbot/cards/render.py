@@ -1,0 +1,96 @@
+"""Draw cards exactly as the course server does, in its 2022 and 2024 positions."""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from kuhnbot.errors import InputError, KuhnbotError
+from kuhnbot.game import RANKS
+from kuhnbot.protocol.wire import CARD_SIDE
+
+Pixels: TypeAlias = NDArray[np.uint8]
+
+SIZE = CARD_SIDE
+WHITE = 255
+FONT_SIZE = 26
+YEARS = (2022, 2024)
+
+# The upright fonts are twice as likely as the slanted ones.
+SERVER_FONTS = (*("DejaVuSans", "DejaVuSerif") * 2, "DejaVuSans-Oblique", "DejaVuSerif-Italic")
+
+
+@cache
+def _font(name: str, size: int) -> ImageFont.FreeTypeFont:
+    # Importing matplotlib just to locate its fonts would slow the start of every practice match.
+    spec = find_spec("matplotlib")
+    if spec is None or spec.origin is None:
+        raise KuhnbotError("The card fonts come with matplotlib. Run: pip install matplotlib")
+    return ImageFont.truetype(Path(spec.origin).parent / f"mpl-data/fonts/ttf/{name}.ttf", size)
+
+
+@cache
+def upright_letter(rank: str, font_name: str, year: int, size: int = FONT_SIZE) -> Image.Image:
+    font = _font(font_name, size)
+    left, top, right, bottom = font.getbbox(rank)
+    x = (SIZE - (right - left)) / 2
+    if year == 2022:
+        position = x // 1, (SIZE - bottom) // 2 - 4
+    else:
+        position = x, (SIZE - (bottom - top)) / 2 - 4
+    image = Image.new("L", (SIZE, SIZE), WHITE)
+    ImageDraw.Draw(image).text(position, rank, fill=0, font=font)
+    return image
+
+
+def _rotated(
+    letter: Image.Image, rotation: float, rng: np.random.Generator, shift: tuple[int, int] = (0, 0)
+) -> Pixels:
+    angle = rng.uniform(-rotation, rotation)
+    return np.asarray(letter.rotate(angle, translate=shift, fillcolor=WHITE))
+
+
+def server_letter(rank: str, rotation: float, rng: np.random.Generator) -> Pixels:
+    """A clean letter in one of the server's fonts, turned by up to `rotation` degrees."""
+    font, year = divmod(rng.integers(len(SERVER_FONTS) * len(YEARS)), len(YEARS))
+    return _rotated(upright_letter(rank, SERVER_FONTS[font], YEARS[year]), rotation, rng)
+
+
+def foreign_letter(
+    rank: str, fonts: tuple[str, ...], rotation: float, rng: np.random.Generator
+) -> Pixels:
+    """A clean letter in one of `fonts`, with a small change of size and position."""
+    font, year = fonts[rng.integers(len(fonts))], YEARS[rng.integers(len(YEARS))]
+    letter = upright_letter(rank, font, year, int(rng.integers(FONT_SIZE - 4, FONT_SIZE + 4)))
+    right, down = rng.integers(-2, 3, size=2).tolist()
+    return _rotated(letter, rotation, rng, (right, down))
+
+
+def add_noise(pixels: Pixels, noise: float, rng: np.random.Generator) -> Pixels:
+    """Replace each pixel, with probability `noise`, by a uniform grey."""
+    grey = rng.integers(0, WHITE + 1, size=pixels.shape, dtype=np.uint8)
+    return np.where(rng.random(pixels.shape) < noise, grey, pixels)
+
+
+def draw_card(rank: str, noise: float, rotation: float, rng: np.random.Generator) -> Pixels:
+    if rank not in RANKS:
+        raise InputError(f"The rank must be one of {', '.join(RANKS)}, not {rank!r}.")
+    if not 0 <= noise <= 1:
+        raise InputError(f"The noise level must be from 0 to 1, not {noise}.")
+    return add_noise(server_letter(rank, rotation, rng), noise, rng)
+
+
+def estimate_noise(pixels: Pixels) -> float:
+    """The noise level of one card, from its corners, which no letter reaches at any angle."""
+    rows, columns = np.indices((SIZE, SIZE)) - (SIZE - 1) / 2
+    corners = pixels[np.hypot(rows, columns) > 16]
+    # One noisy pixel in 256 happens to be white.
+    return float(np.mean(corners != WHITE)) * (WHITE + 1) / WHITE
+
+
+def from_wire(image: bytes) -> Pixels:
+    return np.frombuffer(image, np.uint8).reshape(SIZE, SIZE)

@@ -1,0 +1,110 @@
+"""Labelled cards made in memory: named sets to measure on, and the mix to train on."""
+
+import io
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from kuhnbot.cards.features import Floats
+from kuhnbot.cards.image_files import card_pixels
+from kuhnbot.cards.render import (
+    SIZE,
+    WHITE,
+    Pixels,
+    add_noise,
+    draw_card,
+    foreign_letter,
+    server_letter,
+)
+from kuhnbot.game import RANKS
+
+EXTRA_FONTS = (
+    *("DejaVuSans-Bold", "DejaVuSans-BoldOblique", "DejaVuSerif-Bold", "DejaVuSerif-BoldItalic"),
+    *("DejaVuSansMono", "DejaVuSansMono-Bold", "DejaVuSansMono-Oblique"),
+    *("STIXGeneral", "STIXGeneralItalic", "STIXGeneralBol", "STIXGeneralBolIta"),
+)
+# A whole family stays out of training, to measure how the reader does on fonts it has never met.
+UNSEEN_FONTS = ("cmr10", "cmb10", "cmss10", "cmti10", "cmtt10")
+
+_SMOOTH_FILTERS = (Image.Resampling.BILINEAR, Image.Resampling.BICUBIC, Image.Resampling.LANCZOS)
+
+
+class Labelled(NamedTuple):
+    cards: Pixels
+    ranks: NDArray[np.intp]
+    """Indices into RANKS."""
+
+    @property
+    def one_hot(self) -> Floats:
+        return np.eye(len(RANKS), dtype=np.float32)[self.ranks]
+
+
+@dataclass(frozen=True)
+class CardStyle:
+    """How a set of cards is drawn. Noise is uniform between its two bounds."""
+
+    noise: tuple[float, float] = (0.0, 0.7)
+    rotation: float = 180.0
+    fonts: tuple[str, ...] = ()
+    """Fonts to use in place of the server's."""
+
+    def draw(self, rank: str, rng: np.random.Generator) -> Pixels:
+        noise = rng.uniform(*self.noise)
+        if self.fonts:
+            return add_noise(foreign_letter(rank, self.fonts, self.rotation, rng), noise, rng)
+        return draw_card(rank, noise, self.rotation, rng)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Labelled:
+        ranks = rng.permutation(np.arange(count) % len(RANKS))
+        cards = np.array([self.draw(RANKS[rank], rng) for rank in ranks], np.uint8)
+        return Labelled(cards.reshape(count, SIZE, SIZE), ranks)
+
+
+def as_jpeg(card: Pixels, quality: int) -> Pixels:
+    buffer = io.BytesIO()
+    Image.fromarray(card).save(buffer, "JPEG", quality=quality)
+    return np.asarray(Image.open(buffer))
+
+
+def rescaled(card: Pixels, rng: np.random.Generator) -> Pixels:
+    """The card after smooth resizing, brought back either by kuhnbot or by another program."""
+    side = int(rng.integers(24, 97))
+    there, back = (_SMOOTH_FILTERS[index] for index in rng.integers(len(_SMOOTH_FILTERS), size=2))
+    image = Image.fromarray(card).resize((side, side), there)
+    return card_pixels(image.resize((SIZE, SIZE), back) if rng.random() < 0.4 else image)
+
+
+def training_mix(
+    count: int, style: CardStyle, hardest_noise: float, rng: np.random.Generator
+) -> tuple[Pixels, Floats]:
+    """New cards, and the probabilities to learn for them.
+
+    Half lean towards `hardest_noise`, where the mistakes are. The rest are in `style`, some in
+    other fonts, resaved or rescaled. A few have no letter, and teach that every rank is as likely.
+    """
+    ranks = rng.integers(len(RANKS), size=count)
+    targets = np.eye(len(RANKS), dtype=np.float32)[ranks]
+    cards = np.empty((count, SIZE, SIZE), np.uint8)
+    heavy_from = min(style.noise[1], hardest_noise)
+    for index, (kind, wear, level) in enumerate(rng.random((count, 3))):
+        rank, noise = RANKS[ranks[index]], rng.uniform(*style.noise)
+        if kind < 0.01:
+            letter = np.full((SIZE, SIZE), WHITE, np.uint8)
+            targets[index] = 1 / len(RANKS)
+        elif kind < 0.17:
+            letter = foreign_letter(rank, EXTRA_FONTS, style.rotation, rng)
+        else:
+            letter = server_letter(rank, style.rotation, rng)
+        if kind > 0.45:
+            noise = heavy_from + (hardest_noise - heavy_from) * level**0.5
+        card = add_noise(letter, noise, rng)
+        worn = 0.3 if kind <= 0.45 else 0.02
+        if wear < worn / 2:
+            card = as_jpeg(card, quality=int(rng.integers(50, 96)))
+        elif wear < worn:
+            card = rescaled(card, rng)
+        cards[index] = card
+    return cards, targets

@@ -1,0 +1,54 @@
+"""How well a network reads a set of labelled cards."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kuhnbot.cards.features import features_of
+from kuhnbot.cards.reader import Network, is_blank
+from kuhnbot.cards.samples import CardStyle, Labelled
+from kuhnbot.game import RANKS
+from kuhnbot.statistics import Estimate, proportion
+
+NO_CARD = len(RANKS)
+NOISE_LEVELS = (0.0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.975)
+
+_CHUNK = 500
+_CALIBRATION_BINS = 15
+
+
+@dataclass(frozen=True)
+class Score:
+    images: int
+    accuracy: Estimate
+    confusion: NDArray[np.intp]
+    """Counts by true rank (rows) and rank read (columns). The last column is "no card"."""
+    calibration_error: float
+    """The mean gap between certainty and accuracy, over 15 equal bands of certainty."""
+
+
+def score(network: Network, labelled: Labelled) -> Score:
+    cards, ranks = labelled
+    chunks = (cards[start : start + _CHUNK] for start in range(0, len(cards), _CHUNK))
+    probabilities = np.concatenate([np.asarray(network(features_of(chunk))) for chunk in chunks])
+    blank = np.array([is_blank(card) for card in cards])
+    read = np.where(blank, NO_CARD, probabilities.argmax(axis=1))
+    certainty = np.where(blank, 0, probabilities.max(axis=1))
+    right = read == ranks
+
+    confusion = np.zeros((len(RANKS), NO_CARD + 1), np.intp)
+    np.add.at(confusion, (ranks, read), 1)
+    bands = np.minimum(certainty * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
+    gaps = np.bincount(bands, weights=certainty - right)
+    accuracy = proportion(int(right.sum()), len(cards))
+    return Score(len(cards), accuracy, confusion, float(np.abs(gaps).sum() / len(cards)))
+
+
+def accuracy_by_noise(
+    network: Network, count: int, style: CardStyle, rng: np.random.Generator
+) -> dict[float, Estimate]:
+    return {
+        noise: score(network, replace(style, noise=(noise, noise)).sample(count, rng)).accuracy
+        for noise in NOISE_LEVELS
+    }

@@ -1,0 +1,79 @@
+"""Build, train, load and use the card-reading CNN. Only the Keras calls import TensorFlow."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+from kuhnbot import data_sets
+from kuhnbot.cards.folders import read_folder, split
+from kuhnbot.cards.image_files import card_pixels
+from kuhnbot.cards.model_file import find_reader
+from kuhnbot.cards.reader import CardReader, Network, read_card
+from kuhnbot.cards.recipe import Recipe
+from kuhnbot.cards.scoring import score
+from kuhnbot.extras import require_train_extra
+from kuhnbot.files import MODEL_DIR, StrPath
+
+if TYPE_CHECKING:
+    import keras
+
+__all__ = [
+    "CardReader",
+    "Recipe",
+    "build_model",
+    "evaluate_model",
+    "identify",
+    "load_model",
+    "train_model",
+]
+
+
+def build_model(width: int = Recipe.width) -> keras.Model:
+    """An untrained network, with `width` filters in its first convolution."""
+    require_train_extra("tensorflow")
+    from kuhnbot.cards import network
+
+    return network.build(width)
+
+
+def train_model(
+    model: keras.Model,
+    n_validation: int,
+    write_to_file: bool = False,
+    *,
+    recipe: Recipe | None = None,
+    rng: np.random.Generator | None = None,
+) -> keras.Model:
+    """Train on TRAINING_IMAGE_DIR, less `n_validation` images, and return the model.
+
+    A `recipe` can add fresh images. `write_to_file` saves the model and its export in `models/`.
+    """
+    from kuhnbot.cards import network, training
+
+    stored, validation = split(read_folder(data_sets.TRAINING_IMAGE_DIR), n_validation)
+    training.fit(model, stored, validation, recipe or Recipe(fresh=0), np.random.default_rng(rng))
+    if write_to_file:
+        network.save(model, MODEL_DIR)
+    return model
+
+
+def load_model(model: StrPath | None = None) -> keras.Model:
+    """The Keras model behind `CardReader(model)`: the user's own, or else the shipped one."""
+    require_train_extra("tensorflow")
+    from kuhnbot.cards import network
+
+    return network.load(find_reader(model))
+
+
+def evaluate_model(model: Network, data_dir: StrPath) -> float:
+    """The accuracy of a Keras model or a CardReader on a labelled folder."""
+    return score(model, read_folder(data_dir)).accuracy.value
+
+
+def identify(image: Image.Image, model: Network) -> str | None:
+    """The rank that a Keras model or a CardReader sees, or None if the image is blank."""
+    reading = read_card(card_pixels(image), model)
+    return reading.rank if reading else None

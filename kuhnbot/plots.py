@@ -1,0 +1,114 @@
+"""Every picture that kuhnbot saves. No window or display is needed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from kuhnbot.cards.features import denoise
+from kuhnbot.cards.render import Pixels
+from kuhnbot.files import replacing
+from kuhnbot.statistics import Estimate
+
+_STYLE: Any = {
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "grid.alpha": 0.25,
+    "legend.frameon": False,
+    "text.parse_math": False,  # A file name may hold a dollar sign.
+}
+
+
+@contextmanager
+def _saved(path: Path, width: float = 7, height: float = 4, **layout: Any) -> Iterator[Any]:
+    with rc_context(_STYLE):
+        figure = Figure(figsize=(width, height), layout="constrained")
+        yield figure.subplots(**layout)
+        with replacing(path) as draft:
+            figure.savefig(draft, dpi=110)
+
+
+def curves(
+    path: Path,
+    series: Mapping[str, tuple[Sequence[float], Sequence[float]]],
+    x_label: str,
+    y_label: str,
+    logarithmic: bool = False,
+) -> None:
+    with _saved(path) as axes:
+        for name, (x, y) in series.items():
+            axes.plot(x, y, label=name, marker="." if len(x) < 30 else "")
+        axes.set(xlabel=x_label, ylabel=y_label)
+        if logarithmic:
+            axes.set(xscale="log", yscale="log")
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_major_formatter("{x:g}")
+                axis.set_minor_formatter("")
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.legend()
+
+
+def training_curves(path: Path, epochs: Sequence[Mapping[str, float]]) -> None:
+    numbers = range(1, len(epochs) + 1)
+    with _saved(path, width=9, height=3.5, ncols=2) as panels:
+        for axes, measure in zip(panels, ("loss", "accuracy"), strict=True):
+            for label, key in (("training", measure), ("validation", f"val_{measure}")):
+                if key in epochs[0]:
+                    axes.plot(numbers, [epoch[key] for epoch in epochs], marker=".", label=label)
+            axes.set(xlabel="epoch", ylabel=measure)
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        panels[0].legend()
+
+
+def denoising_sheet(path: Path, cards: Pixels, captions: Sequence[str]) -> None:
+    blurred, ink, density, mask = denoise(cards)
+    steps = {
+        "card": cards / 255,
+        "1. blur": blurred / 255,
+        "2. threshold": ~ink,
+        "3. mean": 1 - density,
+        "4. hysteresis": ~mask,
+    }
+    with _saved(path, 1.1 * len(cards) + 1, 5.8, nrows=len(steps), ncols=len(cards)) as grid:
+        for row, (step, pictures) in zip(grid, steps.items(), strict=True):
+            row[0].set_ylabel(step)
+            for axes, picture in zip(row, pictures, strict=True):
+                axes.imshow(picture, cmap="gray", vmin=0, vmax=1)
+                axes.set(xticks=[], yticks=[])
+                axes.spines[:].set(visible=True, color="0.7")
+        for axes, caption in zip(grid[0], captions, strict=True):
+            axes.set_title(caption, fontsize=9)
+
+
+def accuracy_against_noise(path: Path, curve: Mapping[float, Estimate]) -> None:
+    accuracy, low, high = zip(*curve.values(), strict=True)
+    with _saved(path) as axes:
+        axes.plot(list(curve), accuracy, marker="o", label="accuracy")
+        axes.fill_between(list(curve), low, high, alpha=0.25, label="95% interval")
+        axes.axhline(0.25, color="grey", linestyle=":", label="guessing")
+        axes.set(xlabel="share of pixels replaced by noise", ylabel="cards read correctly")
+        axes.set(xlim=(0, 1), ylim=(0, 1.03))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.legend(loc="center left")
+
+
+def cross_table(path: Path, names: Sequence[str], rates: Sequence[Sequence[float]]) -> None:
+    side = 3.5 + 0.6 * len(names)
+    shown = np.where(np.eye(len(names)), np.nan, rates)
+    with _saved(path, side + 0.5, side) as axes:
+        axes.imshow(shown, cmap="RdBu", vmin=0, vmax=1)
+        axes.set_xticks(range(len(names)), names, rotation=30, ha="right")
+        axes.set_yticks(range(len(names)), names)
+        axes.set_title("Matches that the row wins")
+        axes.grid(visible=False)
+        for (row, column), rate in np.ndenumerate(shown):
+            if row != column:
+                colour = "white" if abs(rate - 0.5) > 0.3 else "black"
+                axes.text(column, row, f"{rate:.1%}", ha="center", va="center", color=colour)

@@ -1,0 +1,1 @@
+"""The course server's protocol, shared by the client and the server."""

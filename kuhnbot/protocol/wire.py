@@ -1,0 +1,74 @@
+"""The words and formats inside the messages."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from kuhnbot.game import Cards, Move, Moves, Spot, is_showdown
+
+SERVICE = "game.GameCoordinatorController"
+DEFAULT_PORT = 50051
+
+BOT, RANDOM = "bot", "random"
+HIDDEN = "?"
+RENAMED = "Updated successfully."
+
+CARD_SIDE = 32
+# What a local course server draws.
+DEFAULT_NOISE = 0.15
+DEFAULT_ROTATION = 15.0
+
+# In the course server's order, which some agents rely on.
+OFFERS = {
+    Spot.OPEN: (Move.BET, Move.CHECK),
+    Spot.AFTER_CHECK: (Move.BET, Move.CHECK),
+    Spot.FACING_BET: (Move.FOLD, Move.CALL),
+    Spot.FACING_CHECK_BET: (Move.CALL, Move.FOLD),
+}
+
+
+class Word(StrEnum):
+    """The requests that are never moves."""
+
+    CONNECT = "CONNECT"
+    ROUND = "ROUND"
+    AVAILABLE_ACTIONS = "AVAILABLE_ACTIONS"
+    WAIT = "WAIT"
+    CONFIRM_END_GAME = "CONFIRM_END_GAME"
+
+
+class Refusal(StrEnum):
+    """The course server's errors differ only in their text. Each of them contains one of these."""
+
+    UNKNOWN_TOKEN = "Player matching query does not exist"
+    NOT_A_UUID = "is not a valid UUID"
+    UNKNOWN_GAME = "has not been found or it has a different game type"
+    STARTED = "has been started and does not allow new connections"
+    FINISHED = "has been finished"
+    CLOSED = "has been closed already"
+    BANNED = "User is disabled"
+    UNKNOWN_DECK = "Unknown Kuhn poker game type"
+    NOBODY_JOINED = "Not enough players"
+    SAME_TOKEN = "Player with the same id"
+    MOVE_TIMEOUT = "no message from player"
+    OPPONENT_LEFT = "disconnected before"
+    ROOM_CLOSED = "waiting room is closed"
+    ROOM_FULL = "waiting room is full"
+
+
+def join_moves(moves: Sequence[str]) -> str:
+    return ".".join(moves)
+
+
+def split_moves(inf_set: str) -> list[str]:
+    return [word for word in inf_set.split(".") if word]
+
+
+def format_ending(cards: Cards, moves: Moves) -> str:
+    """Like `.KJ.BET.CALL`. A fold hides both cards."""
+    return join_moves(["", "".join(cards) if is_showdown(moves) else HIDDEN * 2, *moves])
+
+
+def parse_ending(inf_set: str) -> tuple[str, list[str]]:
+    """The two cards, each a rank or `?`, and the moves."""
+    cards, *moves = split_moves(inf_set) or [""]
+    return (cards if len(cards) == 2 else HIDDEN * 2), moves
