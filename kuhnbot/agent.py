@@ -1,0 +1,119 @@
+"""PokerAgent: a card reader and a strategy behind the course's callbacks."""
+
+import json
+from random import Random
+from typing import Any
+
+from PIL import Image
+
+from kuhnbot.cards.image_files import card_pixels
+from kuhnbot.cards.reader import CardReader, Network, read_card
+from kuhnbot.client.host import AgentHost
+from kuhnbot.client.state import ClientGameRoundState, ClientGameState
+from kuhnbot.errors import InputError
+from kuhnbot.game import (
+    STARTING_BANK,
+    Deck,
+    HandResult,
+    Reading,
+    Rules,
+    ending_of,
+    is_showdown,
+    spot_offering,
+)
+from kuhnbot.player import Deal
+from kuhnbot.protocol.wire import HIDDEN
+from kuhnbot.strategies.base import Strategy, weighed_confidence
+from kuhnbot.strategies.names import DEFAULT_STRATEGY, StrategyFactory, make_strategy
+
+__all__ = ["ClientGameRoundState", "ClientGameState", "PokerAgent"]
+
+
+class PokerAgent:
+    """Plays with the deck `game_type`, '3' or '4'. It also runs inside the course's own client."""
+
+    def __init__(
+        self,
+        game_type: str,
+        strategy: Strategy | str = DEFAULT_STRATEGY,
+        *,
+        reader: Network | None = None,
+        rng: Random | None = None,
+        bank: int = STARTING_BANK,
+    ) -> None:
+        self.rules = Rules(Deck.of(game_type), bank)
+        self.strategy = (
+            make_strategy(strategy, game_type, bank) if isinstance(strategy, str) else strategy
+        )
+        self.reading: Reading | None = None
+        """What this hand's image showed."""
+        self._reader = CardReader() if reader is None else reader
+        self._rng = rng or Random()
+
+    def on_game_start(self) -> None:
+        self.strategy.on_match_start(self.rules)
+
+    def on_new_round_request(self, state: ClientGameState) -> None:
+        self.reading = None
+
+    def on_image(self, image: Image.Image) -> None:
+        self.reading = None  # A reader that fails must not leave the last card in place.
+        if image.width and image.height:
+            self.reading = read_card(card_pixels(image), self._reader, self.rules.deck)
+
+    def make_action(self, state: ClientGameState, round: ClientGameRoundState) -> str:
+        offered = round.get_available_actions()
+        if (spot := spot_offering(offered, len(round.get_moves_history()))) is None:
+            if len(offered) == 1:
+                return offered[0]
+            raise InputError(f"No decision in Kuhn poker offers {list(offered)}.")
+        standing = self.rules.standing(state.get_player_bank(), spot.seat)
+        belief = self._belief(round)
+        confidence = weighed_confidence(self.strategy, self.rules.deck, belief, spot, standing)
+        return spot.draw(confidence, self._rng).value
+
+    def on_round_end(self, state: ClientGameState, round: ClientGameRoundState) -> None:
+        if (moves := ending_of(round.get_moves_history())) is None:
+            return
+        seat, chips = int(round.get_turn_order() == 2), int(round.get_outcome() or 0)
+        cards = round.get_cards() or HIDDEN * 2
+        card: str | None = cards[seat]
+        opponent_card: str | None = cards[1 - seat]
+        if not is_showdown(moves) or HIDDEN in cards:
+            card, opponent_card = self._belief(round).sure_rank, None
+        standing = self.rules.standing(state.get_player_bank() - chips, seat)
+        self.strategy.on_hand_end(HandResult(standing, moves, card, opponent_card, chips))
+
+    def on_game_end(self, state: ClientGameState, result: str) -> None:
+        """The strategy has already seen the last hand."""
+
+    def on_error(self, error: str) -> None:
+        """The client reports errors, and none changes how the next hand is played."""
+
+    def _belief(self, round: ClientGameRoundState) -> Reading:
+        if (revealed := round.get_card()) and revealed in self.rules.deck.ranks:
+            return Reading.certain(revealed)
+        return self.reading or Reading.unknown(self.rules.deck)
+
+
+class PokerAgentHost(AgentHost):
+    """Seats kuhnbot's own agent, which has more to tell the log than a course agent does."""
+
+    def __init__(
+        self, strategy_for_match: StrategyFactory, rules: Rules, reader: Network, rng: Random
+    ) -> None:
+        def make_agent() -> PokerAgent:
+            cards = str(len(rules.deck))
+            return PokerAgent(cards, strategy_for_match(), reader=reader, rng=rng, bank=rules.bank)
+
+        super().__init__(make_agent, rules)
+
+    def deal(self, deal: Deal) -> Reading | None:
+        super().deal(deal)
+        reading: Reading | None = self._agent.reading
+        return reading
+
+    def end_hand(self, hand: HandResult) -> dict[str, Any]:
+        super().end_hand(hand)
+        # The round trip fails here, as the strategy's fault, on a state that JSON cannot hold.
+        return dict(json.loads(json.dumps(self._agent.strategy.state(), allow_nan=False)))

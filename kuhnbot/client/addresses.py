@@ -1,0 +1,102 @@
+"""Tokens, game ids and server addresses, as people type and save them."""
+
+import ipaddress
+import re
+import unicodedata
+from typing import NamedTuple, TypeVar
+from urllib.parse import urlsplit
+from uuid import UUID
+
+from kuhnbot.errors import InputError, suggest
+from kuhnbot.protocol.wire import BOT, DEFAULT_PORT, RANDOM
+
+_UUID = re.compile(r"(?<![0-9a-z-])[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}(?![0-9a-z-])")
+_HOST = re.compile(r"[\w-]+(\.[\w-]+)*\.?|[0-9a-f:.]+(%\w+)?")
+_QUOTES = "\"'`\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb<>"
+_Value = TypeVar("_Value")
+
+
+class Address(NamedTuple):
+    host: str
+    port: int = DEFAULT_PORT
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    @property
+    def is_loopback(self) -> bool:
+        try:
+            return ipaddress.ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host.rstrip(".") == "localhost"
+
+
+LOCAL = Address("localhost")
+
+
+def parse_token(text: str, source: str) -> str:
+    """In lower case, because any other spelling fails the match. Errors never quote the text."""
+
+    def tokens(line: str) -> list[str]:
+        return [str(UUID(found)) for found in _UUID.findall(line)]
+
+    found = [token for line in _lines(text) for token in tokens(line)]
+    if not found:
+        raise InputError(
+            f"{source} holds no token. A token is a UUID: 32 hex digits in groups of 8-4-4-4-12."
+        )
+    return _only(found, source, "tokens")
+
+
+def parse_game(text: str) -> str:
+    """`bot`, `random` or a game's id. The line that the course's client prints is fine too."""
+    line = " ".join(_lines(text))
+    if line in (BOT, RANDOM):
+        return line
+    if found := _UUID.findall(line):
+        return str(UUID(_only(found, "--play", "game ids")))
+    hint = f" {suggest(line, (BOT, RANDOM))}" if line.isalpha() else ""
+    raise InputError(f"--play takes 'bot', 'random' or a game id, which is a UUID.{hint}")
+
+
+def parse_address(text: str, source: str) -> Address:
+    if not (lines := _lines(text)):
+        raise InputError(f"{source} is empty. Give the server's address as HOST:PORT.")
+    return _only([_address(line, source) for line in lines], source, "addresses")
+
+
+def _address(line: str, source: str) -> Address:
+    if _UUID.fullmatch(line):
+        raise InputError(f"{source} holds a token or a game id, not an address like HOST:PORT.")
+    if line.startswith("https://"):
+        raise InputError(f"{source}: the protocol has no TLS. Leave out 'https://'.")
+    bare = re.sub(r"\s*:\s*", ":", re.sub(r"^(http|grpc)://", "", line))
+    if bare.count(":") > 1 and "[" not in bare and "/" not in bare:
+        bare = f"[{bare}]"
+    try:
+        parts = urlsplit(f"//{bare}")
+        host, port = parts.hostname or "", parts.port
+        is_plain = parts.path in ("", "/") and not (parts.query or parts.username)
+        if is_plain and _HOST.fullmatch(host) and not host.isdigit() and port != 0:
+            return Address(host, port or DEFAULT_PORT)
+    except ValueError:
+        pass
+    shown = _UUID.sub("<hidden>", line)[:80]
+    raise InputError(f"{source}: '{shown}' is not HOST or HOST:PORT, with a port up to 65535.")
+
+
+def _lines(text: str) -> list[str]:
+    """Lower-case lines, less blank ones, comments, quotes and invisible characters."""
+    plain = "".join(
+        "-" if unicodedata.category(character) == "Pd" else character
+        for character in unicodedata.normalize("NFKC", text).lower()
+        if unicodedata.category(character) != "Cf" and character not in "\0\x1a"
+    )
+    lines = (line.partition("#")[0].strip(_QUOTES + " \t") for line in plain.splitlines())
+    return [line for line in lines if line]
+
+
+def _only(found: list[_Value], source: str, what: str) -> _Value:
+    if (count := len(set(found))) > 1:
+        raise InputError(f"{source} holds {count} different {what}. Keep one.")
+    return found[0]

@@ -1,0 +1,88 @@
+"""A gRPC channel to a server, and its three calls."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import grpc
+
+from kuhnbot.client.addresses import Address
+from kuhnbot.client.refusals import ServerError, without_tokens
+from kuhnbot.errors import KuhnbotError
+from kuhnbot.game import Deck
+from kuhnbot.protocol import game_pb2 as messages
+from kuhnbot.protocol.wire import RENAMED, SERVICE
+
+START_WAIT = 5.0
+_CALL_TIMEOUT = 15.0
+
+_OPTIONS = {
+    "grpc.initial_reconnect_backoff_ms": 100,
+    "grpc.max_reconnect_backoff_ms": 500,
+    # A stock gRPC server drops a client that pings more often than every five minutes.
+    "grpc.keepalive_time_ms": 320_000,
+    "grpc.keepalive_timeout_ms": 20_000,
+    "grpc.http2.max_pings_without_data": 0,
+    "grpc.use_local_subchannel_pool": 1,
+}
+
+
+class Connection:
+    """Entering it waits up to `start_wait` seconds for a server that is still starting."""
+
+    def __init__(self, address: Address, token: str, start_wait: float = START_WAIT) -> None:
+        self.address, self._token, self._start_wait = address, token.lower(), start_wait
+
+    def __enter__(self) -> Self:
+        options = {**_OPTIONS, "grpc.enable_http_proxy": int(not self.address.is_loopback)}
+        self._channel = grpc.insecure_channel(f"dns:///{self.address}", list(options.items()))
+        try:
+            grpc.channel_ready_future(self._channel).result(timeout=self._start_wait)
+        except grpc.FutureTimeoutError:
+            self._channel.close()
+            raise KuhnbotError(
+                f"No server answers at {self.address}. Check the address, "
+                "start one with 'kuhnbot serve', or add --practice."
+            ) from None
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._channel.close()
+
+    def rename(self, name: str) -> None:
+        request = messages.PlayerRenameRequest(token=self._token, name=name)
+        answer = self._ask("Rename", request, messages.PlayerRenameResponse).response
+        if answer != RENAMED:
+            raise KuhnbotError(f"The server refused the name: {without_tokens(answer)}")
+
+    def create(self, deck: Deck) -> str:
+        """Open a private game, and return its id."""
+        request = messages.CreateGameRequest(token=self._token, game_type=str(len(deck)))
+        return str(self._ask("Create", request, messages.CreateGameResponse).id)
+
+    def play(self, game: str, deck: Deck, actions: Iterator[str]) -> Any:
+        """Open a stream. The call that it returns yields messages, and can be cancelled."""
+        method = self._channel.stream_stream(
+            f"/{SERVICE}/Play",
+            messages.PlayGameRequest.SerializeToString,
+            messages.PlayGameResponse.FromString,
+        )
+        metadata = ("token", self._token), ("coordinator_id", game), ("game_type", str(len(deck)))
+        return method((messages.PlayGameRequest(action=a) for a in actions), metadata=metadata)
+
+    def explain(self, error: grpc.RpcError) -> KuhnbotError:
+        match error.code():
+            case grpc.StatusCode.UNAVAILABLE:
+                return KuhnbotError(f"The connection to {self.address} was lost.")
+            case grpc.StatusCode.DEADLINE_EXCEEDED:
+                return KuhnbotError(f"The server at {self.address} did not answer in time.")
+            case grpc.StatusCode.UNIMPLEMENTED:
+                return KuhnbotError(f"The server at {self.address} is not a Kuhn poker server.")
+        return ServerError(error.details() or error.code().name)
+
+    def _ask(self, name: str, request: Any, reply: Any) -> Any:
+        path = f"/{SERVICE}/{name}"
+        method = self._channel.unary_unary(path, type(request).SerializeToString, reply.FromString)
+        try:
+            return method(request, timeout=_CALL_TIMEOUT)
+        except grpc.RpcError as error:
+            raise self.explain(error) from None

@@ -1,0 +1,45 @@
+"""The server's error texts, in plain words and with no token in them."""
+
+import re
+
+from kuhnbot.errors import KuhnbotError
+from kuhnbot.protocol.wire import Refusal
+
+_UUID = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+_LONGEST_TEXT = 300
+
+_PLAIN_WORDS = {
+    Refusal.UNKNOWN_TOKEN: "The server does not know this token. Use one that this server issued.",
+    Refusal.NOT_A_UUID: "The server says that the token or the game id is not a valid UUID.",
+    Refusal.UNKNOWN_GAME: "The server has no game with this id and deck. Check --play and --cards.",
+    Refusal.STARTED: "That game has already started, and is full.",
+    Refusal.FINISHED: "That game has already finished.",
+    Refusal.CLOSED: "That game has already been closed.",
+    Refusal.BANNED: "The server has disabled this player. Ask its administrator.",
+    Refusal.UNKNOWN_DECK: "The server does not offer this deck. Check --cards.",
+    Refusal.NOBODY_JOINED: "Not enough players joined before the server stopped waiting.",
+    Refusal.SAME_TOKEN: "This token is already in that game. Each player needs its own.",
+    Refusal.MOVE_TIMEOUT: "The server ended the match, because a player was silent for too long.",
+    Refusal.OPPONENT_LEFT: "The opponent left before the match began.",
+    Refusal.ROOM_CLOSED: "Someone else took the last seat.",
+    Refusal.ROOM_FULL: "Someone else took the last seat.",
+}
+
+_WORTH_QUEUEING_AGAIN = {
+    *(Refusal.NOBODY_JOINED, Refusal.OPPONENT_LEFT, Refusal.ROOM_CLOSED, Refusal.ROOM_FULL),
+    *(Refusal.STARTED, Refusal.CLOSED),
+}
+
+
+def without_tokens(text: str) -> str:
+    """Any UUID in a server's text may be a token, ours or the other player's."""
+    return " ".join(_UUID.sub("<hidden>", text).split())[:_LONGEST_TEXT]
+
+
+class ServerError(KuhnbotError):
+    def __init__(self, text: str) -> None:
+        refusal = next((refusal for refusal in Refusal if refusal in text), None)
+        self.worth_queueing_again = refusal in _WORTH_QUEUEING_AGAIN
+        super().__init__(
+            _PLAIN_WORDS[refusal] if refusal else f"The server reported: {without_tokens(text)}"
+        )

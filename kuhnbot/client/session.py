@@ -1,0 +1,179 @@
+"""The client's side of a Play stream, with no I/O: a message goes in, and effects come out.
+
+Invariants: a message gets at most one answer; a decision is asked for only inside a match, after a
+deal, and once; and every match that starts also ends, once.
+"""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from kuhnbot.game import HandResult, Result, Rules, Spot, Standing, ending_of, spot_offering
+from kuhnbot.player import Deal
+from kuhnbot.protocol import game_pb2 as messages
+from kuhnbot.protocol.wire import CARD_SIDE, Word, parse_ending, split_moves
+
+
+@dataclass(frozen=True)
+class Send:
+    action: str
+
+
+@dataclass(frozen=True)
+class Decide:
+    """The driver must answer with one of the spot's moves."""
+
+    spot: Spot
+    deal: Deal
+
+
+@dataclass(frozen=True)
+class MatchStarted:
+    game_id: str
+
+
+@dataclass(frozen=True)
+class HandEnded:
+    hand: HandResult
+    """Its moves are empty if the server's account of them made no sense."""
+
+
+@dataclass(frozen=True)
+class MatchEnded:
+    result: Result
+    bank: int
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something went wrong, and play goes on."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Closed:
+    error: str | None = None
+
+
+Effect: TypeAlias = Send | Decide | MatchStarted | Deal | HandEnded | MatchEnded | Notice | Closed
+
+_NOTICES = {
+    messages.InvalidAction: "The server refused our move, or it came too late.",
+    messages.OpponentInvalidAction: "The opponent made an illegal move.",
+    messages.OpponentDisconnected: "The opponent has left.",
+}
+
+
+class Session:
+    def __init__(self, rules: Rules, game_id: str) -> None:
+        self._rules, self._game_id = rules, game_id
+        self._standing: Standing | None = None  # None outside a match.
+        self._closed = False
+        self._next_hand()
+
+    def receive(self, message: messages.PlayGameResponse) -> list[Effect]:
+        if self._closed:
+            return []
+        offered = message.available_actions
+        # Echoing a lone offer is right for the servers of both years, and for unknown events.
+        echo: list[Effect] = [Send(offered[0])] if len(offered) == 1 else []
+        match message.event, self._standing:
+            case messages.UpdateCoordinatorId, _:
+                self._game_id = message.coordinator_id
+            case messages.GameStart, _:
+                # A tournament starts its next duel even if the last one got no result.
+                abandoned = self._end_match(Result.UNFINISHED)
+                self._standing = self._rules.start(seat=0)
+                # ROUND goes before all else: a late one costs us our card.
+                return [Send(Word.ROUND), *abandoned, MatchStarted(self._game_id)]
+            case messages.CardDeal, Standing() as standing if self._deal is None:
+                return self._take_card(message, standing, echo or [Send(Word.WAIT)])
+            case messages.NextAction, Standing() if not echo:
+                return self._take_turn(message)
+            case messages.CardDeal | messages.NextAction, _:
+                return echo or [Send(Word.WAIT)]
+            case messages.RoundResult, Standing() as standing:
+                return [Send(Word.ROUND), *self._end_hand(message, standing)]
+            case messages.RoundResult, None:
+                return [Send(Word.WAIT)]
+            case messages.GameResult, _:
+                decided = message.game_result in (Result.WIN, Result.DEFEAT)
+                result = Result(message.game_result) if decided else Result.UNFINISHED
+                return [Send(Word.CONFIRM_END_GAME), *self._end_match(result)]
+            case messages.Close, _:
+                return self.close()
+            case messages.Error, _:
+                return self.close(message.error or "an error with no text")
+            case event, _ if event in _NOTICES:
+                return [Send(Word.WAIT), Notice(_NOTICES[event])]
+        return echo
+
+    def close(self, error: str | None = None) -> list[Effect]:
+        self._closed = True
+        return [*self._end_match(Result.UNFINISHED), Closed(error)]
+
+    def _next_hand(self) -> None:
+        self._deal: Deal | None = None
+        self._held: Spot | None = None
+        self._decided: set[Spot] = set()
+
+    def _take_card(
+        self, message: messages.PlayGameResponse, standing: Standing, answer: list[Effect]
+    ) -> list[Effect]:
+        if self._held:
+            # This deal follows the opponent's move, so it shows their card, which is their secret.
+            self._deal = Deal(standing._replace(seat=self._held.seat))
+            late = Notice("The deal came after the opponent's move, so our card is unknown.")
+            return [self._deal, late, *self._decide(self._held, self._deal)]
+        size = len(message.card_image)
+        image = message.card_image if size == CARD_SIDE**2 else None
+        rank = self._rank_or_none(message.card_rank)
+        self._deal = Deal(standing._replace(seat=int(message.turn_order == 2)), image, rank)
+        if image or rank:
+            return [*answer, self._deal]
+        return [
+            *answer,
+            self._deal,
+            Notice(f"The card's image has {size} bytes, so it is unknown."),
+        ]
+
+    def _take_turn(self, message: messages.PlayGameResponse) -> list[Effect]:
+        offered = message.available_actions
+        spot = spot_offering(offered, len(split_moves(message.inf_set)))
+        if spot is None:
+            unknown = Notice(f"The server offered moves that we do not know: {list(offered)}.")
+            return [Send(offered[0] if offered else Word.WAIT), unknown]
+        if self._deal is None:
+            # The deal is still queued. Moving now would leave us one message behind for good.
+            self._held = spot
+            return [Send(Word.WAIT)]
+        return self._decide(spot, self._deal)
+
+    def _decide(self, spot: Spot, deal: Deal) -> list[Effect]:
+        # The 2022 server can offer one turn twice, and a second move would be an illegal one.
+        if spot in self._decided:
+            return [Send(Word.WAIT)]
+        self._decided.add(spot)
+        return [Decide(spot, deal)]
+
+    def _end_hand(self, message: messages.PlayGameResponse, standing: Standing) -> list[Effect]:
+        deal = self._deal or Deal(standing)
+        cards, words = parse_ending(message.inf_set)
+        seat, chips = deal.standing.seat, message.round_evaluation
+        card = self._rank_or_none(cards[seat]) or deal.rank
+        opponent_card = self._rank_or_none(cards[1 - seat])
+        hand = HandResult(deal.standing, ending_of(words) or (), card, opponent_card, chips)
+        self._standing = deal.standing.after(chips)
+        self._next_hand()
+        if standing.is_over:
+            wrong_bank = Notice("The server's starting bank is larger than ours. Set --bank.")
+            return [wrong_bank, HandEnded(hand)]
+        return [HandEnded(hand)]
+
+    def _end_match(self, result: Result) -> list[Effect]:
+        standing, self._standing = self._standing, None
+        self._next_hand()
+        return [MatchEnded(result, standing.bank)] if standing else []
+
+    def _rank_or_none(self, text: str) -> str | None:
+        return text if text in self._rules.deck.ranks else None

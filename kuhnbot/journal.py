@@ -1,0 +1,65 @@
+"""An append-only file of JSON lines, which never lets a disk problem stop the game."""
+
+import json
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from io import FileIO
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from kuhnbot.errors import reason
+
+_MOST_UNWRITTEN_BYTES = 16 * 2**20
+
+
+class Journal:
+    """Writes each line through at once. What the disk refuses is tried again with the next one."""
+
+    def __init__(
+        self, folder: Path, header: Mapping[str, Any], warn: Callable[[str], None]
+    ) -> None:
+        self._folder, self._warn = folder, warn
+        self._file: FileIO | None = None
+        self._unwritten = bytearray()
+        self._has_warned = False
+        self.path: Path | None = None
+        self.write({**header, "started": datetime.now(UTC).isoformat(timespec="seconds")})
+
+    def write(self, entry: Mapping[str, Any]) -> None:
+        if len(self._unwritten) < _MOST_UNWRITTEN_BYTES:
+            self._unwritten += json.dumps(entry).encode() + b"\n"
+        self._flush()
+
+    def close(self) -> None:
+        self._flush()
+        if self._file:
+            with suppress(OSError):
+                self._file.close()
+
+    def _flush(self) -> None:
+        try:
+            self._file = self._file or self._create()
+            while self._unwritten:
+                # Taken off the buffer first, so that Ctrl-C cannot get a line written twice.
+                data, self._unwritten = self._unwritten, bytearray()
+                try:
+                    self._unwritten = data[self._file.write(data) :]
+                except OSError:
+                    self._unwritten = data
+                    raise
+        except OSError as error:
+            if not self._has_warned:
+                self._has_warned = True
+                self._warn(f"Cannot write the log in {self._folder}: {reason(error)}. Playing on.")
+
+    def _create(self) -> FileIO:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        stamp = f"{datetime.now():%Y%m%d-%H%M%S}"
+        for number in count(1):
+            path = self._folder / (f"{stamp}.jsonl" if number == 1 else f"{stamp}_{number}.jsonl")
+            with suppress(FileExistsError):
+                file, self.path = FileIO(path, "x"), path
+                break
+        return file
