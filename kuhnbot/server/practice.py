@@ -1,0 +1,40 @@
+"""A private server on loopback, for one player against one bot."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from kuhnbot.client.addresses import Address
+from kuhnbot.faults import Fault
+from kuhnbot.game import Rules
+from kuhnbot.server.accounts import Accounts
+from kuhnbot.server.running import Server
+from kuhnbot.server.settings import Settings
+
+
+@contextmanager
+def practice_server(
+    rules: Rules,
+    bot: str,
+    noise: float,
+    rotation: float,
+    seed: int | None,
+    on_fault: Callable[[Fault], None],
+) -> Iterator[tuple[Address, str]]:
+    """Yields the address and the player's token. There is no clock."""
+    settings = Settings(
+        port=0,
+        bot=bot,
+        noise=noise,
+        rotation=rotation,
+        decks=(rules.deck,),
+        bank=rules.bank,
+        move_timeout=None,
+        seed=seed,
+    )
+
+    def announce(news: object) -> None:
+        if isinstance(news, Fault):
+            on_fault(news)
+
+    with Server(settings, Accounts(players=1), announce) as server:
+        yield server.address, server.accounts.tokens[0]
