@@ -1,0 +1,81 @@
+"""What a player's logs say: the record, the reader's accuracy, the noise and the opponents.
+
+Only counts are kept, so memory does not grow with the logs.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kuhnbot.cards.render import estimate_noise, from_wire
+from kuhnbot.errors import InputError, reason
+from kuhnbot.game import Deck
+from kuhnbot.history import LoggedMatch, read_log
+from kuhnbot.policy import Table
+from kuhnbot.solver.evidence import Sighting, fit_grid
+from kuhnbot.solver.sequences import table_of
+from kuhnbot.statistics import Estimate, proportion
+
+
+@dataclass
+class Mean:
+    total: float = 0.0
+    count: int = 0
+
+    def add(self, value: float) -> None:
+        self.total += value
+        self.count += 1
+
+    @property
+    def rate(self) -> Estimate:
+        return proportion(self.total, self.count)
+
+
+@dataclass
+class Review:
+    hands: int = 0
+    wins: Mean = field(default_factory=Mean)
+    records: dict[tuple[str, int], Mean] = field(default_factory=lambda: defaultdict(Mean))
+    """Wins by strategy and deck size."""
+    reads: Mean = field(default_factory=Mean)
+    """Right readings among the cards that the server showed."""
+    noise: dict[str, Mean] = field(default_factory=lambda: defaultdict(Mean))
+    """By server."""
+    sightings: dict[Deck, Counter[Sighting]] = field(default_factory=lambda: defaultdict(Counter))
+
+    def add(self, match: LoggedMatch) -> None:
+        deck = match.run.rules.deck
+        self.hands += len(match.hands)
+        self.wins.add(match.won)
+        self.records[match.run.strategy, len(deck)].add(match.won)
+        for record in match.hands:
+            hand, reading = record.hand, record.reading
+            if reading and hand.card:
+                self.reads.add(not record.is_misread)
+            elif reading:
+                hand = hand._replace(card=reading.sure_rank)
+            if record.image:
+                self.noise[match.run.server].add(estimate_noise(from_wire(record.image)))
+            if hand.moves:
+                self.sightings[deck][Sighting.of(hand, deck)] += 1
+
+    def opponent(self, deck: Deck) -> tuple[Table, Table]:
+        """All opponents as one table, and the number of decisions behind each entry."""
+        grid, seen = fit_grid(deck, self.sightings[deck])
+        return table_of(grid.round(6), deck), table_of(seen, deck)
+
+
+def logged_matches(paths: Sequence[Path], warn: Callable[[str], None]) -> Iterator[LoggedMatch]:
+    """The finished matches in these files and folders. A folder is read in name order."""
+    for path in paths:
+        try:
+            path.stat()
+            files = sorted(path.iterdir()) if path.is_dir() else None
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {reason(error)}.") from error
+        if files is None:
+            yield from read_log(path, warn)
+        for file in files or ():
+            if file.is_file() and not file.name.startswith("."):
+                yield from read_log(file, warn)
