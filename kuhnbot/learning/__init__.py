@@ -1,0 +1,1 @@
+"""Learn a strategy, with the solver scoring it exactly as it goes."""

@@ -1,0 +1,56 @@
+"""The learning methods, as settings of three engines. Only the neural ones import TensorFlow."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from kuhnbot.extras import require_train_extra
+from kuhnbot.game import STARTING_BANK, Deck, Rules
+
+if TYPE_CHECKING:
+    from kuhnbot.learning.learner import Learner
+
+PPO = "ppo"
+
+ITERATIONS = {
+    "cfr": 5000,
+    "cfr-plus": 500,
+    "external-sampling": 4000,
+    "outcome-sampling": 8000,
+    "fictitious-play": 10_000,
+    "deep-cfr": 200,
+    "self-play": 400,
+    PPO: 100,
+}
+"""Each method, and the length of its default run."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that decides a run, apart from its length."""
+
+    method: str
+    cards: int = 3
+    bank: int = STARTING_BANK
+    seed: int = 0
+    opponent: str | None = None
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(Deck.of(self.cards), self.bank)
+
+
+def make_learner(settings: Settings) -> Learner:
+    from kuhnbot.learning import tabular
+
+    if settings.method in tabular.VARIANTS:
+        return tabular.Tabular(settings.rules, tabular.VARIANTS[settings.method])
+    require_train_extra("tensorflow")
+    from kuhnbot.learning import deep_cfr, policy_gradient
+
+    if settings.method == "deep-cfr":
+        return deep_cfr.DeepCfr(settings.rules, settings.seed)
+    if settings.method == PPO:
+        return policy_gradient.Ppo(settings.rules, settings.seed, settings.opponent or "random")
+    return policy_gradient.SelfPlay(settings.rules, settings.seed)
