@@ -1,0 +1,39 @@
+"""Where the token and the public server's address come from."""
+
+import os
+from pathlib import Path
+
+from kuhnbot.client.addresses import Address, parse_address, parse_token
+from kuhnbot.errors import InputError
+from kuhnbot.files import read_text
+
+TOKEN_VARIABLE, TOKEN_FILE = "KUHNBOT_TOKEN", Path("token_key.txt")
+SERVER_VARIABLE, SERVER_FILE = "KUHNBOT_GLOBAL_SERVER", Path("server_address.txt")
+
+HOW_TO_GIVE_A_TOKEN = f"Give --token, set {TOKEN_VARIABLE}, or save it in {TOKEN_FILE}."
+
+
+def find_token(flag: str | None) -> str | None:
+    found = (flag, "--token") if flag is not None else _setting(TOKEN_VARIABLE, TOKEN_FILE)
+    return parse_token(*found) if found else None
+
+
+def global_address() -> Address:
+    # None is built in: the address changes each year, and a stale one would leak the token.
+    if found := _setting(SERVER_VARIABLE, SERVER_FILE):
+        return parse_address(*found)
+    raise InputError(
+        "--global needs this year's server address, as HOST:PORT. "
+        f"Set {SERVER_VARIABLE}, or save it in {SERVER_FILE}."
+    )
+
+
+def _setting(variable: str, path: Path) -> tuple[str, str] | None:
+    """The text, and where it came from."""
+    if text := os.environ.get(variable, "").strip():
+        return text, variable
+    if path.exists():
+        return read_text(path), str(path)
+    if (doubled := path.with_name(f"{path.name}.txt")).exists():  # Windows hides the suffix.
+        raise InputError(f"Rename {doubled} to {path}.")
+    return None

@@ -1,0 +1,38 @@
+"""Draw 32 x 32 cards in a terminal, two pixel rows to a line."""
+
+import numpy as np
+
+from kuhnbot.cards.features import denoise
+from kuhnbot.cards.render import WHITE, Pixels
+from kuhnbot.cli.output import Output, has_colour, write
+
+_UPPER_HALF = "\u2580"
+_SHADES = "@#*+:. "
+_GREYS = (16, *range(232, 256), 231)  # The 256-colour palette, from black to white.
+
+
+def draw(output: Output, card: Pixels, with_mask: bool = False) -> None:
+    """In greys on a terminal that has them, and otherwise in ASCII."""
+    if output.as_json:
+        return
+    pictures = [card]
+    if with_mask:
+        pictures.append(np.where(denoise(card[np.newaxis]).mask[0], 0, WHITE).astype(np.uint8))
+    in_colour = has_colour(output.stream) and "utf" in (output.stream.encoding or "").lower()
+    columns = map(_coloured_lines if in_colour else _ascii_lines, pictures)
+    write(output.stream, "".join(f"  {'  '.join(row)}\n" for row in zip(*columns, strict=True)))
+
+
+def _coloured_lines(card: Pixels) -> list[str]:
+    greys = np.array(_GREYS)[np.rint(card / WHITE * (len(_GREYS) - 1)).astype(int)]
+    return [
+        "".join(f"\x1b[38;5;{a};48;5;{b}m{_UPPER_HALF}" for a, b in zip(upper, lower, strict=True))
+        + "\x1b[0m"
+        for upper, lower in zip(greys[::2], greys[1::2], strict=True)
+    ]
+
+
+def _ascii_lines(card: Pixels) -> list[str]:
+    brightness = card.reshape(-1, 2, card.shape[1]).mean(axis=1) / WHITE
+    shades = np.rint(brightness * (len(_SHADES) - 1)).astype(int)
+    return [f"|{''.join(_SHADES[shade] for shade in row)}|" for row in shades]

@@ -1,0 +1,91 @@
+"""kuhnbot evaluate"""
+
+from pathlib import Path
+
+import click
+
+from kuhnbot.cli import options
+from kuhnbot.cli.output import Output, count_of, note, with_interval
+from kuhnbot.errors import InputError
+from kuhnbot.game import RANKS
+
+_IMAGES_PER_POINT = 1000
+
+
+@click.command()
+@click.argument("folder", required=False, type=Path)
+@click.option("--count", type=options.Whole(1, 10**6), default=4000, help="Images to generate.")
+@click.option("--noise", type=options.NOISE, help="Their noise.  [default: from 0 to 0.7]")
+@click.option("--rotation", type=options.DEGREES, default=180, help="Their largest angle.")
+@click.option("--unseen-fonts", is_flag=True, help="Draw them in fonts kept out of training.")
+@options.model
+@options.plot("accuracy against noise")
+@options.seed
+@options.as_json
+def evaluate(
+    *,
+    folder: Path | None,
+    count: int,
+    noise: float | None,
+    rotation: float,
+    unseen_fonts: bool,
+    model: str | None,
+    plot: Path | None,
+    seed: int | None,
+    as_json: bool,
+) -> None:
+    """Measure the card reader's accuracy.
+
+    It reads the images in FOLDER, named like K_39.png, or else newly generated ones.
+    """
+    import numpy as np
+
+    from kuhnbot.cards.folders import read_folder
+    from kuhnbot.cards.reader import CardReader
+    from kuhnbot.cards.samples import UNSEEN_FONTS, CardStyle
+    from kuhnbot.cards.scoring import accuracy_by_noise, score
+
+    if folder and (noise is not None or unseen_fonts):
+        raise click.UsageError(
+            "--noise and --unseen-fonts apply to generated images, not a folder."
+        )
+    output, reader, rng = Output(as_json), CardReader(model), np.random.default_rng(seed)
+    skipped = []
+
+    def skip(error: InputError) -> None:
+        skipped.append(str(error))
+        note(f"Error: {error}", colour="red")
+
+    levels = CardStyle.noise if noise is None else (noise, noise)
+    style = CardStyle(levels, rotation, UNSEEN_FONTS if unseen_fonts else ())
+    result = score(reader, read_folder(folder, skip) if folder else style.sample(count, rng))
+
+    noises = " to ".join(f"{level:g}" for level in dict.fromkeys(levels))
+    source = f"in {folder}" if folder else f"at noise {noises}, turned up to {rotation:g} degrees"
+    output.say(f"Card reader: {reader.name}. {count_of(result.images, 'image')} {source}.")
+    output.say(f"Accuracy {with_interval(result.accuracy, digits=2)}, with 95% confidence.")
+    output.say(f"Calibration error {result.calibration_error:.4f}.\n")
+    confusion = dict(zip(RANKS, result.confusion.tolist(), strict=True))
+    rows = [[rank, *map(str, counts)] for rank, counts in confusion.items()]
+    output.table(["Card", *(f"read as {rank}" for rank in RANKS), "no card"], rows)
+    output.json(
+        {
+            "model": reader.name,
+            "images": result.images,
+            **dict(zip(("accuracy", "low", "high"), result.accuracy, strict=True)),
+            "calibration_error": result.calibration_error,
+            "confusion": {
+                rank: dict(zip((*RANKS, "none"), counts, strict=True))
+                for rank, counts in confusion.items()
+            },
+            "skipped": skipped,
+        }
+    )
+    if plot:
+        from kuhnbot import plots
+
+        curve = accuracy_by_noise(reader, min(count, _IMAGES_PER_POINT), style, rng)
+        plots.accuracy_against_noise(plot, curve)
+        output.explain(f"Plot: {plot}")
+    if skipped:
+        click.get_current_context().exit(2)

@@ -1,0 +1,58 @@
+"""kuhnbot identify"""
+
+from pathlib import Path
+
+import click
+
+from kuhnbot.cli import options
+from kuhnbot.cli.output import Output, note
+from kuhnbot.errors import InputError
+from kuhnbot.game import Deck
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=Path, metavar="FILE_OR_FOLDER...")
+@click.option("--show", is_flag=True, help="Draw each card beside its denoised mask.")
+@click.option(
+    "--cards", type=click.Choice(["3", "4"]), default="4", help="With 3, the card cannot be an A."
+)
+@options.model
+@options.as_json
+def identify(
+    paths: tuple[Path, ...], show: bool, cards: str, model: str | None, as_json: bool
+) -> None:
+    """Read the rank on card images."""
+    from kuhnbot.cards.image_files import image_paths, read_card_file
+    from kuhnbot.cards.reader import CardReader, read_card
+    from kuhnbot.cli.drawing import draw
+
+    output, reader, failures = Output(as_json), CardReader(model), []
+
+    def fail(error: InputError) -> None:
+        failures.append(error)
+        note(f"Error: {error}", colour="red")
+
+    files = []
+    for path in paths:
+        try:
+            if not (found := image_paths(path) if path.is_dir() else [path]):
+                raise InputError(f"{path} holds no images.")
+            files += found
+        except InputError as error:
+            fail(error)
+    for file in files:
+        try:
+            card = read_card_file(file)
+        except InputError as error:
+            fail(error)
+            continue
+        reading = read_card(card, reader, Deck.of(cards))
+        probabilities = reading.probabilities if reading else {}
+        odds = "  ".join(f"{rank} {chance:6.1%}" for rank, chance in probabilities.items())
+        output.say(f"{file}: {reading.rank}   ({odds})" if reading else f"{file}: no card")
+        rank = reading.rank if reading else None
+        output.json({"file": str(file), "rank": rank, "probabilities": probabilities})
+        if show:
+            draw(output, card, with_mask=True)
+    if failures:
+        click.get_current_context().exit(2)

@@ -1,0 +1,68 @@
+"""Single key presses from a terminal, or lines from a pipe."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from queue import SimpleQueue
+from threading import Thread
+
+from kuhnbot.cli.output import is_terminal
+
+_END_KEYS = ("", "\x04", "\x1a")  # No more input, Ctrl-D and Ctrl-Z.
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _unbuffer_terminal() -> Callable[[], None]:
+        return lambda: None
+
+    def _read_key() -> str:
+        key = msvcrt.getwch()
+        return "" if key == "\x03" else key  # This call swallows Ctrl-C.
+
+else:
+    import termios
+    import tty
+
+    def _unbuffer_terminal() -> Callable[[], None]:
+        saved = termios.tcgetattr(0)
+        tty.setcbreak(0, termios.TCSANOW)
+        return lambda: termios.tcsetattr(0, termios.TCSADRAIN, saved)
+
+    def _read_key() -> str:
+        return os.read(0, 1).decode("latin-1")
+
+
+def _keys() -> Iterator[str]:
+    while (key := _read_key()) not in _END_KEYS:
+        yield key
+
+
+def _lines() -> Iterator[str]:
+    # Unbuffered, because Python cannot exit while a thread is blocked on a buffered stream.
+    with open(0, "rb", buffering=0, closefd=False) as pipe:
+        yield from (line.decode("latin-1") for line in pipe)
+
+
+class Keyboard:
+    """Reads ahead on its own thread, so that a wait for a key can have a time limit."""
+
+    def __init__(self) -> None:
+        is_interactive = is_terminal(sys.stdin)
+        self.close = _unbuffer_terminal() if is_interactive else lambda: None
+        self._entries: SimpleQueue[str | None] = SimpleQueue()
+        Thread(
+            target=self._read, args=[_keys() if is_interactive else _lines()], daemon=True
+        ).start()
+
+    def next(self, timeout: float | None) -> str | None:
+        """A key or a word in lower case, or None at the end. Raises queue.Empty on a timeout."""
+        return self._entries.get(timeout=timeout)
+
+    def _read(self, entries: Iterator[str]) -> None:
+        try:
+            for entry in filter(str.strip, entries):
+                self._entries.put(entry.strip().lower())
+        except OSError:
+            pass  # A terminal that has gone is the end of input.
+        self._entries.put(None)

@@ -1,0 +1,58 @@
+"""The `kuhnbot` command, and how failures become messages and exit codes."""
+
+import io
+import os
+import sys
+from typing import Any
+
+import click
+
+from kuhnbot.cli import analyze, arena, evaluate, identify, learn, play, review, serve, solve, train
+from kuhnbot.cli.output import note
+from kuhnbot.errors import InputError, KuhnbotError
+
+FAILED, WRONG_INPUT, INTERRUPTED = 1, 2, 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # gRPC reads this on import, and otherwise logs what we already report in plain words.
+        os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="replace")
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            note(f"Error: {error.format_message()}", colour="red")
+            note(f"See '{(error.ctx or ctx).command_path} --help'.")
+            ctx.exit(WRONG_INPUT)
+        except KuhnbotError as error:
+            note(f"Error: {error}", colour="red")
+            ctx.exit(WRONG_INPUT if isinstance(error, InputError) else FAILED)
+        except KeyboardInterrupt:
+            note("Interrupted.")
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(package_name="kuhnbot")
+def main() -> None:
+    """A Kuhn poker bot that reads its card from a noisy image, and tools to judge your own.
+
+    Start with 'kuhnbot play': with no token, it plays a practice match.
+    """
+
+
+for _command in (
+    *(play.play, serve.serve, review.review),
+    *(arena.arena, analyze.analyze, solve.solve, learn.learn),
+    *(identify.identify, evaluate.evaluate, train.train),
+):
+    main.add_command(_command)

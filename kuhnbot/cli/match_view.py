@@ -1,0 +1,83 @@
+"""Log and show the matches of one `kuhnbot play`. The log is always written first."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Self
+
+from kuhnbot.cards.render import from_wire
+from kuhnbot.cli.drawing import draw
+from kuhnbot.cli.output import Output, count_of, note, report_faults, warn, with_interval
+from kuhnbot.cli.wording import HAND_HEADER, describe_hand
+from kuhnbot.client.stream import Observer
+from kuhnbot.errors import KuhnbotError
+from kuhnbot.faults import Fault, Tally
+from kuhnbot.game import Result
+from kuhnbot.history import PRACTICE, HandRecord, MatchLog, MatchRecord, Run
+from kuhnbot.player import LeaveMatch
+from kuhnbot.statistics import proportion
+
+_COLOURS = {Result.WIN: "green", Result.DEFEAT: "red", Result.UNFINISHED: "yellow"}
+_FIRST_REMINDER, _REMINDER_GAP = 1.0, 30.0
+_MOST_WARNINGS_OF_A_KIND = 3
+
+
+class MatchView(Observer):
+    def __init__(
+        self, output: Output, run: Run, log_dir: Path, draws_cards: bool, lists_hands: bool
+    ) -> None:
+        self._output, self._run = output, run
+        self._draws_cards, self._lists_hands = draws_cards, lists_hands
+        self._log = MatchLog(log_dir, run, warn)
+        self._results: Counter[Result] = Counter()
+        self._faults = Tally()
+        self._next_reminder = _FIRST_REMINDER
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if isinstance(error, KuhnbotError):
+            self._log.add_error(str(error))
+        self._log.journal.close()
+        report_faults(self._run.strategy, self._faults)
+        wins = self._results[Result.WIN]
+        if (decided := wins + self._results[Result.DEFEAT]) > 1:
+            rate = with_interval(proportion(wins, decided), digits=0)
+            self._output.say(f"\nWon {wins} of {decided} matches: {rate}.")
+        if self._results and self._log.journal.path:
+            self._output.explain(f"Log: {self._log.journal.path}")
+        return isinstance(error, LeaveMatch)
+
+    def waiting(self, seconds: float) -> None:
+        if seconds >= self._next_reminder:
+            self._next_reminder = seconds + _REMINDER_GAP
+            note(f"Waiting for the next match to start ({seconds:.0f} s)...")
+
+    def match_started(self, game_id: str) -> None:
+        if self._lists_hands:
+            self._output.say(f"\n{HAND_HEADER}")
+
+    def hand_ended(self, record: HandRecord) -> None:
+        self._log.add_hand(record)
+        if self._lists_hands:
+            if self._draws_cards and record.image:
+                draw(self._output, from_wire(record.image))
+            self._output.say(describe_hand(record))
+
+    def match_ended(self, record: MatchRecord) -> None:
+        if self._run.server == PRACTICE:
+            record.game_id = PRACTICE  # A random id would make two seeded runs differ.
+        self._log.add_match(record)
+        self._results[record.result] += 1
+        self._next_reminder = _FIRST_REMINDER
+        self._output.json(record.as_json())
+        hands, chips = count_of(record.hands, "hand"), count_of(record.bank, "chip")
+        self._output.say(f"{record.result} after {hands}, with {chips}.", _COLOURS[record.result])
+
+    def fault(self, fault: Fault) -> None:
+        self._faults.add(fault)
+        if self._faults.counts[fault.kind] <= _MOST_WARNINGS_OF_A_KIND:
+            warn(f"{fault.message}. Playing on, with a safe move where one is needed.")
+
+    def warn(self, message: str) -> None:
+        warn(message)

@@ -1,0 +1,86 @@
+"""Options that several commands share, so that they are spelt and checked alike."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from secrets import randbelow
+from typing import Any
+
+import click
+
+from kuhnbot.game import STARTING_BANK, Deck
+from kuhnbot.strategies.names import BUILT_IN
+
+
+class Number(click.FloatRange):
+    """A range that also refuses 'nan' and 'inf'."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+class Whole(click.IntRange):
+    name = "integer"
+
+
+NOISE = Number(0, 1)
+DEGREES = Number(0, 180)
+SECONDS = Number(0, 10**6, min_open=True)
+FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+STRATEGY_NAMES = (
+    f"\b\nA strategy is NAME, NAME:key=value,key=value, FILE.json or FILE.py. The names:\n"
+    f"  {', '.join(list(BUILT_IN)[:5])},\n  {', '.join(list(BUILT_IN)[5:])}"
+)
+
+cards = click.option(
+    "--cards",
+    "deck",
+    type=click.Choice(["3", "4"]),
+    default="3",
+    callback=lambda context, option, value: Deck.of(value),
+    help="The deck: J Q K, or J Q K A.",
+)
+bank = click.option(
+    "--bank", type=Whole(1, 1000), default=STARTING_BANK, help="Each player's starting chips."
+)
+seed = click.option("--seed", type=Whole(0), help="The same seed gives the same result.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
+model = click.option(
+    "--model",
+    metavar="FILE|shipped",
+    help="The card reader.  [default: yours in models/, else the shipped one]",
+)
+
+
+def plot(what: str) -> Callable[[Any], Any]:
+    def check(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+        if path and path.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise click.BadParameter(f"'{path}' must end in .png, .svg or .pdf.")
+        return path
+
+    return click.option("--plot", type=FILE, callback=check, help=f"Save a plot of {what}.")
+
+
+def policy_file(name: str, help: str) -> Callable[[Any], Any]:
+    def check(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+        if path and path.suffix.lower() != ".json":
+            raise click.BadParameter(f"'{path}' must end in .json, to be usable as a strategy.")
+        return path
+
+    return click.option(name, type=FILE, callback=check, help=help)
+
+
+def seed_or_new(seed: int | None) -> int:
+    return randbelow(10**9) if seed is None else seed
+
+
+def was_given(name: str) -> bool:
+    source = click.get_current_context().get_parameter_source(name)
+    return source is click.core.ParameterSource.COMMANDLINE

@@ -1,0 +1,212 @@
+"""kuhnbot play"""
+
+from __future__ import annotations
+
+from contextlib import ExitStack, closing
+from functools import cache
+from pathlib import Path
+from random import Random
+from typing import TYPE_CHECKING
+
+import click
+
+from kuhnbot.cli import credentials, options
+from kuhnbot.cli.output import Output, note, report_faults
+from kuhnbot.client.addresses import LOCAL, Address, parse_address, parse_game
+from kuhnbot.errors import InputError
+from kuhnbot.faults import DEFAULT_MOVE_LIMIT, Tally
+from kuhnbot.files import LOG_DIR
+from kuhnbot.game import Deck, Rules
+from kuhnbot.protocol.wire import BOT, DEFAULT_NOISE, DEFAULT_ROTATION, RANDOM
+from kuhnbot.strategies.names import DEFAULT_STRATEGY, HUMAN, strategy_factory
+from kuhnbot.strategies.user_file import is_course_agent
+
+if TYPE_CHECKING:
+    from kuhnbot.player import Player
+
+
+@click.command(epilog=options.STRATEGY_NAMES)
+@click.option("--token", help="Your token.  [default: KUHNBOT_TOKEN, else token_key.txt]")
+@click.option(
+    "--play",
+    "--game",
+    "game",
+    default=RANDOM,
+    metavar="bot|random|ID",
+    help="The server's bot, anyone, or a private game or tournament.",
+)
+@options.cards
+@click.option("--local", is_flag=True, help=f"Use {LOCAL}, the default when there is a token.")
+@click.option(
+    "--global",
+    "public",
+    is_flag=True,
+    help="Use the server in KUHNBOT_GLOBAL_SERVER or server_address.txt.",
+)
+@click.option("--server", metavar="HOST:PORT", help="Use this server.")
+@click.option("--practice", is_flag=True, help="Play a built-in bot, the default with no token.")
+@click.option("--create", is_flag=True, help="Open a private game, print its id and stop.")
+@click.option("--rename", metavar="NAME", help="Change your name on the server and stop.")
+@click.option(
+    "--strategy", default=DEFAULT_STRATEGY, help="How to bet, or 'human' to play yourself."
+)
+@click.option("--agent", type=options.FILE, help="Play a course team's agent.py instead.")
+@click.option("--games", type=options.Whole(1), default=1, help="A tournament counts as one.")
+@click.option("--show", is_flag=True, help="Draw each card.")
+@options.model
+@options.bank
+@click.option("--bot", default="random", metavar="STRATEGY", help="The practice opponent.")
+@click.option("--noise", type=options.NOISE, default=DEFAULT_NOISE, help="Of practice cards.")
+@click.option(
+    "--rotation", type=options.DEGREES, default=DEFAULT_ROTATION, help="Of practice cards."
+)
+@click.option(
+    "--move-limit",
+    type=options.SECONDS,
+    default=DEFAULT_MOVE_LIMIT,
+    help="Seconds until a safe move is played for a slow bot.",
+)
+@click.option(
+    "--silence-limit", type=options.SECONDS, default=30, help="Seconds of silence within a match."
+)
+@click.option(
+    "--wait", type=options.SECONDS, default=3600, help="Seconds for an opponent or the next duel."
+)
+@click.option("--log-dir", type=Path, default=LOG_DIR, metavar="FOLDER", help="Where the log goes.")
+@options.seed
+@options.as_json
+def play(
+    *,
+    token: str | None,
+    game: str,
+    deck: Deck,
+    local: bool,
+    public: bool,
+    server: str | None,
+    practice: bool,
+    create: bool,
+    rename: str | None,
+    strategy: str,
+    agent: Path | None,
+    games: int,
+    show: bool,
+    model: str | None,
+    bank: int,
+    bot: str,
+    noise: float,
+    rotation: float,
+    move_limit: float,
+    silence_limit: float,
+    wait: float,
+    log_dir: Path,
+    seed: int | None,
+    as_json: bool,
+) -> None:
+    """Play on a server, or practise against a built-in bot."""
+    from kuhnbot.cli.match_view import MatchView
+    from kuhnbot.client.connection import Connection
+    from kuhnbot.client.games import play_games
+    from kuhnbot.client.stream import Limits
+    from kuhnbot.history import PRACTICE, Run
+
+    output, rules, game = Output(as_json), Rules(deck, bank), parse_game(game)
+    is_human = strategy.strip().lower() == HUMAN
+    if agent and options.was_given("strategy"):
+        raise click.UsageError("Give --agent or --strategy, not both.")
+    if is_human and as_json:
+        raise click.UsageError("--strategy human needs the screen, so leave out --json.")
+    if practice + local + public + (server is not None) > 1:
+        raise click.UsageError("Give only one of --practice, --local, --global and --server.")
+    needs_server = create or rename is not None or game not in (BOT, RANDOM)
+    if practice and needs_server:
+        raise click.UsageError("--create, --rename and game ids need a server, not --practice.")
+    remote = None if practice else _remote(token, local, public, server, needs_server)
+    if remote and (create or rename is not None):
+        _manage(output, *remote, deck, create, rename)
+        return
+
+    with ExitStack() as stack:
+        limit = None if is_human and not remote else move_limit
+        name = str(agent or strategy)
+        if agent or is_course_agent(strategy):
+            from kuhnbot.client.agent_process import AgentProcess
+
+            player: Player = AgentProcess(Path(name), rules)
+            reader = None
+        elif is_human:
+            from kuhnbot.cli.human import Human
+
+            player = human = Human(output, rules, model, limit)
+            reader = human.reader.name
+        else:
+            player, reader = _own_player(
+                strategy, rules, model, seed, remote is None or game == BOT
+            )
+        stack.enter_context(closing(player))
+
+        if remote:
+            output.explain(f"Playing on {remote[0]}, game '{game}', with {len(deck)} cards.")
+            run = Run(rules, name, str(remote[0]), game, reader)
+        else:
+            from kuhnbot.server.practice import practice_server
+
+            faults = Tally()
+            stack.callback(report_faults, f"The opponent {bot}", faults)
+            hosted = practice_server(rules, bot, noise, rotation, seed, faults.add)
+            remote = stack.enter_context(hosted)
+            output.explain(f"Practice against the built-in '{bot}' bot, with {len(deck)} cards.")
+            run = Run(rules, name, PRACTICE, BOT, reader)
+        output.explain(f"Strategy: {name}. Card reader: {reader or 'its own'}.")
+
+        with MatchView(output, run, log_dir, show, lists_hands=not is_human) as view:
+            connection = stack.enter_context(Connection(*remote))
+            limits = Limits(limit, silence_limit, wait)
+            play_games(connection, run.game, rules, player, view, games, limits)
+
+
+def _remote(
+    token_flag: str | None, local: bool, public: bool, server: str | None, required: bool
+) -> tuple[Address, str] | None:
+    """The address and the token, or None if nothing points to a server."""
+    address = LOCAL
+    if public:
+        address = credentials.global_address()
+    elif server is not None:
+        address = parse_address(server, "--server")
+    if (token := credentials.find_token(token_flag)) is None:
+        if local or public or server or required:
+            raise InputError(f"A server needs your token. {credentials.HOW_TO_GIVE_A_TOKEN}")
+        return None
+    for name in filter(options.was_given, ("bot", "noise", "rotation")):
+        raise click.UsageError(f"--{name} applies only to practice. Add --practice.")
+    return address, token
+
+
+def _manage(
+    output: Output, address: Address, token: str, deck: Deck, create: bool, rename: str | None
+) -> None:
+    from kuhnbot.client.connection import Connection
+
+    with Connection(address, token) as connection:
+        if rename is not None:
+            connection.rename(rename)
+            output.say(f"Your name is now {rename}.")
+            output.json({"name": rename})
+        if create:
+            game_id = connection.create(deck)
+            output.say(game_id)
+            output.json({"id": game_id})
+            note(f"Both players join within 100 s, with --cards {len(deck)} and this id as --play.")
+
+
+def _own_player(
+    strategy: str, rules: Rules, model: str | None, seed: int | None, same_opponent: bool
+) -> tuple[Player, str]:
+    from kuhnbot.agent import PokerAgentHost
+    from kuhnbot.cards.reader import CardReader
+
+    factory, reader = strategy_factory(strategy, rules), CardReader(model)
+    # A bot is the same opponent each time, so one strategy plays them all and keeps what it learns.
+    strategy_for_match = cache(factory) if same_opponent else factory
+    rng = Random(None if seed is None else f"moves-{seed}")
+    return PokerAgentHost(strategy_for_match, rules, reader, rng), reader.name

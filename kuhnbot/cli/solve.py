@@ -1,0 +1,59 @@
+"""kuhnbot solve"""
+
+from pathlib import Path
+
+import click
+
+from kuhnbot.cli import options
+from kuhnbot.cli.output import Output
+from kuhnbot.game import SPOTS, Deck, Rules
+
+
+@click.command()
+@click.option(
+    "--objective",
+    type=click.Choice(["match", "hand"]),
+    default="match",
+    help="Win the most matches, or the most chips in a hand.",
+)
+@options.cards
+@options.bank
+@options.policy_file("--out", "The policy file.  [default: models/OBJECTIVE-nash-CARDS.json]")
+@options.as_json
+def solve(objective: str, deck: Deck, bank: int, out: Path | None, as_json: bool) -> None:
+    """Compute the equilibrium, and save it as a policy file."""
+    from kuhnbot.cli.wording import SPOT_TITLES, show_table
+    from kuhnbot.files import MODEL_DIR
+    from kuhnbot.solver import (
+        exploitability,
+        hand_equilibrium,
+        match_equilibrium,
+        worst_case_win_rate,
+    )
+
+    output, rules = Output(as_json), Rules(deck, bank)
+    policy = match_equilibrium(rules) if objective == "match" else hand_equilibrium(deck)
+    worst_case, chips = worst_case_win_rate(rules, policy), exploitability(deck, policy.table)
+    out = out or MODEL_DIR / f"{objective}-nash-{len(deck)}.json"
+    policy.save(out, about=f"The equilibrium of the {objective}, from 'kuhnbot solve'.")
+
+    output.say(f"The equilibrium of the {objective} with {len(deck)} cards.")
+    if policy.by_bank:
+        output.say("How often to bet or call, in percent, by your own bank:\n")
+
+        def cells(values: list[str]) -> str:
+            return " ".join(f"{value:>3}" for value in values)
+
+        header = ["\nBank", *(f"{SPOT_TITLES[spot]}\n{cells(list(deck))}" for spot in SPOTS)]
+        rows = [
+            [str(own), *(cells([f"{100 * p:.0f}" for p in table[s].values()]) for s in SPOTS)]
+            for own, table in policy.by_bank.items()
+        ]
+        output.table(header, rows, left=0)
+    else:
+        output.say()
+        show_table(output, deck, policy.table)
+    output.say(f"\nWorst-case win rate from banks of {bank}: {worst_case:.2%}.")
+    output.say(f"Saved in {out}")
+    figures = {"worst_case_win_rate": worst_case, "exploitability": chips}
+    output.json({"objective": objective, "file": str(out), **figures, **policy.as_json()})

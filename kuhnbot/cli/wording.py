@@ -1,0 +1,41 @@
+"""Hands and tables, written for a person."""
+
+from kuhnbot.cli.output import Output
+from kuhnbot.game import SPOTS, Deck, Moves, Spot
+from kuhnbot.history import HandRecord
+from kuhnbot.policy import Table
+
+SPOT_TITLES = {
+    Spot.OPEN: "Open: bet",
+    Spot.AFTER_CHECK: "After check: bet",
+    Spot.FACING_BET: "Facing bet: call",
+    Spot.FACING_CHECK_BET: "Check, bet: call",
+}
+
+_HAND_LINE = "{:>4}  {:<8}  {:<35}  {:<6}  {:>5}  {:>5}"
+HAND_HEADER = _HAND_LINE.format("Hand", "Card", "Moves", "Shown", "Chips", "Banks")
+
+
+def describe_moves(moves: Moves, seat: int) -> str:
+    return ", ".join(
+        f"{'you' if index % 2 == seat else 'they'} {move.lower()}"
+        for index, move in enumerate(moves)
+    )
+
+
+def describe_hand(record: HandRecord) -> str:
+    hand, reading = record.hand, record.reading
+    card = f"{reading.rank} {reading.certainty:.1%}" if reading else "unread"
+    shown = f"{hand.card} v {hand.opponent_card}" if hand.opponent_card else ""
+    after = hand.standing.after(hand.chips)
+    moves, banks = (
+        describe_moves(hand.moves, hand.standing.seat),
+        f"{after.bank}:{after.opponent_bank}",
+    )
+    line = _HAND_LINE.format(record.number, card, moves, shown, f"{hand.chips:+}", banks)
+    return line + ("  misread" if record.is_misread else "")
+
+
+def show_table(output: Output, deck: Deck, table: Table) -> None:
+    rows = [[SPOT_TITLES[spot], *(f"{table[spot][rank]:.1%}" for rank in deck)] for spot in SPOTS]
+    output.table(["Spot", *deck], rows)
