@@ -1,0 +1,1 @@
+"""Reproduce the manual's figures: `python -m benchmarks`, from a checkout."""

@@ -1,0 +1,48 @@
+import compileall
+import os
+import platform
+import tempfile
+from contextlib import chdir
+from pathlib import Path
+
+import click
+
+import kuhnbot
+from benchmarks import learning, reader, server, strategies
+from benchmarks.common import Options
+
+BENCHMARKS = {
+    "accuracy": reader.accuracy,
+    "reading": reader.speed,
+    "start": reader.start_up,
+    "training": reader.training,
+    "win-rates": strategies.win_rates,
+    "arena": strategies.arena_speed,
+    "review": strategies.review_scaling,
+    "server": server.load,
+    "cfr": learning.against_open_spiel,
+    "learning": learning.methods,
+}
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(BENCHMARKS)))
+@click.option("--course-server", metavar="HOST:PORT", help="Your own course server, as a baseline.")
+@click.option("--course-token", multiple=True, help="Two or more of its tokens.")
+@click.option("--plots", type=Path, default="docs/images", help="Where the manual's plots go.")
+def main(
+    names: tuple[str, ...], course_server: str | None, course_token: tuple[str, ...], plots: Path
+) -> None:
+    """Run the named benchmarks, or all of them. Some need 'pip install open_spiel'."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    compileall.compile_dir(Path(kuhnbot.__file__).parent, quiet=1)  # As pip does on install.
+    options = Options(course_server, course_token, plots.resolve())
+    print(f"{platform.platform()}, Python {platform.python_version()}, {os.cpu_count()} cores")
+    for name in names or BENCHMARKS:
+        print(f"\n## {name}", flush=True)
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            BENCHMARKS[name](options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+"""The card reader: accuracy, speed, start-up and training."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import cycle
+from queue import SimpleQueue
+from statistics import median
+from time import perf_counter
+from uuid import uuid4
+
+import grpc
+import numpy as np
+from PIL import Image
+
+from benchmarks.common import (
+    KUHNBOT,
+    SIZES,
+    Options,
+    busy_cores,
+    kuhnbot_json,
+    peak_mib,
+    run,
+    seconds,
+)
+from kuhnbot import plots
+from kuhnbot.cards.features import features_of
+from kuhnbot.cards.samples import UNSEEN_FONTS, CardStyle, as_jpeg, rescaled
+from kuhnbot.cards.scoring import accuracy_by_noise, score
+from kuhnbot.model import CardReader, load_model
+from kuhnbot.protocol.wire import SERVICE
+
+IMAGES = 10_000
+SETS = {
+    "default": CardStyle((0.15, 0.15), 15),
+    "mixed": CardStyle(),
+    **{f"n{level}": CardStyle((level / 100, level / 100)) for level in (70, 80, 90, 95)},
+    "unseen fonts": CardStyle(fonts=UNSEEN_FONTS),
+}
+
+
+def accuracy(options: Options) -> None:
+    reader, rng = CardReader("shipped"), np.random.default_rng(20_000)
+    sets = {name: style.sample(IMAGES, rng) for name, style in SETS.items()}
+    wear = {"JPEG 75": partial(as_jpeg, quality=75), "rescaled": partial(rescaled, rng=rng)}
+    for name, damage in wear.items():
+        sets[name] = sets["mixed"]._replace(
+            cards=np.array([damage(c) for c in sets["mixed"].cards])
+        )
+    for name, labelled in sets.items():
+        result = score(reader, labelled)
+        figures = "{:.4f} ({:.4f} to {:.4f})".format(*result.accuracy)
+        print(f"{name:13} {figures}, calibration error {result.calibration_error:.4f}")
+    curve = accuracy_by_noise(reader, 2000, CardStyle(), rng)
+    plots.accuracy_against_noise(options.plots / "accuracy.png", curve)
+
+
+def speed(options: Options) -> None:
+    reader, network = CardReader("shipped"), load_model("shipped")
+    cards = CardStyle().sample(100, np.random.default_rng(0)).cards
+    images, features = cycle(map(Image.fromarray, cards)), features_of(cards[:1])
+    for busy in (0, os.cpu_count() or 1):
+        for size in SIZES:
+            with busy_cores(busy):
+                keras = seconds(lambda: network.predict(features, verbose=0), 5 * size)
+                ours = seconds(lambda: reader.read(next(images)), 200 * size)
+            print(
+                f"{200 * size} cards, {busy} cores busy: {ours * 1e3:.2f} ms a card, "
+                f"Keras predict {keras * 1e3:.0f} ms, ratio 1/{keras / ours:.0f}"
+            )
+
+
+def start_up(options: Options) -> None:
+    opened: SimpleQueue[float] = SimpleQueue()
+    play = grpc.stream_stream_rpc_method_handler(lambda *_: opened.put(perf_counter()) or iter(()))
+    handler = grpc.method_handlers_generic_handler(SERVICE, {"Play": play})
+    server = grpc.server(ThreadPoolExecutor(1), [handler])
+    address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+    server.start()
+
+    def until_stream(strategy: str) -> float:
+        started = perf_counter()
+        flags = ["--server", address, "--token", str(uuid4()), "--strategy", strategy]
+        subprocess.run([*KUHNBOT, "play", *flags], capture_output=True, check=False)
+        return opened.get(timeout=1) - started
+
+    tensorflow = seconds(partial(run, [sys.executable, "-c", "import tensorflow"]), 5)
+    print(f"import tensorflow: {tensorflow:.2f} s")
+    print(f"kuhnbot --help: {seconds(partial(run, [*KUHNBOT, '--help']), 9):.2f} s")
+    for strategy in ("confidence", "match-nash", "adaptive"):
+        ours = median(until_stream(strategy) for _ in range(5))
+        peaks = (peak_mib(f"play --strategy {strategy} --games {games}") for games in SIZES)
+        print(
+            f"{strategy}: stream open after {ours:.2f} s, ratio {ours / tensorflow:.2f}; "
+            "{:.0f} MiB for a practice match, {:.0f} for ten".format(*peaks)
+        )
+    server.stop(0)
+
+
+def training(options: Options) -> None:
+    for flags in ("--fresh 0", ""):
+        trained = kuhnbot_json(f"train --seed 1 {flags}")
+        heavy = kuhnbot_json("evaluate --noise 0.9 --seed 2")["accuracy"]
+        print(
+            f"train {flags}: {trained['seconds']:.0f} s, "
+            f"test accuracy {trained['test_accuracy']:.4f}, n90 {heavy:.3f}"
+        )
+    Image.open("models/denoising.png").save(options.plots / "denoising.png")

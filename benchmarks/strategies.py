@@ -1,0 +1,111 @@
+"""Win rates against the field, the arena's speed, and how review scales."""
+
+import os
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from time import perf_counter
+
+import numpy as np
+
+from benchmarks.common import SIZES, Options, kuhnbot_json, peak_mib, seconds
+from kuhnbot import Deck, Policy, Rules, make_strategy, solver
+from kuhnbot.arena import Conditions, compare
+from kuhnbot.policy import tabulate
+from kuhnbot.review import Review, logged_matches
+from kuhnbot.solver.sequences import table_of
+from kuhnbot.strategies.base import starting_policy
+
+FIELD = Path(__file__).parent.parent / "tests" / "data" / "opponents"
+STRATEGIES = (
+    "confidence",
+    "pot-odds",
+    "hand-nash",
+    "match-nash",
+    "adaptive",
+    "adaptive:risk=0.1",
+    "adaptive:risk=0.5",
+)
+MATCHES = 4000
+STRANGERS = 60
+
+
+def win_rates(options: Options) -> None:
+    for cards in (3, 4):
+        rules, rng = Rules(Deck.of(cards)), np.random.default_rng(cards)
+        field = sorted(FIELD.glob(f"*-{cards}.json"))
+        strangers = [Path(f"stranger-{number}.json") for number in range(STRANGERS)]
+        for path in strangers:
+            Policy(rules.deck, table_of(rng.random((4, cards)), rules.deck)).save(path)
+        ceiling = fmean(1 - solver.worst_case_win_rate(rules, Policy.load(path)) for path in field)
+        print(f"{cards} cards; knowing each member of the field in advance wins {ceiling:.3f}")
+        for name in STRATEGIES:
+            known = _mean_win_rate(name, field, rules, MATCHES, os.cpu_count() or 1)
+            unknown = _mean_win_rate(name, strangers, rules, 100, 1)
+            worst = solver.worst_case_win_rate(
+                rules, starting_policy(make_strategy(name, cards), rules)
+            )
+            print(
+                f"  {name:18} field {known:.3f}, random tables {unknown:.3f}, worst case of its first tables {worst:.3f}"
+            )
+
+
+def _mean_win_rate(
+    name: str, rivals: list[Path], rules: Rules, matches: int, workers: int
+) -> float:
+    return fmean(
+        compare([name, str(rival)], Conditions(rules), matches, 100 + seed, workers=workers)[
+            0
+        ].win_rate.value
+        for seed, rival in enumerate(rivals)
+    )
+
+
+def arena_speed(options: Options) -> None:
+    import pyspiel
+    from open_spiel.python import policy
+    from open_spiel.python.algorithms import exploitability
+
+    game, rules = pyspiel.load_game("kuhn_poker"), Rules(Deck.of(3))
+    bots = [pyspiel.make_uniform_random_bot(seat, seat) for seat in (0, 1)]
+
+    def open_spiel_hands(hands: int) -> None:
+        for seed in range(hands):
+            pyspiel.evaluate_bots(game.new_initial_state(), bots, seed)
+
+    for size in SIZES:
+        baseline = 50_000 * size / seconds(partial(open_spiel_hands, 50_000 * size))
+        print(f"{400 * size} matches; OpenSpiel plays {baseline:,.0f} hands/s")
+        for name in ("confidence", "adaptive"):
+            started = perf_counter()
+            (pairing,) = compare([name, "random"], Conditions(rules), 400 * size)
+            rate = pairing.hands / (perf_counter() - started)
+            print(f"  {name}: {rate:,.0f} hands/s, ratio 1/{baseline / rate:.1f}")
+
+    gaps, rng = [], np.random.default_rng(0)
+    for _ in range(50):
+        ours, theirs = (
+            tabulate(rules.deck, lambda spot, rank: rng.random()),
+            policy.TabularPolicy(game),
+        )
+        for spot, history in zip(ours, ("", "p", "b", "pb"), strict=True):
+            for card, bets in enumerate(ours[spot].values()):
+                theirs.policy_for_key(f"{card}{history}")[:] = 1 - bets, bets
+        gaps.append(
+            exploitability.exploitability(game, theirs) - solver.exploitability(rules.deck, ours)
+        )
+    print(f"Exploitability is within {np.abs(gaps).max():.0e} of OpenSpiel's on 50 random tables")
+
+
+def review_scaling(options: Options) -> None:
+    def read(paths: list[Path]) -> None:
+        review = Review()
+        for match in logged_matches(paths, print):
+            review.add(match)
+
+    kuhnbot_json("play --games 100 --seed 1")
+    for size in SIZES:
+        paths = [Path("logs")] * 5 * size
+        arguments = f"review {' '.join(map(str, paths))}"
+        hands, taken = kuhnbot_json(arguments)["hands"], seconds(partial(read, paths))
+        print(f"{hands:,} hands: {taken:.2f} s, {peak_mib(arguments):.0f} MiB")

@@ -1,0 +1,66 @@
+import json
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from kuhnbot.cards.reader import CardReader
+from kuhnbot.cli.main import main
+from tests.helpers import DATA
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--soak", type=int, default=60, help="matches with random faults")
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("KUHNBOT_TOKEN", raising=False)
+    monkeypatch.delenv("KUHNBOT_GLOBAL_SERVER", raising=False)
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    def fails_with(self, *words, code=2):
+        assert self.code == code, self.err
+        assert all(word in self.err for word in words), self.err
+        return "Traceback" not in self.err
+
+
+@pytest.fixture
+def kuhnbot():
+    """Runs a command in this process. Text is split at spaces, and other values stay whole."""
+
+    def run(*parts):
+        words = [w for part in parts for w in (part.split() if isinstance(part, str) else [part])]
+        result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+        return Ran(result.exit_code, result.stdout, result.stderr)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def reader():
+    return CardReader("shipped")
+
+
+@pytest.fixture(scope="session")
+def course_cards():
+    """Images from the course servers' own generators, at noise from 0 to 0.7."""
+    with np.load(DATA / "course_cards.npz") as file:
+        return dict(file)

@@ -1,0 +1,61 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+from textwrap import dedent
+
+import numpy as np
+
+from kuhnbot.cards.render import draw_card
+from kuhnbot.game import Deck, Rules
+from kuhnbot.policy import Policy
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests" / "data"
+KUHNBOT = [sys.executable, "-m", "kuhnbot"]
+TOKEN = "7c9e6679-7425-40de-944b-e07fc1f90ae7"
+GAME_ID = "16fd2706-8baf-433b-82eb-8c7fada847da"
+THREE, FOUR = Rules(Deck.of(3)), Rules(Deck.of(4))
+FIELD = ("random", "always-bet", "always-call", "top-card", "frozen-confidence", "textbook")
+
+
+def field_path(name, rules):
+    return DATA / "opponents" / f"{name}-{len(rules.deck)}.json"
+
+
+def field_policy(name, rules):
+    return Policy.load(field_path(name, rules))
+
+
+def card(rank, noise=0.15):
+    return draw_card(rank, noise, 15, np.random.default_rng(0))
+
+
+def write(path, text):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(dedent(text), encoding="utf-8")
+    return path
+
+
+def write_strategy(name, body):
+    header = "import time\nfrom kuhnbot import Strategy\nclass Bot(Strategy):\n"
+    return write(name, f"{header}    def confidence(self, turn):\n        {body}\n")
+
+
+def log_entries(kind=None):
+    lines = [line for log in sorted(Path("logs").glob("*.jsonl")) for line in log.open()]
+    return [entry for entry in map(json.loads, lines) if kind in (None, entry.get("type"))]
+
+
+def start(*arguments, **options):
+    """kuhnbot in a process of its own."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([*KUHNBOT, *map(str, arguments)], **pipes | options)
+
+
+def modules_after(code):
+    """The packages that a new interpreter has imported after running `code`."""
+    script = f"{code}\nimport sys; print('\\nMODULES', *sys.modules)"
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    return {name.partition(".")[0] for name in ran.stdout.partition("MODULES")[2].split()}

@@ -1,0 +1,96 @@
+from itertools import combinations
+
+import pytest
+from PIL import Image
+
+from kuhnbot import Policy, solver
+from kuhnbot.arena import Conditions, compare
+from kuhnbot.policy import tabulate
+from kuhnbot.statistics import paired_win_rate, proportion
+from tests.helpers import THREE, field_policy, write_strategy
+
+
+def test_fixed_pairs_are_exact_and_others_are_simulated(kuhnbot):
+    names = ["top-card", "random", "confidence"]
+    pairs = kuhnbot("arena --json --matches 400 --workers 1 --seed 1 --plot a.png", *names).json
+    assert [(pair["a"], pair["b"]) for pair in pairs] == list(combinations(names, 2))
+    assert [pair["exact"] for pair in pairs] == [True, False, False]
+    assert pairs[0]["low"] == pairs[0]["high"] == pytest.approx(0.554245898)
+    assert pairs[2]["low"] < pairs[2]["win_rate"] < pairs[2]["high"] < 0.5
+    assert Image.open("a.png").width > 300
+
+
+def test_intervals_cover_the_exact_value_about_95_times_in_100():
+    names = ["top-card", "random"]
+    exact = solver.win_rate(THREE, *(field_policy(name, THREE) for name in names))
+    rates = [
+        compare(names, Conditions(THREE), 40, seed, simulate=True)[0].win_rate
+        for seed in range(300)
+    ]
+    assert 0.92 <= sum(rate.low <= exact <= rate.high for rate in rates) / len(rates) <= 0.99
+
+
+def test_the_result_does_not_depend_on_the_number_of_workers():
+    names = ["adaptive", "confidence"]
+    alone, shared = (compare(names, Conditions(THREE), 200, 7, workers=n) for n in (1, 2))
+    assert alone == shared
+    assert alone != compare(names, Conditions(THREE), 200, 8)
+
+
+def test_pairing_makes_a_mirror_match_even(kuhnbot):
+    ran = kuhnbot("arena confidence confidence --matches 100 --workers 1")
+    assert "50.0%" in ran.out
+    assert "too close to call" in ran.out
+
+
+def test_noise_sends_the_cards_through_the_reader(kuhnbot):
+    clear, blind = (
+        kuhnbot(
+            f"arena top-card always-call --json --matches 100 --workers 1 --seed 1 --noise {n}"
+        ).json[0]
+        for n in (0, 1)
+    )
+    assert not clear["exact"]
+    assert blind["high"] < clear["low"]
+
+
+def test_an_endless_match_is_a_draw():
+    Policy(THREE.deck, tabulate(THREE.deck, lambda spot, _: not spot.facing_a_bet)).save("b.json")
+    (pairing,) = compare(["b.json", "b.json"], Conditions(THREE), 2, simulate=True)
+    assert (pairing.win_rate.value, pairing.hands) == (0.5, 2 * THREE.hand_limit)
+
+
+def test_faults_are_counted_and_the_first_traceback_is_shown(kuhnbot):
+    write_strategy("bad.py", "print('hm'); return 2 if turn.card == 'J' else {}[turn.card]")
+    ran = kuhnbot("arena bad.py random --matches 10 --workers 1 --json")
+    faults = ran.json[0]["a_faults"]
+    assert faults["exceptions"] > 0
+    assert faults["illegal_moves"] > 0
+    assert ran.err.count("Traceback") == 1
+    assert 'bad.py", line 5' in ran.err
+
+
+def test_a_slow_move_is_counted(monkeypatch):
+    monkeypatch.setattr("kuhnbot.arena.entrants.DEFAULT_MOVE_LIMIT", 0.001)
+    write_strategy("slow.py", "time.sleep(0.01); return 1")
+    (pairing,) = compare(["slow.py", "always-bet"], Conditions(THREE), 2)
+    assert pairing.faults[0].as_json()["late_moves"] == pairing.hands
+
+
+def test_analyze_estimates_a_users_bot_with_its_last_chip_rule(kuhnbot):
+    write_strategy("bot.py", "return 1 if turn.card == 'K' or turn.bank == 1 else 0.3")
+    table = tabulate(THREE.deck, lambda spot, rank: 1 if rank == "K" else 0.3)
+    truth = Policy(THREE.deck, table, {1: field_policy("always-bet", THREE).table})
+    (figures,) = kuhnbot("analyze bot.py --hands 30000 --seed 1 --json").json
+    assert "estimate" in figures["basis"]
+    assert figures["exploitability"] == pytest.approx(
+        solver.exploitability(THREE.deck, table), abs=0.01
+    )
+    assert figures["worst_case_win_rate"] == pytest.approx(
+        solver.worst_case_win_rate(THREE, truth), abs=0.01
+    )
+
+
+def test_known_intervals():
+    assert proportion(8, 10) == pytest.approx((0.8, 0.4902, 0.9433), abs=1e-4)
+    assert paired_win_rate([1.0] * 10).low < 1

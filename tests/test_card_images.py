@@ -1,0 +1,94 @@
+"""Drawing and denoising cards, and folders of them."""
+
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from kuhnbot import InputError, data_sets
+from kuhnbot.cards.features import denoise, features_of
+from kuhnbot.cards.render import SERVER_FONTS, YEARS, estimate_noise, upright_letter
+from kuhnbot.cards.samples import EXTRA_FONTS, UNSEEN_FONTS, CardStyle
+from kuhnbot.game import RANKS
+from tests.helpers import card, write
+
+
+def test_our_letters_are_the_course_servers_in_both_years(course_cards):
+    quiet = np.argsort(course_cards["noise"])[:10]
+    assert set(course_cards["year"][quiet]) == set(YEARS)
+    for image, rank, noise, year in zip(
+        *(course_cards[key][quiet] for key in ("images", "ranks", "noise", "year")), strict=True
+    ):
+        letters = [upright_letter(str(rank), font, int(year)) for font in set(SERVER_FONTS)]
+        turned = [letter.rotate(a / 2, fillcolor=255) for letter in letters for a in range(720)]
+        assert np.mean(np.array(turned) != image, axis=(1, 2)).min() < noise + 0.04
+
+
+@pytest.mark.parametrize("noise", [0, 0.15, 0.5, 0.95])
+def test_the_noise_level_is_estimated_within_two_points_from_fifty_cards(noise):
+    cards = CardStyle((noise, noise)).sample(50, np.random.default_rng(0)).cards
+    assert np.mean([estimate_noise(one) for one in cards]) == pytest.approx(noise, abs=0.02)
+
+
+def test_denoising_keeps_the_letter_and_drops_the_specks():
+    clean = card("Q", noise=0) < 128
+    mask = data_sets.extract_features(Image.fromarray(card("Q", noise=0.15)))[..., 0]
+    assert set(np.unique(mask)) == {0, 1}
+    assert mask[clean].mean() > 0.5
+    assert mask[card("Q", noise=0) == 255].mean() < 0.02
+
+
+def test_a_stack_is_denoised_as_its_cards_are_one_by_one():
+    cards = CardStyle((0.5, 1)).sample(20, np.random.default_rng(0)).cards
+    assert np.array_equal(denoise(cards).mask, [denoise(one[None]).mask[0] for one in cards])
+
+
+def test_the_other_channels_are_grey_white_and_black():
+    pixels = card("K", noise=0.5)
+    _, grey, white, black = np.moveaxis(features_of(pixels[None])[0], -1, 0)
+    assert np.allclose(grey * 255, pixels)
+    assert np.array_equal([white, black], [pixels == 255, pixels == 0])
+
+
+def test_a_named_feature_picture_is_saved():
+    features = data_sets.extract_features(data_sets.generate_noisy_image("J", 0.1), "J_1")
+    saved = Image.open(data_sets.FEATURE_IMAGE_DIR / "J_1.png")
+    assert np.array_equal(np.asarray(saved) == 0, features[..., 0])
+
+
+@pytest.mark.parametrize(("rank", "noise"), [("X", 0), ("J", 1.1), ("J", float("nan"))])
+def test_a_wrong_rank_or_noise_is_refused(rank, noise):
+    with pytest.raises(InputError):
+        data_sets.generate_noisy_image(rank, noise)
+
+
+def test_a_data_set_is_generated_and_loaded(reader):
+    data_sets.generate_data_set(20, "cards", max_noise=0.3, rng=np.random.default_rng(0))
+    assert all(re.fullmatch(r"[JQKA]_\d+\.png", path.name) for path in Path("cards").iterdir())
+    parts = data_sets.load_data_set("cards", n_validation=5)
+    assert [part.shape for part in parts] == [(15, 32, 32, 4), (15, 4), (5, 32, 32, 4), (5, 4)]
+    assert np.array_equal(reader(parts[0]).argmax(axis=1), parts[1].argmax(axis=1))
+    assert len(data_sets.load_data_set("cards")[2]) == 0
+    with pytest.raises(InputError, match="21 of 20"):
+        data_sets.load_data_set("cards", 21)
+
+
+def test_regenerating_replaces_only_what_kuhnbot_generated():
+    data_sets.generate_data_set(12, "cards")
+    shutil.copy(next(Path("cards").glob("K_*")), "cards/K_favourite.png")
+    for rank in RANKS:
+        Image.fromarray(card(rank)).save(f"cards/{rank}_0.png")
+    write("cards/notes.txt", "mine")
+    write("cards/J_99.png", "not even an image")
+    names = ["K_favourite.png", "notes.txt", "J_99.png", *(f"{rank}_0.png" for rank in RANKS)]
+    mine = {name: Path("cards", name).read_bytes() for name in names}
+    data_sets.generate_data_set(3, "cards")
+    assert {name: Path("cards", name).read_bytes() for name in mine} == mine
+    assert len(list(Path("cards").iterdir())) == len(mine) + 3
+
+
+def test_unseen_fonts_stay_out_of_training():
+    assert not set(UNSEEN_FONTS) & {*EXTRA_FONTS, *SERVER_FONTS}

@@ -1,0 +1,104 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from kuhnbot import Policy, solver
+from kuhnbot.learning.deep_cfr import Reservoir
+from kuhnbot.learning.methods import Settings
+from kuhnbot.learning.run import Run
+from kuhnbot.learning.sampling import external_scores, outcome_scores
+from kuhnbot.solver.hand import chip_scores
+from tests.helpers import FOUR, THREE, field_policy, write
+
+
+def trained(method, iterations, folder="run", **settings):
+    run = Run(Path(folder), Settings(method, **settings), iterations)
+    run.train()
+    return run
+
+
+@pytest.mark.parametrize(("iterations", "open_spiel"), [(100, 0.0082260), (1000, 0.00093762)])
+def test_cfr_matches_open_spiel(iterations, open_spiel):
+    assert trained("cfr", iterations).curve[-1][1] == pytest.approx(open_spiel, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("method", "iterations", "bound"),
+    [
+        ("cfr", 300, 0.01),
+        ("cfr-plus", 500, 1e-5),
+        ("external-sampling", 500, 0.02),
+        ("outcome-sampling", 500, 0.03),
+        ("fictitious-play", 500, 0.03),
+        ("deep-cfr", 30, 0.06),
+        ("self-play", 80, 0.1),
+    ],
+)
+def test_a_short_run_nears_the_equilibrium(method, iterations, bound):
+    trained(method, iterations, cards=4)
+    untrained = solver.exploitability(FOUR.deck, field_policy("random", FOUR).table)
+    assert (
+        solver.exploitability(FOUR.deck, Policy.load("run/policy.json").table) < bound < untrained
+    )
+
+
+def test_a_short_ppo_run_beats_random():
+    trained("ppo", 12, opponent="random")
+    assert (
+        solver.win_rate(THREE, Policy.load("run/policy.json"), field_policy("random", THREE)) > 0.75
+    )
+
+
+@pytest.mark.parametrize("sampler", [external_scores, outcome_scores])
+@pytest.mark.parametrize("seat", [0, 1])
+def test_sampled_scores_are_unbiased(sampler, seat):
+    rng = np.random.default_rng(0)
+    grid = rng.random((4, 4))
+    estimate = sampler(FOUR.deck, seat, grid, 300_000, rng)
+    assert estimate == pytest.approx(chip_scores(FOUR.deck, seat, grid), abs=0.01)
+
+
+def test_a_reservoir_keeps_old_and_new_rows_alike():
+    reservoir, rng = Reservoir(2000, 1), np.random.default_rng(0)
+    for batch in np.arange(30_000.0).reshape(20, -1, 1):
+        reservoir.add(batch, rng)
+    assert np.histogram(reservoir.rows, 3)[0] == pytest.approx([667] * 3, abs=70)
+
+
+@pytest.mark.parametrize("method", ["outcome-sampling", "deep-cfr", "self-play", "ppo"])
+def test_a_resumed_run_ends_where_an_unbroken_one_does(method):
+    whole = trained(method, 2, "whole", seed=3)
+    trained(method, 1, "broken", seed=3)
+    resumed = Run.resume(Path("broken"), 2)
+    resumed.train()
+    assert resumed.curve == pytest.approx(np.array(whole.curve), abs=1e-6)
+
+
+def test_an_interrupted_run_goes_on_to_its_planned_end(monkeypatch):
+    def interrupt(share, score):
+        if share > 0.3:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("kuhnbot.learning.run._SECONDS_BETWEEN_CHECKPOINTS", -1)
+    with pytest.raises(KeyboardInterrupt):
+        Run(Path("run"), Settings("cfr"), 20).train(interrupt)
+    resumed = Run.resume(Path("run"))
+    assert (resumed.done, resumed.iterations) == (6, 20)
+
+
+def test_learn_keeps_a_folder_and_resumes_it(kuhnbot):
+    first = kuhnbot("learn cfr --iterations 50 --cards 4 --out mine.json --json").json[-1]
+    kept = {path.name for path in Path(first["run_dir"]).iterdir()}
+    assert kept == {"settings.json", "curve.csv", "curve.png", "checkpoint.npz", "policy.json"}
+    analyzed = kuhnbot("analyze mine.json --cards 4 --json").json[0]
+    assert analyzed["exploitability"] == pytest.approx(first["exploitability"])
+    longer = kuhnbot("learn cfr --resume --iterations 200 --json").json[-1]
+    assert (longer["run_dir"], longer["iterations"]) == (first["run_dir"], 200)
+    assert longer["exploitability"] < first["exploitability"]
+    assert kuhnbot("learn cfr --resume --bank 3").fails_with("bank 5")
+    assert kuhnbot("learn cfr --run-dir", Path(first["run_dir"])).fails_with("already holds")
+    write(Path(first["run_dir"], "checkpoint.npz"), "junk")
+    assert kuhnbot("learn cfr --resume").fails_with("checkpoint.npz is damaged")
+    assert kuhnbot("learn ppo --resume").fails_with("no such run")
+    assert kuhnbot("learn cfrplus").fails_with("Did you mean 'cfr-plus'")

@@ -1,0 +1,141 @@
+"""The shipped reader, on files as people have them."""
+
+import struct
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from kuhnbot import InputError
+from kuhnbot.cards import model_file
+from kuhnbot.cards.image_files import card_pixels, read_card_file
+from kuhnbot.cards.samples import CardStyle, Labelled, as_jpeg
+from kuhnbot.cards.scoring import score
+from kuhnbot.game import RANKS
+from kuhnbot.model import CardReader, identify
+from tests.helpers import card, write
+
+
+def resized(side, how):
+    return lambda pixels: card_pixels(Image.fromarray(pixels).resize((side, side), how))
+
+
+@pytest.mark.parametrize(
+    "wear",
+    [
+        lambda pixels: pixels,
+        lambda pixels: as_jpeg(pixels, 75),
+        resized(64, Image.Resampling.BILINEAR),
+        resized(250, Image.Resampling.LANCZOS),
+    ],
+)
+def test_the_course_servers_cards_are_read(reader, course_cards, wear):
+    cards = np.array([wear(image) for image in course_cards["images"]])
+    ranks = np.array([RANKS.index(rank) for rank in course_cards["ranks"]])
+    assert score(reader, Labelled(cards, ranks)).accuracy.value >= 0.99
+
+
+@pytest.mark.parametrize(("noise", "least", "error"), [(0.8, 0.99, 0.01), (0.95, 0.69, 0.04)])
+def test_heavy_noise_is_read_with_honest_probabilities(reader, noise, least, error):
+    result = score(reader, CardStyle((noise, noise)).sample(3000, np.random.default_rng(0)))
+    assert result.accuracy.value >= least
+    assert result.calibration_error <= error
+
+
+def test_the_score_exposes_a_confident_guesser():
+    cards = CardStyle().sample(8, np.random.default_rng(0))
+    result = score(lambda features: np.tile([1.0, 0, 0, 0], (len(features), 1)), cards)
+    assert (result.accuracy.value, result.calibration_error) == (0.25, 0.75)
+    assert result.confusion[:, 0].tolist() == [2, 2, 2, 2]
+
+
+def on_transparent_background(image):
+    return Image.merge("RGBA", [Image.new("L", image.size)] * 3 + [ImageOps.invert(image)])
+
+
+@pytest.mark.parametrize(
+    ("format_", "convert"),
+    [
+        ("PNG", lambda image: image.convert("RGB")),
+        ("PNG", lambda image: image.convert("P")),
+        ("PNG", lambda image: Image.fromarray(np.asarray(image).astype(np.uint16) * 257)),
+        ("PNG", on_transparent_background),
+        ("PNG", lambda image: on_transparent_background(image).convert("LA")),
+        ("PNG", lambda image: image.resize((100, 100), Image.Resampling.NEAREST)),
+        ("BMP", lambda image: image),
+        ("GIF", lambda image: image),
+        ("TIFF", lambda image: image.convert("CMYK")),
+    ],
+)
+def test_a_lossless_file_gives_the_same_pixels_under_any_name(format_, convert):
+    convert(Image.fromarray(card("Q"))).save("card.txt", format_)
+    assert np.array_equal(read_card_file("card.txt"), card("Q"))
+
+
+@pytest.mark.parametrize(("suffix", "mode"), [("jpg", "L"), ("jpg", "CMYK"), ("webp", "RGB")])
+def test_a_lossy_file_reads_the_same(kuhnbot, suffix, mode):
+    for rank in RANKS:
+        Image.fromarray(card(rank, 0.4)).convert(mode).save(f"{RANKS.index(rank)}.{suffix}")
+    assert tuple(read["rank"] for read in kuhnbot("identify . --json").json) == RANKS
+
+
+@pytest.mark.parametrize("colour", ["white", "black", "red", (0, 0, 0, 0)])
+def test_a_single_colour_is_no_card(kuhnbot, reader, colour):
+    image = Image.new("RGBA", (50, 40), colour)
+    image.save("blank.png")
+    assert kuhnbot("identify blank.png --json").json[0]["rank"] is None
+    assert identify(image, reader) is None
+
+
+def test_bad_files_are_named_and_the_rest_are_read(kuhnbot):
+    Image.fromarray(card("K")).save("good.png")
+    good = Path("good.png").read_bytes()
+    Path("cut.png").write_bytes(good[:200])
+    header = b"IHDR" + struct.pack(">II", 8000, 8000) + good[24:29]
+    Path("huge.png").write_bytes(
+        good[:12] + header + struct.pack(">I", zlib.crc32(header)) + good[33:]
+    )
+    write("text.png", "hello")
+    ran = kuhnbot("identify cut.png text.png missing.png huge.png good.png --show")
+    assert ran.fails_with("cut.png", "text.png", "missing.png", "huge.png has more than 50")
+    assert ran.out.startswith("good.png: K")
+    assert len(ran.out.splitlines()) == 17
+
+
+def test_a_labelled_folder_may_hold_clutter_but_no_unlabelled_image(kuhnbot):
+    for clutter in (".DS_Store", "Thumbs.db", "._k_3.PNG"):
+        write(f"cards/{clutter}", "clutter")
+    Image.fromarray(card("K")).save("cards/k_3.PNG")
+    Image.fromarray(card("Q")).save("cards/J_1.png")
+    (result,) = kuhnbot("evaluate cards --json").json
+    assert (result["images"], result["accuracy"], result["confusion"]["J"]["Q"]) == (2, 0.5, 1)
+    Image.fromarray(card("K")).save("cards/apple.png")
+    assert kuhnbot("evaluate cards").fails_with("apple.png gives no rank")
+
+
+def test_evaluate_generates_images_and_plots(kuhnbot):
+    (result,) = kuhnbot("evaluate --count 40 --noise 0.2 --seed 1 --plot plot.png --json").json
+    assert result["low"] < result["accuracy"] == result["high"] == 1
+    assert Image.open("plot.png").width > 500
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda data: b"", "damaged"),
+        (lambda data: data[: len(data) // 2], "damaged"),
+        (lambda data: data[:9999] + bytes([data[9999] ^ 1]) + data[10000:], "checksum"),
+        (lambda data: data.replace(b"mask-grey", b"blur-grey"), "other features"),
+        (lambda data: data.replace(b'"version": 1', b'"version": 2'), "version 2"),
+        (lambda data: model_file.sealed(b"not a model"), "cannot read cards"),
+    ],
+)
+def test_a_bad_model_is_refused_by_name(kuhnbot, damage, words):
+    path = write("models/card_reader.tflite", "")
+    path.write_bytes(damage(model_file.SHIPPED_READER.read_bytes()))
+    with pytest.raises(InputError, match=words):
+        CardReader()
+    assert kuhnbot("play").fails_with("card_reader.tflite")
+    assert CardReader("shipped").name == "shipped"

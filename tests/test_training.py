@@ -1,0 +1,76 @@
+"""Small networks, trained for real."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from kuhnbot import KuhnbotError, data_sets, extras, model
+from kuhnbot.cards import network
+from kuhnbot.cards.features import features_of
+from tests.helpers import card
+
+
+def test_the_network_has_five_layers():
+    built = model.build_model()
+    kinds = [type(layer).__name__ for layer in built.layers]
+    shaping = [kind for kind in kinds if kind not in ("Rescaling", "BatchNormalization", "Flatten")]
+    assert shaping == ["Conv2D", "MaxPooling2D", "ReLU"] * 3 + ["Dense", "ReLU", "Dense"]
+    assert (built.output_shape, built.loss) == ((None, 4), "categorical_crossentropy")
+
+
+def test_the_shipped_keras_model_and_its_export_agree(reader, course_cards):
+    features = features_of(course_cards["images"])
+    assert np.allclose(model.load_model()(features), reader(features), atol=1e-4)
+
+
+def test_the_api_trains_saves_and_loads():
+    rng = np.random.default_rng(0)
+    for count, folder in ((300, data_sets.TRAINING_IMAGE_DIR), (60, data_sets.TEST_IMAGE_DIR)):
+        data_sets.generate_data_set(count, folder, max_noise=0.2, rotation=15, rng=rng)
+    trained = model.train_model(network.build(4, rng), 20, write_to_file=True, rng=rng)
+    for kind in (trained, model.load_model(), model.CardReader()):
+        assert model.evaluate_model(kind, data_sets.TEST_IMAGE_DIR) > 0.9
+        assert model.identify(Image.fromarray(card("Q")), kind) == "Q"
+    assert model.load_model().count_params() == trained.count_params()
+
+
+def test_train_leaves_a_model_that_play_uses(kuhnbot):
+    flags = "--training 200 --test 80 --fresh 2500 --noise 0.2 --rotation 10 --epochs 2 --width 4"
+    ran = kuhnbot("train --json --seed 1", flags)
+    assert ran.json[-1]["test_accuracy"] > 0.9
+    assert "will now use" in ran.err
+    assert len(list(data_sets.TRAINING_IMAGE_DIR.iterdir())) == 200
+    assert {path.name for path in Path("models").glob("*.png")} == {
+        "denoising.png",
+        "training_curves.png",
+    }
+    assert f"Card reader: {Path('models/card_reader.tflite')}" in kuhnbot("play").out
+    assert "Card reader: shipped" in kuhnbot("play --model shipped").out
+
+
+@pytest.mark.parametrize(
+    ("error", "raised"), [(KeyboardInterrupt, KeyboardInterrupt), (OSError, KuhnbotError)]
+)
+def test_a_failed_save_leaves_the_previous_model_whole(monkeypatch, error, raised):
+    def write_half(self, path):
+        Path(path).write_text("half")
+        raise error
+
+    Path("models").mkdir()
+    previous = {"card_reader.tflite": "old export", "card_reader.keras": "old model"}
+    for name, text in previous.items():
+        Path("models", name).write_text(text)
+    untrained = network.build(1)
+    monkeypatch.setattr(network, "_export", lambda model: b"new export")
+    monkeypatch.setattr(type(untrained), "save", write_half)
+    with pytest.raises(raised):
+        network.save(untrained, Path("models"))
+    assert {path.name: path.read_text() for path in Path("models").iterdir()} == previous
+
+
+def test_without_the_extra_train_says_how_to_install_it(kuhnbot, monkeypatch):
+    monkeypatch.setattr(extras, "find_spec", lambda name: None)
+    assert kuhnbot("train").fails_with("pip install", "[train]", code=1)
+    assert not Path("data").exists()
