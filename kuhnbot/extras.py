@@ -6,6 +6,12 @@ from importlib.util import find_spec
 
 from kuhnbot.errors import KuhnbotError
 
+# TensorFlow reads these on import.
+_TENSORFLOW_SETTINGS = {
+    "TF_CPP_MIN_LOG_LEVEL": "3",  # No reports on the CPU and the missing GPU.
+    "TF_ENABLE_ONEDNN_OPTS": "1",  # Off by default on many CPUs, where it halves the training time.
+}
+
 
 def require_train_extra(module: str) -> None:
     """Call before importing TensorFlow or Gymnasium."""
@@ -14,8 +20,8 @@ def require_train_extra(module: str) -> None:
             f"This needs {module}, from kuhnbot's 'train' extra. Install it with:\n"
             f'  python -m pip install "{_train_requirement()}"'
         )
-    # TensorFlow reads this on import, and otherwise reports on the CPU and the missing GPU.
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    for name, value in _TENSORFLOW_SETTINGS.items():
+        os.environ.setdefault(name, value)
 
 
 def _train_requirement() -> str:
