@@ -46,7 +46,8 @@ def win_rates(options: Options) -> None:
                 rules, starting_policy(make_strategy(name, cards), rules)
             )
             print(
-                f"  {name:18} field {known:.3f}, random tables {unknown:.3f}, worst case of its first tables {worst:.3f}"
+                f"  {name:18} field {known:.3f}, random tables {unknown:.3f}, "
+                f"worst case of its first tables {worst:.3f}"
             )
 
 

@@ -61,6 +61,7 @@ def test_a_strategy_keeps_its_memory_against_a_bot_and_its_prints_stay_out_of_js
         (f"--play {GAME_ID}", "needs your token"),
         (f"--global --token {TOKEN}", "KUHNBOT_GLOBAL_SERVER"),
         ("--token nonsense", "holds no token"),
+        (f"--token {TOKEN} --play {TOKEN}", "that is your token"),
         ("--local --global", "only one of"),
         ("--practice --create", "need a server"),
         (f"--token {TOKEN} --bot top-card", "only to practice"),

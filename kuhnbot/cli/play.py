@@ -121,6 +121,8 @@ def play(
     if practice and needs_server:
         raise click.UsageError("--create, --rename and game ids need a server, not --practice.")
     remote = None if practice else _remote(token, local, public, server, needs_server)
+    if remote and game == remote[1]:
+        raise click.UsageError("--play takes a game's id, and that is your token.")
     if remote and (create or rename is not None):
         _manage(output, *remote, deck, create, rename)
         return
