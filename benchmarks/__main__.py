@@ -34,7 +34,6 @@ def main(
     names: tuple[str, ...], course_server: str | None, course_token: tuple[str, ...], plots: Path
 ) -> None:
     """Run the named benchmarks, or all of them. Some need 'pip install open_spiel'."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     compileall.compile_dir(Path(kuhnbot.__file__).parent, quiet=1)  # As pip does on install.
     options = Options(course_server, course_token, plots.resolve())
     print(f"{platform.platform()}, Python {platform.python_version()}, {os.cpu_count()} cores")

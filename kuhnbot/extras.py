@@ -2,9 +2,11 @@
 
 import json
 import os
+from importlib import import_module
 from importlib.util import find_spec
 
 from kuhnbot.errors import KuhnbotError
+from kuhnbot.quiet import native_messages_hidden
 
 # TensorFlow reads these on import.
 _TENSORFLOW_SETTINGS = {
@@ -14,7 +16,7 @@ _TENSORFLOW_SETTINGS = {
 
 
 def require_train_extra(module: str) -> None:
-    """Call before importing TensorFlow or Gymnasium."""
+    """Import TensorFlow or Gymnasium quietly, or say how to install it."""
     if find_spec(module) is None:
         raise KuhnbotError(
             f"This needs {module}, from kuhnbot's 'train' extra. Install it with:\n"
@@ -22,6 +24,8 @@ def require_train_extra(module: str) -> None:
         )
     for name, value in _TENSORFLOW_SETTINGS.items():
         os.environ.setdefault(name, value)
+    with native_messages_hidden():
+        import_module(module)
 
 
 def _train_requirement() -> str:

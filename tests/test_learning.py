@@ -9,7 +9,7 @@ from kuhnbot.learning.methods import Settings
 from kuhnbot.learning.run import Run
 from kuhnbot.learning.sampling import external_scores, outcome_scores
 from kuhnbot.solver.hand import chip_scores
-from tests.helpers import FOUR, THREE, field_policy, write
+from tests.helpers import FOUR, THREE, field_policy, start, write
 
 
 def trained(method, iterations, folder="run", **settings):
@@ -102,3 +102,9 @@ def test_learn_keeps_a_folder_and_resumes_it(kuhnbot):
     assert kuhnbot("learn cfr --resume").fails_with("checkpoint.npz is damaged")
     assert kuhnbot("learn ppo --resume").fails_with("no such run")
     assert kuhnbot("learn cfrplus").fails_with("Did you mean 'cfr-plus'")
+
+
+def test_tensorflow_does_not_chatter_on_the_terminal():
+    with start("learn", "self-play", "--iterations", "1") as process:
+        _, errors = process.communicate()
+    assert [line.split()[0] for line in errors.splitlines()] == ["Iterations", "self-play"]

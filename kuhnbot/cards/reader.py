@@ -1,8 +1,6 @@
 """Read cards with the exported network. Nothing here imports TensorFlow."""
 
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from threading import Lock
 from typing import Any, TypeAlias
 
@@ -17,6 +15,7 @@ from kuhnbot.cards.render import SIZE, Pixels
 from kuhnbot.errors import InputError, reason
 from kuhnbot.files import StrPath
 from kuhnbot.game import RANKS, Deck, Reading
+from kuhnbot.quiet import native_messages_hidden
 
 Network: TypeAlias = Callable[[Floats], Any]
 """From a stack of features to a row of probabilities for each: a CardReader or a Keras model."""
@@ -76,20 +75,3 @@ class CardReader:
     def read(self, image: Image.Image, deck: Deck = _FULL_DECK) -> Reading | None:
         """The probability of each rank in the deck, or None if the image holds no card."""
         return read_card(card_pixels(image), self, deck)
-
-
-@contextmanager
-def native_messages_hidden() -> Iterator[None]:
-    """LiteRT and TensorFlow chatter on standard error, and have no setting that stops it all."""
-    try:
-        saved = os.dup(2)
-    except OSError:  # There is no standard error to protect.
-        yield
-        return
-    try:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)

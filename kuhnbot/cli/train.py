@@ -62,14 +62,17 @@ def train(
         validation = min(validation, training // 10)
     if validation > training or (validation == training and fresh < epochs):
         raise click.UsageError("--validation must be less than --training.")
+    note("Loading TensorFlow")
     require_train_extra("tensorflow")
     import numpy as np
 
     from kuhnbot import plots
+    from kuhnbot.cards import network
     from kuhnbot.cards.folders import read_folder, split
-    from kuhnbot.cards.reader import CardReader, native_messages_hidden
+    from kuhnbot.cards.reader import CardReader
     from kuhnbot.cards.render import draw_card
     from kuhnbot.cards.scoring import score
+    from kuhnbot.cards.training import fit
     from kuhnbot.data_sets import TEST_IMAGE_DIR, TRAINING_IMAGE_DIR, generate_data_set
 
     output, started, seed = Output(as_json), monotonic(), options.seed_or_new(seed)
@@ -87,12 +90,7 @@ def train(
     cards = np.array([draw_card(rank, level, rotation, sheet_rng) for rank, level in shown])
     plots.denoising_sheet(sheet, cards, [f"{rank}, noise {level:g}" for rank, level in shown])
 
-    note("Loading TensorFlow")
-    with native_messages_hidden():
-        from kuhnbot.cards import network
-        from kuhnbot.cards.training import fit
-
-        model = network.build(width, weight_rng)
+    model = network.build(width, weight_rng)
     recipe = Recipe(width, epochs, fresh, noise, fresh_noise, rotation)
     with progress_bar("Training") as update:
         history = fit(

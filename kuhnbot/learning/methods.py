@@ -20,7 +20,7 @@ ITERATIONS = {
     "outcome-sampling": 8000,
     "fictitious-play": 10_000,
     "deep-cfr": 200,
-    "self-play": 400,
+    "self-play": 600,
     PPO: 100,
 }
 """Each method, and the length of its default run."""

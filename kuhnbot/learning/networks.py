@@ -37,6 +37,7 @@ class Network:
         optimizer = keras.optimizers.Adam(learning_rate)
         weights = model.trainable_variables
         optimizer.build(weights)
+        self.learning_rate = optimizer.learning_rate
         self.variables = [*weights, *optimizer.variables]
 
         def descend(done: Any, data: Any) -> list[Any]:

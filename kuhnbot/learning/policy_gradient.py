@@ -29,6 +29,7 @@ _ILLEGAL_LOGIT = -1e4
 _DECISIONS_PER_ITERATION = 16_000
 _LOOK_AHEAD = 0.7  # Lambda in generalized advantage estimation.
 _HANDS_PER_ITERATION = 8000
+_ITERATIONS_AT_FULL_RATE = 30
 
 
 class Actor:
@@ -132,8 +133,8 @@ class Ppo(Learner):
 class SelfPlay(AveragingLearner):
     """An actor for each seat plays single hands for chips.
 
-    Plain self-play circles the equilibrium for ever. A fading entropy bonus damps the circling, and
-    the result is the average of the policies played.
+    Plain self-play circles the equilibrium for ever. A fading entropy bonus damps the circling, as
+    long as the learning rate fades faster. The result is the average of the policies played.
     """
 
     def __init__(self, rules: Rules, seed: int) -> None:
@@ -162,6 +163,8 @@ class SelfPlay(AveragingLearner):
                         actions.append(np.full(hands.sum(), ACTIONS.index(move)))
                         returns.append(-chips[hands] if seat else chips[hands])
             samples = np.concatenate(situations), np.concatenate(actions), np.concatenate(returns)
+            fading = min(1, _ITERATIONS_AT_FULL_RATE / iteration)
+            actor.network.learning_rate.assign(_LEARNING_RATE * fading)
             actor.update(*samples, entropy_bonus=0.6 / iteration**0.5)
 
     def state(self) -> State:
