@@ -70,17 +70,22 @@ def arena_speed(options: Options) -> None:
     game, rules = pyspiel.load_game("kuhn_poker"), Rules(Deck.of(3))
     bots = [pyspiel.make_uniform_random_bot(seat, seat) for seat in (0, 1)]
 
-    def open_spiel_hands(hands: int) -> None:
-        for seed in range(hands):
-            pyspiel.evaluate_bots(game.new_initial_state(), bots, seed)
+    def hands_per_second(name: str, size: int) -> float:
+        started = perf_counter()
+        if name == "OpenSpiel":
+            for seed in range(hands := 50_000 * size):
+                pyspiel.evaluate_bots(game.new_initial_state(), bots, seed)
+        else:
+            hands = compare([name, "random"], Conditions(rules), 400 * size)[0].hands
+        return hands / (perf_counter() - started)
 
+    names = ("OpenSpiel", "confidence", "adaptive")
     for size in SIZES:
-        baseline = 50_000 * size / seconds(partial(open_spiel_hands, 50_000 * size))
+        # In turns, so that a slow spell of the machine falls on all alike.
+        rounds = [[hands_per_second(name, size) for name in names] for _ in range(5)]
+        baseline, *rates = np.median(rounds, axis=0)
         print(f"{400 * size} matches; OpenSpiel plays {baseline:,.0f} hands/s")
-        for name in ("confidence", "adaptive"):
-            started = perf_counter()
-            (pairing,) = compare([name, "random"], Conditions(rules), 400 * size)
-            rate = pairing.hands / (perf_counter() - started)
+        for name, rate in zip(names[1:], rates, strict=True):
             print(f"  {name}: {rate:,.0f} hands/s, ratio 1/{baseline / rate:.1f}")
 
     gaps, rng = [], np.random.default_rng(0)

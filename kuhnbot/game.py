@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import permutations
 from random import Random
 from typing import NamedTuple, TypeAlias
@@ -209,6 +209,7 @@ class HandResult(NamedTuple):
     chips: int
 
     @staticmethod
+    @lru_cache(4096)  # The arena asks twice a hand, and few hands differ.
     def seen_from(standing: Standing, moves: Moves, cards: Cards) -> HandResult:
         seat = standing.seat
         shown = cards[1 - seat] if is_showdown(moves) else None

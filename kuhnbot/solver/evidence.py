@@ -1,6 +1,7 @@
 """What the hands that a player saw say about the opponent's table."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ class Sighting(NamedTuple):
     """The cards, by index, that the opponent may have held. A fold leaves several."""
 
     @staticmethod
+    @lru_cache(4096)
     def of(hand: HandResult, deck: Deck) -> "Sighting":
         shown = hand.opponent_card in deck.ranks
         cards = tuple(

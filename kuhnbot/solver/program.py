@@ -50,11 +50,9 @@ class HandProgram:
         highs.setOptionValue("dual_feasibility_tolerance", _TOLERANCE)
         lowest = np.append(np.zeros(size), np.full(len(theirs), -_INFINITY))
         highs.addVars(len(lowest), lowest, np.full(len(lowest), _INFINITY))
-        self._add_row(self._worst_case, -_INFINITY, _INFINITY)
-        for row, total in zip(ours, our_roots, strict=True):
-            self._add_row(row, total, total)
-        for row in np.hstack([matrix.reshape(size, size).T, -theirs.T]):
-            self._add_row(row, 0, _INFINITY)
+        self._add_rows(self._worst_case[np.newaxis], -_INFINITY, _INFINITY)
+        self._add_rows(ours, our_roots, our_roots)
+        self._add_rows(np.hstack([matrix.reshape(size, size).T, -theirs.T]), 0, _INFINITY)
 
     def safest(self) -> tuple[Array, float]:
         """An equilibrium plan, and its worst-case value."""
@@ -70,9 +68,11 @@ class HandProgram:
         objective[: self._size] = scores.ravel()
         return self._plan_in(self._maximize(objective, floor))
 
-    def _add_row(self, row: Array, low: float, high: float) -> None:
-        used = np.flatnonzero(row).astype(np.int32)
-        self._highs.addRow(low, high, len(used), used, row[used])
+    def _add_rows(self, rows: Array, low: Array | float, high: Array | float) -> None:
+        count, (at, columns) = len(rows), np.nonzero(rows)
+        starts = np.searchsorted(at, np.arange(count))
+        sparse = starts.astype(np.int32), columns.astype(np.int32), rows[at, columns]
+        self._highs.addRows(count, np.full(count, low), np.full(count, high), len(at), *sparse)
 
     def _maximize(self, objective: Array, floor: float) -> Array:
         highs = self._highs
