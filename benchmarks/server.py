@@ -79,11 +79,11 @@ def load(options: Options) -> None:
             server.stdout.close()
             address, tokens = started["address"], started["tokens"]
             for size in SIZES:
-                ours = _hands_per_second(address, tokens[:2], 5 * size)
-                line = f"{5 * size} matches in turn: {ours:.0f} hands/s"
+                ours = _hands_per_second(address, tokens[:2], 20 * size)
+                line = f"{20 * size} matches in turn: {ours:.0f} hands/s"
                 if options.course_server:
                     theirs = _hands_per_second(
-                        options.course_server, options.course_tokens[:2], 5 * size
+                        options.course_server, options.course_tokens[:2], 20 * size
                     )
                     line += f", course server {theirs:.0f}, ratio {ours / theirs:.1f}"
                 print(line, flush=True)
