@@ -30,7 +30,8 @@ def _font(name: str, size: int) -> ImageFont.FreeTypeFont:
     spec = find_spec("matplotlib")
     if spec is None or spec.origin is None:
         raise KuhnbotError("The card fonts come with matplotlib. Run: pip install matplotlib")
-    return ImageFont.truetype(Path(spec.origin).parent / f"mpl-data/fonts/ttf/{name}.ttf", size)
+    path = Path(spec.origin).parent / f"mpl-data/fonts/ttf/{name}.ttf"
+    return ImageFont.truetype(str(path), size)  # Pillow 10.1 takes no Path.
 
 
 @cache
