@@ -113,5 +113,5 @@ def review_scaling(options: Options) -> None:
     for size in SIZES:
         paths = [Path("logs")] * 5 * size
         arguments = f"review {' '.join(map(str, paths))}"
-        hands, taken = kuhnbot_json(arguments)["hands"], seconds(partial(read, paths))
+        hands, taken = kuhnbot_json(arguments)["hands"], seconds(partial(read, paths), 3)
         print(f"{hands:,} hands: {taken:.2f} s, {peak_mib(arguments):.0f} MiB")
