@@ -3,6 +3,7 @@
 import os
 from functools import partial
 from pathlib import Path
+from shutil import copytree
 from statistics import fmean
 from time import perf_counter
 
@@ -111,7 +112,7 @@ def review_scaling(options: Options) -> None:
 
     kuhnbot_json("play --games 100 --seed 1")
     for size in SIZES:
-        paths = [Path("logs")] * 5 * size
+        paths = [Path(copytree("logs", f"logs-{size}-{copy}")) for copy in range(5 * size)]
         arguments = f"review {' '.join(map(str, paths))}"
         hands, taken = kuhnbot_json(arguments)["hands"], seconds(partial(read, paths), 3)
         print(f"{hands:,} hands: {taken:.2f} s, {peak_mib(arguments):.0f} MiB")

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias, TypeVar, TypeVarTuple
 
 from kuhnbot.errors import describe
 from kuhnbot.game import Deck, Move, Spot, Standing
-from kuhnbot.player import Player
+from kuhnbot.player import LeaveMatch, Player
 from kuhnbot.strategies.base import IllegalAnswerError
 
 DEFAULT_MOVE_LIMIT = 3.0
@@ -82,7 +82,9 @@ def attempt(
 ) -> _Value | None:
     try:
         return call(*arguments)
-    except (Exception, SystemExit) as error:
+    except (KeyboardInterrupt, LeaveMatch):
+        raise
+    except BaseException as error:
         on_fault(Fault.of(error))
         return None
 

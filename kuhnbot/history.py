@@ -19,7 +19,7 @@ VERSION = 1
 PRACTICE = "practice"
 
 _LONGEST_LINE = 2**20
-_MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
+_MALFORMED = (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError)
 
 
 @dataclass(frozen=True)
@@ -168,9 +168,8 @@ def _parse_run(path: Path, line: str) -> Run:
     check_version(path, header.get("version"), VERSION)
     try:
         rules = Rules(Deck.of(header["cards"]), int(header["starting_bank"]))
-        return Run(
-            rules, str(header["strategy"]), header["server"], header["game"], header["model"]
-        )
+        strategy, server, game = (str(header[key]) for key in ("strategy", "server", "game"))
+        return Run(rules, strategy, server, game, header["model"])
     except _MALFORMED:
         raise InputError(f"{path}: its first line is damaged.") from None
 

@@ -45,6 +45,9 @@ class Player:
 
     def error(self, message: str) -> None: ...
 
+    def interrupt(self) -> None:
+        """End a call that is stuck, if that can be done. This alone comes from another thread."""
+
     def close(self) -> None: ...
 
 

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from stat import S_ISDIR
 
 from kuhnbot.cards.render import estimate_noise, from_wire
 from kuhnbot.errors import InputError, reason
@@ -67,15 +68,16 @@ class Review:
 
 
 def logged_matches(paths: Sequence[Path], warn: Callable[[str], None]) -> Iterator[LoggedMatch]:
-    """The finished matches in these files and folders. A folder is read in name order."""
-    for path in paths:
-        try:
-            path.stat()
-            files = sorted(path.iterdir()) if path.is_dir() else None
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {reason(error)}.") from error
-        if files is None:
-            yield from read_log(path, warn)
-        for file in files or ():
-            if file.is_file() and not file.name.startswith("."):
-                yield from read_log(file, warn)
+    """The finished matches in these files and folders. A file that is named twice counts once."""
+    files = {file.resolve(): file for path in paths for file in _files_in(path)}
+    for file in files.values():
+        yield from read_log(file, warn)
+
+
+def _files_in(path: Path) -> list[Path]:
+    try:
+        if not S_ISDIR(path.stat().st_mode):
+            return [path]
+        return sorted(f for f in path.iterdir() if f.is_file() and not f.name.startswith("."))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {reason(error)}.") from error

@@ -14,6 +14,7 @@ class Worker:
 
     def __init__(self) -> None:
         self._jobs: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
+        self._is_abandoned = False
         Thread(target=self._run, name="bot", daemon=True).start()
 
     def submit(self, job: Callable[[], _Value]) -> Future[_Value]:
@@ -25,8 +26,15 @@ class Worker:
         """End the thread once the jobs already submitted are done."""
         self._jobs.put(None)
 
+    def abandon(self) -> None:
+        """Start no more jobs, should the stuck one ever end."""
+        self._is_abandoned = True
+        self.close()
+
     def _run(self) -> None:
         for future, job in iter(self._jobs.get, None):
+            if self._is_abandoned:
+                future.cancel()
             if future.set_running_or_notify_cancel():
                 try:
                     future.set_result(job())

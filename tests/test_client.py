@@ -4,10 +4,11 @@ import json
 import os
 import signal
 import socket
+import subprocess
 import sys
 import time
 from pathlib import Path
-from threading import Thread
+from threading import Event, Thread
 
 import grpc
 import pytest
@@ -207,6 +208,30 @@ def test_one_abandoned_match_does_not_stop_the_others(play):
     timed_out = [START, error("There was no message from player for more than 5 sec.")]
     ran = play(timed_out, [*MATCH, CLOSE], flags="--games 2")
     assert (ran.code, ran.results) == (1, ["UNFINISHED", "WIN"])
+    assert "silent for too long" in log_entries("match")[0]["errors"][0]
+    assert log_entries("error")[0]["message"].startswith("The server ended the match")
+
+
+def test_an_error_result_without_a_close_is_not_waited_out(play):
+    ran = play([START, *HAND, message("GameResult", game_result="ERROR"), fall_silent])
+    assert ran.json[0]["errors"] == ["The server reported: the result 'ERROR'"]
+    assert ran.results == ["UNFINISHED"]
+
+
+def test_a_result_before_any_start_counts(play):
+    left = message("OpponentDisconnected", available_actions=["WAIT"])
+    assert play([left, WIN, CLOSE]).results == ["WIN"]
+
+
+def test_a_strategy_that_is_stuck_for_good_plays_the_next_game(play):
+    write_strategy(
+        "bot.py", "return time.sleep(vars(self).setdefault('naps', [0, 1000]).pop()) or 1"
+    )
+    script = [START, deal("J"), FACING_BET, WON_TWO, WIN, CLOSE]
+    ran = play(
+        script, script, flags="--strategy bot.py --games 2 --move-limit 0.5 --silence-limit 1"
+    )
+    assert ran.server.moves == ["FOLD", "CALL"]
 
 
 def test_unknown_events_and_fields_are_tolerated(play):
@@ -219,6 +244,7 @@ def test_unknown_events_and_fields_are_tolerated(play):
     [
         ("return 1 / 0", "exceptions"),
         ("raise SystemExit", "exceptions"),
+        ("raise BaseException", "exceptions"),
         ("return 'BET'", "illegal_moves"),
         ("return float('nan')", "illegal_moves"),
         ("time.sleep(1000)", "late_moves"),
@@ -247,7 +273,9 @@ def test_a_failing_reader_leaves_the_card_unknown(play, monkeypatch):
     assert [bool(hand["reading"]) for hand in log_entries("hand")] == [True, False, False]
 
 
-@pytest.mark.parametrize("image", [b"", bytes(1000), bytes(range(100)), b"\xff" * 1024])
+@pytest.mark.parametrize(
+    "image", [b"", bytes(1000), bytes(range(100)), b"\xff" * 1024, bytes(5_000_000)], ids=len
+)
 def test_an_empty_odd_or_blank_image_is_an_unknown_card(play, image):
     ran = play([START, deal(card_image=image), FACING_BET, WON_TWO, WIN, CLOSE])
     assert len(ran.server.moves) == 1
@@ -302,3 +330,17 @@ def test_ctrl_c_leaves_a_whole_log():
     assert [entry.get("type") for entry in log_entries()] == [None, "hand", "match"]
     assert "Traceback" not in process.stderr.read()
     assert next(Path("logs").iterdir()).read_text().endswith("\n")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_ctrl_c_works_and_the_log_is_whole_when_nobody_reads_the_output():
+    played = Event()
+    script = [START, *HAND * 300, lambda call: played.set(), fall_silent]
+    with scripted_server(script) as server:
+        flags = f"--token {TOKEN} --server {server.address} --show --bank 999".split()
+        process = start("play", *flags, stderr=subprocess.STDOUT)
+        assert played.wait(60)
+        time.sleep(1)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130
+    assert len(log_entries("hand")) == 300

@@ -1,11 +1,13 @@
 """Agents written for the course, one for each habit that the public ones have."""
 
+import subprocess
+import time
 from pathlib import Path
 from textwrap import dedent, indent
 
 import pytest
 
-from tests.helpers import GAME_ID, TOKEN, log_entries, write
+from tests.helpers import GAME_ID, TOKEN, log_entries, start, write, write_strategy
 from tests.scripted import CLOSE, MATCH, START, error, scripted_server
 
 COMMON = """
@@ -93,10 +95,24 @@ def test_an_agent_that_raises_from_on_error_does_not_hide_the_error(kuhnbot):
 
 def test_a_slow_constructor_costs_no_move_in_any_duel(kuhnbot):
     path = agent("slow", "def __init__(self): time.sleep(0.8)")
-    with scripted_server([*MATCH, *MATCH, CLOSE]) as server:
+    with scripted_server(
+        [*MATCH, *MATCH, *MATCH, lambda call: time.sleep(2), *MATCH, CLOSE]
+    ) as server:
         flags = f"--token {TOKEN} --server {server.address} --play {GAME_ID} --move-limit 0.5"
         matches = kuhnbot("play --json", flags, "--agent", path).json
-    assert [match["late_moves"] for match in matches] == [0, 0]
+    assert [match["late_moves"] for match in matches] == [0] * 4
+
+
+@pytest.mark.parametrize("kind", ["--agent", "--strategy"])
+def test_a_bot_that_prints_to_a_closed_pipe_loses_no_move(kind):
+    agent("loud", "def on_image(self, image): print('a card', flush=True)")
+    write_strategy("loud.py", "return print('my turn', flush=True) or 1")
+    path = "loud/agent.py" if kind == "--agent" else "loud.py"
+    with scripted_server([lambda call: process.stdout.close(), *MATCH, CLOSE]) as server:
+        flags = f"--token {TOKEN} --server {server.address} --json".split()
+        process = start("play", *flags, kind, path, stderr=subprocess.STDOUT)
+        assert process.wait(60) == 0
+    assert (server.moves, log_entries("match")[0]["exceptions"]) == (["CALL"] * 3, 0)
 
 
 def test_its_own_reading_is_logged_for_review(kuhnbot):

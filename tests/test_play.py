@@ -62,6 +62,7 @@ def test_a_strategy_keeps_its_memory_against_a_bot_and_its_prints_stay_out_of_js
         (f"--global --token {TOKEN}", "KUHNBOT_GLOBAL_SERVER"),
         ("--token nonsense", "holds no token"),
         (f"--token {TOKEN} --play {TOKEN}", "that is your token"),
+        (f"--token Test token: {TOKEN}", "(token: <hidden>)"),
         ("--local --global", "only one of"),
         ("--practice --create", "need a server"),
         (f"--token {TOKEN} --bot top-card", "only to practice"),
@@ -124,6 +125,7 @@ def test_a_person_plays_through_a_terminal():
     assert "You have 5, they have 5" in first
     assert first.count("\u2580") == 32 * 16
     assert "not one of the keys" in press(b"x")
+    assert press(b"\x1b[B").count("not one of the keys") == 1
     after = press(b"B")
     assert "against their" in after
     assert "match-nash would" in after

@@ -50,8 +50,10 @@ def test_torn_unfinished_and_foreign_files_are_skipped_with_a_warning(kuhnbot):
     write("logs/odd.jsonl", text.replace('"seat": 1', '"seat": [3]', 1) + "[]\n")
     Path("logs/binary.jsonl").write_bytes(bytes(range(256)))
     write("logs/empty.jsonl", "")
-    ran = kuhnbot("review --json")
-    assert ran.json[0]["matches"] == 5
+    huge = text.replace('"outcome": ', '"outcome": Infinity, "was": ', 1)
+    write("logs/huge.jsonl", huge.replace('"server": "practice"', '"server": [1]'))
+    ran = kuhnbot("review --json logs logs/../logs/odd.jsonl")
+    assert ran.json[0]["matches"] == 7
     for words in ("torn or damaged", "unfinished", "version 2", "odd.jsonl", "binary", "empty"):
         assert words in ran.err
 

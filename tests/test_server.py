@@ -273,9 +273,12 @@ def test_serve_and_play_work_together(kuhnbot, monkeypatch):
         assert {ours["result"], theirs["result"]} == {"WIN", "DEFEAT"}
         assert ours["bank"] + theirs["bank"] == 6
         assert "Ada?[2J" in process.stdout.readline()
+        waiting = start("play", "--global")
+        next(line for line in waiting.stderr if "Waiting" in line)
     finally:
         process.send_signal(signal.SIGINT)
     assert process.wait(60) == 130
+    assert (process.stderr.read(), waiting.wait(60)) == ("Interrupted.\n", 1)
     log = next(Path("logs/server").iterdir()).read_text()
     assert json.loads(log.splitlines()[1])["hands"] == ours["hands"]
     assert guest not in log

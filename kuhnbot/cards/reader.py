@@ -12,10 +12,10 @@ from kuhnbot.cards.features import FEATURE_SHAPE, Floats, features_of
 from kuhnbot.cards.image_files import card_pixels
 from kuhnbot.cards.model_file import SHIPPED_READER, find_reader, read_model
 from kuhnbot.cards.render import SIZE, Pixels
+from kuhnbot.console import native_messages_hidden
 from kuhnbot.errors import InputError, reason
 from kuhnbot.files import StrPath
 from kuhnbot.game import RANKS, Deck, Reading
-from kuhnbot.quiet import native_messages_hidden
 
 Network: TypeAlias = Callable[[Floats], Any]
 """From a stack of features to a row of probabilities for each: a CardReader or a Keras model."""

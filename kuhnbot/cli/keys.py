@@ -1,14 +1,17 @@
 """Single key presses from a terminal, or lines from a pipe."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Thread
 
 from kuhnbot.cli.output import is_terminal
 
-_END_KEYS = ("", "\x04", "\x1a")  # No more input, Ctrl-D and Ctrl-Z.
+_END_KEYS = ("\x04", "\x1a")  # Ctrl-D and Ctrl-Z.
+# An arrow sends an escape sequence that ends in a letter, which must not pass for a move.
+_KEY = re.compile(r"\x1b(?:\[[0-?]*|O)?.?|.")
 
 if sys.platform == "win32":
     import msvcrt
@@ -16,8 +19,10 @@ if sys.platform == "win32":
     def _unbuffer_terminal() -> Callable[[], None]:
         return lambda: None
 
-    def _read_key() -> str:
+    def _read_keys() -> str:
         key = msvcrt.getwch()
+        if key in "\x00\xe0":  # An arrow or a function key, whose code follows.
+            return f"\x1b{msvcrt.getwch()}"
         return "" if key == "\x03" else key  # This call swallows Ctrl-C.
 
 else:
@@ -29,13 +34,16 @@ else:
         tty.setcbreak(0, termios.TCSANOW)
         return lambda: termios.tcsetattr(0, termios.TCSADRAIN, saved)
 
-    def _read_key() -> str:
-        return os.read(0, 1).decode("latin-1")
+    def _read_keys() -> str:
+        return os.read(0, 4096).decode("latin-1")
 
 
 def _keys() -> Iterator[str]:
-    while (key := _read_key()) not in _END_KEYS:
-        yield key
+    while typed := _read_keys():
+        for key in _KEY.findall(typed):
+            if key in _END_KEYS:
+                return
+            yield key
 
 
 def _lines() -> Iterator[str]:
@@ -48,7 +56,8 @@ class Keyboard:
     """Reads ahead on its own thread, so that a wait for a key can have a time limit."""
 
     def __init__(self) -> None:
-        is_interactive = is_terminal(sys.stdin)
+        self._is_interactive = is_interactive = is_terminal(sys.stdin)
+        self._has_timed_out = False
         self.close = _unbuffer_terminal() if is_interactive else lambda: None
         self._entries: SimpleQueue[str | None] = SimpleQueue()
         Thread(
@@ -57,7 +66,17 @@ class Keyboard:
 
     def next(self, timeout: float | None) -> str | None:
         """A key or a word in lower case, or None at the end. Raises queue.Empty on a timeout."""
-        return self._entries.get(timeout=timeout)
+        if self._has_timed_out and self._is_interactive:
+            # These keys came too late, and were meant for the last question.
+            while not self._entries.empty():
+                if self._entries.get() is None:
+                    return None
+        self._has_timed_out = False
+        try:
+            return self._entries.get(timeout=timeout)
+        except Empty:
+            self._has_timed_out = True
+            raise
 
     def _read(self, entries: Iterator[str]) -> None:
         try:

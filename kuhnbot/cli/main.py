@@ -9,6 +9,7 @@ import click
 
 from kuhnbot.cli import analyze, arena, evaluate, identify, learn, play, review, serve, solve, train
 from kuhnbot.cli.output import note
+from kuhnbot.client.refusals import without_tokens
 from kuhnbot.errors import InputError, KuhnbotError
 
 FAILED, WRONG_INPUT, INTERRUPTED = 1, 2, 130
@@ -27,7 +28,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
-            note(f"Error: {error.format_message()}", colour="red")
+            note(f"Error: {without_tokens(error.format_message())}", colour="red")
             note(f"See '{(error.ctx or ctx).command_path} --help'.")
             ctx.exit(WRONG_INPUT)
         except KuhnbotError as error:

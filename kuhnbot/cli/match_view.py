@@ -81,3 +81,7 @@ class MatchView(Observer):
 
     def warn(self, message: str) -> None:
         warn(message)
+
+    def game_failed(self, error: KuhnbotError, next_step: str) -> None:
+        self._log.add_error(str(error))
+        warn(f"{error} {next_step}")

@@ -6,12 +6,13 @@ import sys
 import textwrap
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from shutil import get_terminal_size
 from typing import Any, TextIO
 
 import click
 
+from kuhnbot.console import dropped_on_failure, forgiving
 from kuhnbot.faults import Kind, Tally
 from kuhnbot.statistics import Estimate
 
@@ -31,13 +32,8 @@ def has_colour(stream: TextIO | None) -> bool:
 
 
 def write(stream: TextIO, text: str) -> None:
-    """A closed pipe or a full disk ends the output, and not the work."""
-    try:
+    with dropped_on_failure(stream):
         click.echo(text, stream, nl=False, color=True)
-    except (OSError, ValueError):
-        # Later writes, and Python's flush at exit, then succeed quietly.
-        with suppress(OSError, ValueError), open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def _line(stream: TextIO, text: str, colour: str | None) -> None:
@@ -77,8 +73,9 @@ class Output:
 
     def __init__(self, as_json: bool) -> None:
         self.as_json, self.stream = as_json, sys.stdout
-        if as_json:
-            click.get_current_context().with_resource(redirect_stdout(sys.stderr))
+        context = click.get_current_context()
+        context.with_resource(redirect_stderr(forgiving(sys.stderr)))
+        context.with_resource(redirect_stdout(sys.stderr if as_json else forgiving(sys.stdout)))
 
     def say(self, text: str = "", colour: str | None = None) -> None:
         """A line of the result for a person."""

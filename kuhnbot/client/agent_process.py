@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from kuhnbot.client.host import AgentHost, required_arguments
+from kuhnbot.console import forgiving
 from kuhnbot.errors import InputError
 from kuhnbot.faults import Fault, Kind, RemoteFaultError
 from kuhnbot.files import read_bytes
@@ -89,6 +90,9 @@ class AgentProcess(Player):
         with suppress(OSError, subprocess.TimeoutExpired):
             self._requests.close()
             self._process.wait(timeout=0.5)
+        self.interrupt()
+
+    def interrupt(self) -> None:
         self._process.kill()
         self._process.wait()
 
@@ -97,11 +101,12 @@ class AgentProcess(Player):
             self._start()
 
     def _call(self, method: str, *arguments: object) -> object:
+        process = self._process  # After an interrupt, another may have taken its place.
         try:
             _send(self._requests, (method, arguments))
             reply = pickle.load(self._replies)
         except (OSError, EOFError, ValueError):
-            message = f"The process of {self._path} ended with code {self._process.wait()}"
+            message = f"The process of {self._path} ended with code {process.wait()}"
             reply = Fault(Kind.EXCEPTION, message)
         if isinstance(reply, Fault):
             raise RemoteFaultError(reply)
@@ -163,14 +168,15 @@ def _serve(path: str, cards: str, bank: str) -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    sys.stdout, sys.argv = sys.stderr, [path]
+    sys.stdout = sys.stderr = forgiving(sys.stderr)
+    sys.argv = [path]
     host = _LoadedAgent(Path(path), Rules(Deck.of(cards), int(bank)))
     with suppress(EOFError, BrokenPipeError):
         while True:
             method, arguments = pickle.load(requests)
             try:
                 reply = getattr(host, method)(*arguments)
-            except (Exception, SystemExit) as error:
+            except BaseException as error:
                 reply = Fault.of(error)
             _send(replies, reply)
 

@@ -14,6 +14,8 @@ from kuhnbot.worker import Worker
 _Arguments = TypeVarTuple("_Arguments")
 _Value = TypeVar("_Value")
 
+_SECONDS_TO_PREPARE = 120
+
 
 @dataclass
 class Notes:
@@ -44,8 +46,12 @@ class ClockedPlayer:
         return future
 
     def prepare(self, matches: int, patience: float) -> None:
-        """A player that is still stuck after `patience` seconds is played for."""
-        wait([self.tell(self.player.prepare, matches)], patience)
+        """A call from the last game that is still stuck after `patience` seconds is given up."""
+        if wait([self._worker.submit(lambda: None)], patience).not_done:
+            self._worker.abandon()
+            self.player.interrupt()
+            self._worker = Worker()
+        wait([self.tell(self.player.prepare, matches)], _SECONDS_TO_PREPARE)
 
     def deal(self, deal: Deal) -> None:
         notes = self.notes

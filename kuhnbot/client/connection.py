@@ -22,6 +22,7 @@ _OPTIONS = {
     "grpc.keepalive_time_ms": 320_000,
     "grpc.keepalive_timeout_ms": 20_000,
     "grpc.http2.max_pings_without_data": 0,
+    "grpc.max_receive_message_length": 64 * 2**20,  # A huge image must not break the stream.
     "grpc.use_local_subchannel_pool": 1,
 }
 
@@ -35,6 +36,10 @@ class Connection:
     def __enter__(self) -> Self:
         options = {**_OPTIONS, "grpc.enable_http_proxy": int(not self.address.is_loopback)}
         self._channel = grpc.insecure_channel(f"dns:///{self.address}", list(options.items()))
+        self.wait_for_server()
+        return self
+
+    def wait_for_server(self) -> None:
         try:
             grpc.channel_ready_future(self._channel).result(timeout=self._start_wait)
         except grpc.FutureTimeoutError:
@@ -43,7 +48,6 @@ class Connection:
                 f"No server answers at {self.address}. Check the address, "
                 "start one with 'kuhnbot serve', or add --practice."
             ) from None
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self._channel.close()

@@ -39,8 +39,9 @@ def play_games(
                     stream.run(queued_at)
                 except KuhnbotError as error:
                     if stream.has_started and games_left:
-                        observer.warn(f"{error} Going on to the next game.")
+                        observer.game_failed(error, "Going on to the next game.")
                         failure = KuhnbotError(f"Not every match was finished. {error}")
+                        connection.wait_for_server()  # It may be restarting.
                         break
                     in_time = monotonic() - queued_at + limits.requeue_pause < limits.wait
                     if (
@@ -49,7 +50,7 @@ def play_games(
                         or not (in_time and _is_bad_luck(error))
                     ):
                         raise
-                    observer.warn(f"{error} Queueing again.")
+                    observer.game_failed(error, "Queueing again.")
                     sleep(limits.requeue_pause)
                 else:
                     break

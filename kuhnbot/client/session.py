@@ -41,6 +41,8 @@ class HandEnded:
 class MatchEnded:
     result: Result
     bank: int
+    error: str | None = None
+    """The server's text, if that ended the match."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Session:
     def __init__(self, rules: Rules, game_id: str) -> None:
         self._rules, self._game_id = rules, game_id
         self._standing: Standing | None = None  # None outside a match.
-        self._closed = False
+        self._has_started = self._closed = False
         self._next_hand()
 
     def receive(self, message: messages.PlayGameResponse) -> list[Effect]:
@@ -83,9 +85,8 @@ class Session:
             case messages.GameStart, _:
                 # A tournament starts its next duel even if the last one got no result.
                 abandoned = self._end_match(Result.UNFINISHED)
-                self._standing = self._rules.start(seat=0)
                 # ROUND goes before all else: a late one costs us our card.
-                return [Send(Word.ROUND), *abandoned, MatchStarted(self._game_id)]
+                return [Send(Word.ROUND), *abandoned, self._start_match()]
             case messages.CardDeal, Standing() as standing if self._deal is None:
                 return self._take_card(message, standing, echo or [Send(Word.WAIT)])
             case messages.NextAction, Standing() if not echo:
@@ -97,9 +98,7 @@ class Session:
             case messages.RoundResult, None:
                 return [Send(Word.WAIT)]
             case messages.GameResult, _:
-                decided = message.game_result in (Result.WIN, Result.DEFEAT)
-                result = Result(message.game_result) if decided else Result.UNFINISHED
-                return [Send(Word.CONFIRM_END_GAME), *self._end_match(result)]
+                return [Send(Word.CONFIRM_END_GAME), *self._take_result(message.game_result)]
             case messages.Close, _:
                 return self.close()
             case messages.Error, _:
@@ -110,7 +109,18 @@ class Session:
 
     def close(self, error: str | None = None) -> list[Effect]:
         self._closed = True
-        return [*self._end_match(Result.UNFINISHED), Closed(error)]
+        return [*self._end_match(Result.UNFINISHED, error), Closed(error)]
+
+    def _start_match(self) -> MatchStarted:
+        self._has_started, self._standing = True, self._rules.start(seat=0)
+        return MatchStarted(self._game_id)
+
+    def _take_result(self, text: str) -> list[Effect]:
+        # An opponent who leaves at once can decide a match that had no GameStart.
+        started = [] if self._has_started else [self._start_match()]
+        if text in (Result.WIN, Result.DEFEAT):
+            return [*started, *self._end_match(Result(text))]
+        return [*started, *self._end_match(Result.UNFINISHED, f"the result '{text}'")]
 
     def _next_hand(self) -> None:
         self._deal: Deal | None = None
@@ -170,10 +180,10 @@ class Session:
             return [wrong_bank, HandEnded(hand)]
         return [HandEnded(hand)]
 
-    def _end_match(self, result: Result) -> list[Effect]:
+    def _end_match(self, result: Result, error: str | None = None) -> list[Effect]:
         standing, self._standing = self._standing, None
         self._next_hand()
-        return [MatchEnded(result, standing.bank)] if standing else []
+        return [MatchEnded(result, standing.bank, error)] if standing else []
 
     def _rank_or_none(self, text: str) -> str | None:
         return text if text in self._rules.deck.ranks else None

@@ -67,6 +67,9 @@ class Observer:
 
     def warn(self, message: str) -> None: ...
 
+    def game_failed(self, error: KuhnbotError, next_step: str) -> None:
+        """A stream ended in an error, and another will be opened."""
+
 
 _Report: TypeAlias = tuple[MatchStarted | HandEnded | MatchEnded | Closed, Notes] | BaseException
 
@@ -149,6 +152,8 @@ class Stream:
                 if result is not Result.UNFINISHED:
                     player.tell(player.player.end_match, result)
                 self._reports.put((effect, player.take_notes()))
+                if result is Result.WIN and not self._is_single_match:
+                    player.tell(player.player.prepare, 1)  # While we wait for the next duel.
             case Closed(error):
                 if error:
                     player.tell(player.player.error, without_tokens(error))
@@ -187,9 +192,9 @@ class Stream:
         if since is None or not self._reports.empty():
             return False
         quiet = monotonic() - since
-        if self._is_done():
-            return quiet > limits.close
         if self._match is None:
+            if self._is_single_match and self.has_started:
+                return quiet > limits.close
             if quiet > limits.wait:
                 what = "the next duel or the end" if self.has_started else "an opponent"
                 raise KuhnbotError(f"Gave up waiting for {what} after {limits.wait:g} s (--wait).")
@@ -219,8 +224,8 @@ class Stream:
                 self._observer.match_started(game_id)
             case HandEnded(hand) if self._match:
                 self._end_hand(self._match, hand, notes, errors)
-            case MatchEnded(result):
-                self._end_match(result, errors)
+            case MatchEnded(result, _, text):
+                self._end_match(result, [*errors, str(ServerError(text))] if text else errors)
 
     def _end_hand(
         self, match: MatchRecord, hand: HandResult, notes: Notes, errors: list[str]

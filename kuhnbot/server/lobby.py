@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from random import Random, SystemRandom
 from typing import Any, TypeAlias
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from kuhnbot.errors import InputError, KuhnbotError
 from kuhnbot.faults import Fault
@@ -29,6 +29,13 @@ _REMEMBERED_GAMES = 1000
 
 class RefusedError(KuhnbotError):
     """The call is turned away with this text."""
+
+
+def require_uuid(text: str, what: str) -> None:
+    try:
+        UUID(text)
+    except ValueError:
+        raise RefusedError(f"The {what} {Refusal.NOT_A_UUID}.") from None
 
 
 @dataclass(eq=False)
@@ -90,6 +97,7 @@ class Lobby:
             return self._queues[deck]
         if (room := self._rooms.get(game)) and room.deck == deck:
             return room
+        require_uuid(game, "game id")
         raise RefusedError(f"The game {self._past.get(game, Refusal.UNKNOWN_GAME)}.")
 
     def _open(self, room: Room) -> Room:

@@ -15,6 +15,8 @@ from kuhnbot.server.lobby import Announce, Lobby
 from kuhnbot.server.service import Service
 from kuhnbot.server.settings import Settings
 
+_MOST_PENDING_CALLS = 50_000
+
 
 class Server:
     """Listens while its `with` block runs. `announce` is called on the server's threads."""
@@ -45,6 +47,10 @@ class Server:
         options = {
             "grpc.so_reuseport": 0,  # Otherwise two servers share a port without a word.
             "grpc.max_receive_message_length": self._settings.limits.message_bytes,
+            "grpc.max_concurrent_streams": self._settings.limits.calls_per_connection,
+            # Beyond these, gRPC cancels new calls at random, and not just those of a flood.
+            "grpc.server.max_pending_requests": _MOST_PENDING_CALLS,
+            "grpc.server.max_pending_requests_hard_limit": _MOST_PENDING_CALLS,
             "grpc.keepalive_time_ms": 60_000,
         }
         server = grpc.aio.server(handlers=[self._service.handler()], options=list(options.items()))
@@ -60,6 +66,9 @@ class Server:
         self._listening.set_result(port)
         await self._stop.wait()
         await server.stop(grace=None)
+        # gRPC prints a traceback for each call that asyncio has to cancel.
+        if ending := asyncio.all_tasks() - {asyncio.current_task()}:
+            await asyncio.wait(ending, timeout=0.5)
 
 
 def _check_free(address: Address) -> None:

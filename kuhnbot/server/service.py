@@ -1,7 +1,7 @@
 """The gRPC calls, in front of the lobby."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, TypeAlias
 
@@ -12,7 +12,7 @@ from kuhnbot.game import Deck
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.wire import RENAMED, SERVICE, Refusal
 from kuhnbot.server.accounts import Account, Accounts
-from kuhnbot.server.lobby import Lobby, RefusedError
+from kuhnbot.server.lobby import Lobby, RefusedError, require_uuid
 from kuhnbot.server.seats import RemoteSeat
 from kuhnbot.server.settings import Settings
 
@@ -37,6 +37,7 @@ class Service:
         self._lobby, self._accounts = lobby, accounts
         self._decks, self._limits = settings.decks, settings.limits
         self._streams: Counter[str] = Counter()
+        self._renaming: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def handler(self) -> grpc.GenericRpcHandler:
         unary, stream = grpc.unary_unary_rpc_method_handler, grpc.stream_stream_rpc_method_handler
@@ -59,6 +60,9 @@ class Service:
         if len(request.name) > longest:
             response = f"A name can have at most {longest} characters."
         else:
+            # Each one rewrites the tokens file, so a flood of them is made to queue.
+            async with self._renaming[account.token]:
+                await asyncio.sleep(self._limits.seconds_between_renames)
             try:
                 self._accounts.rename(account, request.name)
             except KuhnbotError:
@@ -119,6 +123,7 @@ class Service:
     def _account(self, token: str) -> Account:
         if account := self._accounts.find(token):
             return account
+        require_uuid(token, "token")
         raise RefusedError(f"{Refusal.UNKNOWN_TOKEN}.")
 
     def _deck(self, game_type: str) -> Deck:

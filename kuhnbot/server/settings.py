@@ -10,10 +10,12 @@ from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_PORT, DEFAULT_ROTATION
 class Limits:
     streams: int = 2048
     streams_per_token: int = 256
+    calls_per_connection: int = 1024
     open_games_per_token: int = 32
     message_bytes: int = 4096
     unanswered_messages: int = 64
     name_length: int = 127
+    seconds_between_renames: float = 0.1
     seconds_to_connect: float = 10.0
     seconds_to_fill_a_game: float = 100.0
     seconds_to_read: float = 30.0

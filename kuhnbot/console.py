@@ -1,0 +1,70 @@
+"""The standard streams: keep native libraries off them, and go on when they fail."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from time import monotonic
+from typing import Any, TextIO, cast
+
+_SECONDS_UNTIL_BLOCKED = 0.1
+
+
+@contextmanager
+def native_messages_hidden() -> Iterator[None]:
+    """LiteRT and TensorFlow chatter on standard error, and have no setting that stops it all."""
+    try:
+        saved = os.dup(2)
+    except OSError:  # There is no standard error to protect.
+        yield
+        return
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+@contextmanager
+def dropped_on_failure(stream: TextIO) -> Iterator[None]:
+    """Write inside this. A closed pipe or a full disk then ends the output, and not the work."""
+    started = monotonic()
+    try:
+        yield
+    except (OSError, ValueError):
+        _drop(stream)
+    except KeyboardInterrupt:
+        if monotonic() - started > _SECONDS_UNTIL_BLOCKED:  # The last words would block too.
+            _drop(stream)
+        raise
+
+
+def forgiving(stream: TextIO) -> TextIO:
+    """The stream for a bot to print to, so that a failed print never costs it a move."""
+    return cast("TextIO", _Forgiving(stream))
+
+
+class _Forgiving:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        with dropped_on_failure(self._stream):
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with dropped_on_failure(self._stream):
+            self._stream.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+def _drop(stream: TextIO) -> None:
+    """Later writes to the same place, and Python's flush at exit, then succeed quietly."""
+    with suppress(OSError, ValueError), open(os.devnull, "wb") as nowhere:
+        failed = stream.fileno()
+        for descriptor in [d for d in (1, 2) if os.path.sameopenfile(d, failed)]:
+            os.dup2(nowhere.fileno(), descriptor)
