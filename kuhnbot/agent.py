@@ -115,5 +115,8 @@ class PokerAgentHost(AgentHost):
 
     def end_hand(self, hand: HandResult) -> dict[str, Any]:
         super().end_hand(hand)
-        # The round trip fails here, as the strategy's fault, on a state that JSON cannot hold.
-        return dict(json.loads(json.dumps(self._agent.strategy.state(), allow_nan=False)))
+        state = self._agent.strategy.state()
+        try:
+            return dict(json.loads(json.dumps(state, allow_nan=False)))
+        except (TypeError, ValueError) as error:
+            raise TypeError(f"state() must return a dictionary of JSON values: {error}") from None

@@ -1,10 +1,13 @@
 """The standard streams: keep native libraries off them, and go on when they fail."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import Any, TextIO, cast
+
+from kuhnbot.errors import KuhnbotError, reason
 
 _SECONDS_UNTIL_BLOCKED = 0.1
 
@@ -27,13 +30,18 @@ def native_messages_hidden() -> Iterator[None]:
 
 
 @contextmanager
-def dropped_on_failure(stream: TextIO) -> Iterator[None]:
-    """Write inside this. A closed pipe or a full disk then ends the output, and not the work."""
+def dropped_on_failure(stream: TextIO, is_optional: bool = True) -> Iterator[None]:
+    """Write inside this. A closed pipe then ends the output, and not the work.
+
+    So does a full disk, if the output `is_optional`.
+    """
     started = monotonic()
     try:
         yield
-    except (OSError, ValueError):
+    except (OSError, ValueError) as error:
         _drop(stream)
+        if not is_optional and getattr(error, "errno", None) == errno.ENOSPC:
+            raise KuhnbotError(f"Cannot write the output: {reason(error)}.") from error
     except KeyboardInterrupt:
         if monotonic() - started > _SECONDS_UNTIL_BLOCKED:  # The last words would block too.
             _drop(stream)

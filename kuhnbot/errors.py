@@ -24,6 +24,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 def reason(error: BaseException) -> str:
     """The cause of an exception in one line, without an errno or a repeated path."""
+    if isinstance(error, FileExistsError):  # Met only in making a folder.
+        return f"{error.filename} is a file, not a folder"
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return " ".join(text.split())
 

@@ -41,7 +41,7 @@ class Fault(NamedTuple):
         message = f"The bot raised {describe(error)}"
         frames = traceback.extract_tb(error.__traceback__)
         theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(_PACKAGE)]
-        lines = "".join(traceback.format_list(theirs or frames))
+        lines = "".join(traceback.format_list(theirs or frames[-1:]))
         return Fault(Kind.EXCEPTION, message, f"Traceback:\n{lines}{describe(error)}")
 
     @staticmethod

@@ -31,7 +31,7 @@ def _saved(path: Path, width: float = 7, height: float = 4, **layout: Any) -> It
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure.subplots(**layout)
         with replacing(path) as draft:
-            figure.savefig(draft, dpi=110)
+            figure.savefig(draft, dpi=110, bbox_inches="tight")
 
 
 def curves(
@@ -63,7 +63,7 @@ def training_curves(path: Path, epochs: Sequence[Mapping[str, float]]) -> None:
                 if key in epochs[0]:
                     axes.plot(numbers, [epoch[key] for epoch in epochs], marker=".", label=label)
             axes.set(xlabel="epoch", ylabel=measure)
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         panels[0].legend()
 
 

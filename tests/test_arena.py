@@ -1,4 +1,5 @@
 from itertools import combinations
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -7,7 +8,7 @@ from kuhnbot import Policy, solver
 from kuhnbot.arena import Conditions, compare
 from kuhnbot.policy import tabulate
 from kuhnbot.statistics import paired_win_rate, proportion
-from tests.helpers import THREE, field_policy, write_strategy
+from tests.helpers import THREE, field_policy, start, write_strategy
 
 
 def test_fixed_pairs_are_exact_and_others_are_simulated(kuhnbot):
@@ -89,6 +90,29 @@ def test_analyze_estimates_a_users_bot_with_its_last_chip_rule(kuhnbot):
     assert figures["worst_case_win_rate"] == pytest.approx(
         solver.worst_case_win_rate(THREE, truth), abs=0.01
     )
+
+
+@pytest.mark.parametrize("command", ["arena random --matches 40 --workers 1", "play --strategy"])
+def test_a_seed_repeats_a_bot_that_draws_from_random(kuhnbot, command):
+    write_strategy("dice.py", "import random; return random.random() < 0.5")
+    first, again = (kuhnbot(command, "dice.py --seed 1 --json").json for _ in range(2))
+    assert first == again
+
+
+def test_analyze_names_the_spots_that_it_never_saw(kuhnbot):
+    write_strategy("bot.py", "return turn.card == 'K'")
+    basis = kuhnbot("analyze bot.py --hands 500 --seed 1 --json").json[0]["basis"]
+    assert basis.splitlines()[1:] == [
+        "'Check, bet: call' never came up with K, and is taken as 50%."
+    ]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_results_that_a_full_disk_loses_are_an_error():
+    with open("/dev/full", "w") as full:
+        process = start("arena", "random", "top-card", stdout=full)
+    assert "Cannot write the output" in process.communicate(timeout=60)[1]
+    assert process.returncode == 1
 
 
 def test_known_intervals():

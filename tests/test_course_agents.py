@@ -115,6 +115,13 @@ def test_a_bot_that_prints_to_a_closed_pipe_loses_no_move(kind):
     assert (server.moves, log_entries("match")[0]["exceptions"]) == (["CALL"] * 3, 0)
 
 
+def test_a_seed_repeats_an_agent_that_draws_from_random(kuhnbot):
+    draw = "import random; return random.choice(round.get_available_actions())"
+    path = agent("dice", f"def make_action(self, state, round): {draw}")
+    first, again = (kuhnbot("play --seed 1 --games 3 --json --agent", path).json for _ in range(2))
+    assert first == again
+
+
 def test_its_own_reading_is_logged_for_review(kuhnbot):
     kuhnbot("play --agent", agent("jacks", HABITS["returns_the_rank"]))
     assert {hand["reading"]["rank"] for hand in log_entries("hand")} == {"J"}

@@ -100,6 +100,8 @@ def test_learn_keeps_a_folder_and_resumes_it(kuhnbot):
     assert kuhnbot("learn cfr --run-dir", Path(first["run_dir"])).fails_with("already holds")
     write(Path(first["run_dir"], "checkpoint.npz"), "junk")
     assert kuhnbot("learn cfr --resume").fails_with("checkpoint.npz is damaged")
+    write("mine/settings.json", "my own")
+    assert kuhnbot("learn cfr --run-dir mine").fails_with("would replace")
     assert kuhnbot("learn ppo --resume").fails_with("no such run")
     assert kuhnbot("learn cfrplus").fails_with("Did you mean 'cfr-plus'")
 

@@ -67,6 +67,7 @@ def on_transparent_background(image):
         ("BMP", lambda image: image),
         ("GIF", lambda image: image),
         ("TIFF", lambda image: image.convert("CMYK")),
+        ("TIFF", lambda image: Image.merge("LAB", [image] * 3)),
     ],
 )
 def test_a_lossless_file_gives_the_same_pixels_under_any_name(format_, convert):

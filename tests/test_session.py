@@ -80,4 +80,15 @@ def test_a_server_with_a_larger_bank_is_pointed_out():
         return [e.text for e in effects_of(START, *[WON_TWO] * hands) if isinstance(e, Notice)]
 
     assert notices(3) == []
-    assert "--bank" in notices(4)[0]
+    assert (
+        notices(4)
+        == notices(6)
+        == ["The server's starting bank seems larger than ours. Set --bank."]
+    )
+
+
+def test_a_result_with_chips_left_is_pointed_out_unless_it_is_a_forfeit():
+    assert "smaller" in effects_of(START, WON_TWO, WIN)[-2].text
+    assert effects_of(START, WON_TWO, message("OpponentDisconnected"), WIN)[-2] == Send(
+        "CONFIRM_END_GAME"
+    )

@@ -15,7 +15,8 @@ from kuhnbot.policy import Policy
 from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_ROTATION
 from kuhnbot.strategies.base import FixedStrategy, Strategy
 from kuhnbot.strategies.names import strategy_factory
-from kuhnbot.strategies.user_file import is_course_agent
+from kuhnbot.strategies.spec import Spec
+from kuhnbot.strategies.user_file import is_course_agent, seed_shared_generators
 
 if TYPE_CHECKING:
     from kuhnbot.client.agent_process import AgentProcess
@@ -44,6 +45,7 @@ class Entrant:
         self._process: AgentProcess | None = None
         self.policy: Policy | None = None
         """Set if the entrant always plays this policy, so that its figures can be exact."""
+        self._is_users_code = Spec.parse(name).is_python_file
         if is_course_agent(name):
             from kuhnbot.client import agent_process
 
@@ -58,6 +60,8 @@ class Entrant:
             self.policy = strategy.policy
 
     def start_match(self, game_id: str, rng: Random) -> None:
+        if self._is_users_code and not self._process:
+            seed_shared_generators(game_id)
         self._images: np.random.Generator | None = None
         if self._process or self._conditions.uses_images:
             self._images = np.random.default_rng(rng.getrandbits(64))

@@ -9,7 +9,7 @@ import numpy as np
 from kuhnbot.arena.entrants import Conditions, Entrant
 from kuhnbot.arena.simulation import play_match
 from kuhnbot.faults import Tally
-from kuhnbot.game import SPOTS, Cards, HandResult, decisions
+from kuhnbot.game import SPOTS, Cards, HandResult, Spot, decisions
 from kuhnbot.policy import Policy
 from kuhnbot.solver.match import policy_of
 from kuhnbot.solver.sequences import ROW
@@ -23,6 +23,7 @@ class Observed(NamedTuple):
     policy: Policy
     hands: int
     faults: Tally
+    unseen: list[tuple[Spot, str]]
 
 
 def observe(
@@ -59,4 +60,6 @@ def observe(
         usual = ((taken * is_usual).sum(axis=0) + 1e-9) / ((seen * is_usual).sum(axis=0) + 2e-9)
         surprise = np.abs(own - usual) * np.sqrt(seen / (usual * (1 - usual))) * is_usual
         is_usual &= (surprise < _STANDARD_ERRORS) | (surprise < surprise.max(axis=0))
-    return Observed(policy_of(np.where(is_usual, usual, own).round(6), rules), played, bot.faults)
+    policy = policy_of(np.where(is_usual, usual, own).round(6), rules)
+    unseen = [(SPOTS[row], rules.deck.ranks[card]) for row, card in np.argwhere(~seen.any(axis=0))]
+    return Observed(policy, played, bot.faults, unseen)

@@ -26,6 +26,8 @@ def card_pixels(image: Image.Image) -> Pixels:
         image = image.resize((SIZE, SIZE), Image.Resampling.NEAREST)
     if image.mode.startswith(("I", "F")):
         return _from_deep_grey(image)
+    if image.mode == "LAB":  # Pillow cannot convert it.
+        image = image.getchannel("L")
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.asarray(image.convert("L"))

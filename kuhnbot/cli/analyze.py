@@ -5,7 +5,7 @@ from dataclasses import asdict
 import click
 
 from kuhnbot.cli import options
-from kuhnbot.cli.output import Output, progress_bar, report_faults
+from kuhnbot.cli.output import Output, progress_of_bots, report_faults
 from kuhnbot.faults import Tally
 from kuhnbot.game import Deck, Rules
 from kuhnbot.strategies.base import FixedStrategy, starting_policy
@@ -35,7 +35,7 @@ def analyze(
     """Find how badly STRATEGY can be beaten, and why."""
     from kuhnbot.arena import Conditions
     from kuhnbot.arena.observation import observe
-    from kuhnbot.cli.wording import show_table
+    from kuhnbot.cli.wording import SPOT_TITLES, show_table
     from kuhnbot.solver import exploitability, find_leaks, match_values, worst_case_win_rate
 
     output, rules, faults = Output(as_json), Rules(deck, bank), Tally()
@@ -44,12 +44,14 @@ def analyze(
         hands = hands or (
             _HANDS_FOR_AN_AGENT if is_course_agent(strategy) else _HANDS_FOR_A_STRATEGY
         )
-        with progress_bar("Watching") as update:
-            policy, hands, faults = observe(
+        with progress_of_bots("Watching") as update:
+            policy, hands, faults, unseen = observe(
                 strategy, Conditions(rules), hands, options.seed_or_new(seed), update
             )
         report_faults(strategy, faults)
         basis = f"This is an estimate, from {hands:,} hands against 'random'."
+        for spot, rank in unseen:
+            basis += f"\n'{SPOT_TITLES[spot]}' never came up with {rank}, and is taken as 50%."
     else:
         instance = strategy_factory(strategy, rules)()
         policy, basis = starting_policy(instance, rules), "These figures are exact."

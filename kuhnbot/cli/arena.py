@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kuhnbot.cli import options
-from kuhnbot.cli.output import Output, progress_bar, report_faults, with_interval
+from kuhnbot.cli.output import Output, progress_of_bots, report_faults, with_interval
 from kuhnbot.faults import Tally
 from kuhnbot.game import Deck, Rules
 
@@ -56,7 +56,9 @@ def arena(
         raise click.UsageError("Name at least two strategies, as in 'arena adaptive random'.")
     output, seed = Output(as_json), options.seed_or_new(seed)
     conditions = Conditions(Rules(deck, bank), noise, rotation, model)
-    with progress_bar("Playing") as update:
+    if model and not conditions.uses_images:
+        raise click.UsageError("--model applies only with --noise or --rotation.")
+    with progress_of_bots("Playing") as update:
         pairings = compare(
             entrants,
             conditions,
@@ -118,11 +120,12 @@ def _show_pairings(output: Output, pairings: list[Pairing]) -> None:
 def _show_ranking(output: Output, names: tuple[str, ...], rates: list[list[float]]) -> None:
     means = [(sum(row) - 0.5) / (len(names) - 1) for row in rates]
     order = sorted(range(len(names)), key=lambda index: -means[index])
+    digits = 1 if len(names) <= 6 else 0  # To fit 80 columns.
     rows = [
         [
             f"{place}. {names[a]}",
             f"{means[a]:.1%}",
-            *("-" if a == b else f"{rates[a][b]:.1%}" for b in order),
+            *("-" if a == b else f"{rates[a][b]:.{digits}%}" for b in order),
         ]
         for place, a in enumerate(order, start=1)
     ]

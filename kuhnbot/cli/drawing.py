@@ -4,7 +4,7 @@ import numpy as np
 
 from kuhnbot.cards.features import denoise
 from kuhnbot.cards.render import WHITE, Pixels
-from kuhnbot.cli.output import Output, has_colour, write
+from kuhnbot.cli.output import Output, has_colour
 
 _UPPER_HALF = "\u2580"
 _SHADES = "@#*+:. "
@@ -20,7 +20,7 @@ def draw(output: Output, card: Pixels, with_mask: bool = False) -> None:
         pictures.append(np.where(denoise(card[np.newaxis]).mask[0], 0, WHITE).astype(np.uint8))
     in_colour = has_colour(output.stream) and "utf" in (output.stream.encoding or "").lower()
     columns = map(_coloured_lines if in_colour else _ascii_lines, pictures)
-    write(output.stream, "".join(f"  {'  '.join(row)}\n" for row in zip(*columns, strict=True)))
+    output.write("".join(f"  {'  '.join(row)}\n" for row in zip(*columns, strict=True)))
 
 
 def _coloured_lines(card: Pixels) -> list[str]:

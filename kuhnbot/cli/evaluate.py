@@ -45,10 +45,10 @@ def evaluate(
     from kuhnbot.cards.samples import UNSEEN_FONTS, CardStyle
     from kuhnbot.cards.scoring import accuracy_by_noise, score
 
-    if folder and (noise is not None or unseen_fonts):
-        raise click.UsageError(
-            "--noise and --unseen-fonts apply to generated images, not a folder."
-        )
+    for name in ("noise", "unseen_fonts", *(() if plot else ("count", "rotation"))):
+        if folder and options.was_given(name):
+            flag = name.replace("_", "-")
+            raise click.UsageError(f"--{flag} applies to generated images, not to a folder.")
     output, reader, rng = Output(as_json), CardReader(model), np.random.default_rng(seed)
     skipped = []
 
@@ -86,6 +86,6 @@ def evaluate(
 
         curve = accuracy_by_noise(reader, min(count, _IMAGES_PER_POINT), style, rng)
         plots.accuracy_against_noise(plot, curve)
-        output.explain(f"Plot: {plot}")
+        output.explain(f"Plot, from newly generated images: {plot}")
     if skipped:
         click.get_current_context().exit(2)

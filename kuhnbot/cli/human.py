@@ -8,7 +8,7 @@ from kuhnbot.cards.reader import CardReader, read_card
 from kuhnbot.cards.render import from_wire
 from kuhnbot.cli.drawing import draw
 from kuhnbot.cli.keys import Keyboard
-from kuhnbot.cli.output import Output, write
+from kuhnbot.cli.output import Output
 from kuhnbot.cli.wording import describe_moves
 from kuhnbot.faults import safe_move
 from kuhnbot.game import HandResult, Reading, Rules, Spot, decisions
@@ -49,7 +49,7 @@ class Human(Player):
         keys = ", ".join(f"[{move[0].lower()}]{move[1:].lower()}" for move in spot.moves)
         deadline = self._move_limit and monotonic() + _SHARE_OF_THE_CLOCK * self._move_limit
         while True:
-            write(self._output.stream, f"{so_far}. {keys} or [q]uit? ")
+            self._output.write(f"{so_far}. {keys} or [q]uit? ")
             try:
                 entry = self._keyboard.next(deadline and max(0, deadline - monotonic()))
             except Empty:

@@ -48,7 +48,7 @@ def learn(
     """
     from kuhnbot import plots
     from kuhnbot.cli.wording import show_table
-    from kuhnbot.learning.run import CHECKPOINT, POLICY, Run
+    from kuhnbot.learning.run import CHECKPOINT, PLOT, POLICY, READABLE_FILES, Run
     from kuhnbot.solver import exploitability, worst_case_win_rate
 
     if method not in ITERATIONS:
@@ -64,6 +64,8 @@ def learn(
         _check_unchanged(run.settings, settings, run.folder)
     elif run_dir and (run_dir / CHECKPOINT).exists():
         raise InputError(f"{run_dir} already holds a run. Add --resume, or name another folder.")
+    elif run_dir and (taken := [name for name in READABLE_FILES if (run_dir / name).exists()]):
+        raise InputError(f"A run would replace {run_dir / taken[0]}. Name another folder.")
     else:
         run = Run(run_dir or _new_folder(settings), settings, iterations)
 
@@ -76,9 +78,7 @@ def learn(
     if out:
         run.save_policy(out)
     steps, scores = zip(*run.curve, strict=True)
-    plots.curves(
-        run.folder / "curve.png", {method: (steps, scores)}, "iteration", label, method != PPO
-    )
+    plots.curves(run.folder / PLOT, {method: (steps, scores)}, "iteration", label, method != PPO)
 
     policy, path = run.learner.policy(), out or run.folder / POLICY
     chips, worst_case = exploitability(rules.deck, policy.table), worst_case_win_rate(rules, policy)

@@ -1,5 +1,6 @@
 """Results go to standard output, for a person or as JSON. All else goes to standard error."""
 
+import io
 import json
 import os
 import sys
@@ -7,7 +8,9 @@ import textwrap
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from functools import partial
 from shutil import get_terminal_size
+from threading import Timer
 from typing import Any, TextIO
 
 import click
@@ -15,6 +18,8 @@ import click
 from kuhnbot.console import dropped_on_failure, forgiving
 from kuhnbot.faults import Kind, Tally
 from kuhnbot.statistics import Estimate
+
+_SECONDS_UNTIL_SLOW = 20
 
 
 def as_text(text: str) -> str:
@@ -31,18 +36,18 @@ def has_colour(stream: TextIO | None) -> bool:
     return is_terminal(stream) and not os.environ.get("NO_COLOR")
 
 
-def write(stream: TextIO, text: str) -> None:
-    with dropped_on_failure(stream):
+def write(stream: TextIO, text: str, is_optional: bool = True) -> None:
+    with dropped_on_failure(stream, is_optional):
         click.echo(text, stream, nl=False, color=True)
 
 
-def _line(stream: TextIO, text: str, colour: str | None) -> None:
+def _line(stream: TextIO, text: str, colour: str | None) -> str:
     text = as_text(text)
-    write(stream, (click.style(text, fg=colour) if colour and has_colour(stream) else text) + "\n")
+    return (click.style(text, fg=colour) if colour and has_colour(stream) else text) + "\n"
 
 
 def note(text: str, colour: str | None = None) -> None:
-    _line(sys.stderr, text, colour)
+    write(sys.stderr, _line(sys.stderr, text, colour))
 
 
 def warn(text: str) -> None:
@@ -69,10 +74,14 @@ def report_faults(who: str, faults: Tally) -> None:
 
 
 class Output:
-    """Made once by each command. With `--json`, stray prints are sent to standard error."""
+    """Made once by each command. With `--json`, stray prints are sent to standard error.
 
-    def __init__(self, as_json: bool) -> None:
+    The output `is_optional` where a match must go on without it.
+    """
+
+    def __init__(self, as_json: bool, is_optional: bool = False) -> None:
         self.as_json, self.stream = as_json, sys.stdout
+        self.write = partial(write, self.stream, is_optional=is_optional)
         context = click.get_current_context()
         context.with_resource(redirect_stderr(forgiving(sys.stderr)))
         context.with_resource(redirect_stdout(sys.stderr if as_json else forgiving(sys.stdout)))
@@ -80,7 +89,7 @@ class Output:
     def say(self, text: str = "", colour: str | None = None) -> None:
         """A line of the result for a person."""
         if not self.as_json:
-            _line(self.stream, text, colour)
+            self.write(_line(self.stream, text, colour))
 
     def explain(self, text: str, indent: str = "") -> None:
         """A paragraph, wrapped to fit. With `--json` it goes to standard error."""
@@ -88,11 +97,11 @@ class Output:
         wrapped = textwrap.fill(
             text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
         )
-        _line(sys.stderr if self.as_json else self.stream, wrapped, None)
+        (note if self.as_json else self.say)(wrapped)
 
     def json(self, content: Mapping[str, Any]) -> None:
         if self.as_json:
-            write(self.stream, json.dumps(content) + "\n")
+            self.write(json.dumps(content) + "\n")
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> None:
         """The first `left` columns are text, and the others are numbers."""
@@ -109,10 +118,31 @@ class Output:
             table.add_column(Text(as_text(title)), justify=justify, overflow="fold")
         for row in rows:
             table.add_row(*(Text(as_text(cell)) for cell in row))
-        console = Console(file=self.stream, width=None if is_terminal(self.stream) else 200)
+        # Rich picks its lines by the file's encoding, and must not write to the real one.
+        stand_in = io.TextIOWrapper(io.BytesIO(), self.stream.encoding)
+        width = get_terminal_size().columns if is_terminal(self.stream) else 200
+        console = Console(file=stand_in, width=width, force_terminal=has_colour(self.stream))
         with console.capture() as captured:
             console.print(table)
-        write(self.stream, "".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
+        self.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
+
+
+@contextmanager
+def progress_of_bots(title: str) -> Iterator[Callable[[float], None]]:
+    """A progress bar for bots that run at their own pace. It warns when nothing seems to happen."""
+    slow = "A bot is slow or stuck. 'kuhnbot play' counts each one's late moves. Ctrl-C stops."
+    timer = Timer(_SECONDS_UNTIL_SLOW, warn, [f"No progress in {_SECONDS_UNTIL_SLOW} s. {slow}"])
+    with progress_bar(title) as update:
+
+        def advance(share: float) -> None:
+            timer.cancel()
+            update(share)
+
+        timer.start()
+        try:
+            yield advance
+        finally:
+            timer.cancel()
 
 
 @contextmanager

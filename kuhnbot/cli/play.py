@@ -19,7 +19,7 @@ from kuhnbot.files import LOG_DIR
 from kuhnbot.game import Deck, Rules
 from kuhnbot.protocol.wire import BOT, DEFAULT_NOISE, DEFAULT_ROTATION, RANDOM
 from kuhnbot.strategies.names import DEFAULT_STRATEGY, HUMAN, strategy_factory
-from kuhnbot.strategies.user_file import is_course_agent
+from kuhnbot.strategies.user_file import is_course_agent, seed_shared_generators
 
 if TYPE_CHECKING:
     from kuhnbot.player import Player
@@ -109,12 +109,14 @@ def play(
     from kuhnbot.client.stream import Limits
     from kuhnbot.history import PRACTICE, Run
 
-    output, rules, game = Output(as_json), Rules(deck, bank), parse_game(game)
+    output, rules, game = Output(as_json, is_optional=True), Rules(deck, bank), parse_game(game)
     is_human = strategy.strip().lower() == HUMAN
     if agent and options.was_given("strategy"):
         raise click.UsageError("Give --agent or --strategy, not both.")
     if is_human and as_json:
         raise click.UsageError("--strategy human needs the screen, so leave out --json.")
+    if rename is not None and not rename.strip():
+        raise click.UsageError("--rename needs a name.")
     if practice + local + public + (server is not None) > 1:
         raise click.UsageError("Give only one of --practice, --local, --global and --server.")
     needs_server = create or rename is not None or game not in (BOT, RANDOM)
@@ -133,8 +135,10 @@ def play(
         if agent or is_course_agent(strategy):
             from kuhnbot.client.agent_process import AgentProcess
 
-            player: Player = AgentProcess(Path(name), rules)
+            player: Player = (process := AgentProcess(Path(name), rules))
             reader = None
+            if seed is not None:
+                process.seed(str(seed))
         elif is_human:
             from kuhnbot.cli.human import Human
 
@@ -156,7 +160,7 @@ def play(
             stack.callback(report_faults, f"The opponent {bot}", faults)
             hosted = practice_server(rules, bot, noise, rotation, seed, faults.add)
             remote = stack.enter_context(hosted)
-            output.explain(f"Practice against the built-in '{bot}' bot, with {len(deck)} cards.")
+            output.explain(f"Practice against the '{bot}' bot, with {len(deck)} cards.")
             run = Run(rules, name, PRACTICE, BOT, reader)
         output.explain(f"Strategy: {name}. Card reader: {reader or 'its own'}.")
 
@@ -210,5 +214,7 @@ def _own_player(
     factory, reader = strategy_factory(strategy, rules), CardReader(model)
     # A bot is the same opponent each time, so one strategy plays them all and keeps what it learns.
     strategy_for_match = cache(factory) if same_opponent else factory
+    if seed is not None:
+        seed_shared_generators(str(seed))
     rng = Random(None if seed is None else f"moves-{seed}")
     return PokerAgentHost(strategy_for_match, rules, reader, rng), reader.name

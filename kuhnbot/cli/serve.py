@@ -9,8 +9,8 @@ from queue import Empty, Full, Queue
 import click
 
 from kuhnbot.cli import options
-from kuhnbot.cli.output import Output, warn
-from kuhnbot.faults import Fault
+from kuhnbot.cli.output import Output, note, warn
+from kuhnbot.faults import Fault, Tally
 from kuhnbot.files import LOG_DIR
 from kuhnbot.game import Deck
 from kuhnbot.journal import Journal
@@ -78,7 +78,7 @@ def serve(
     from kuhnbot.server.accounts import Accounts
     from kuhnbot.server.running import Server
 
-    output = Output(as_json)
+    output = Output(as_json, is_optional=True)
     settings = Settings(
         host=host.strip("[] "),
         port=port,
@@ -103,6 +103,7 @@ def serve(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     server = Server(settings, Accounts(players, tokens), announce)
     with closing(Journal(log_dir, LOG_HEADER, warn)) as journal, server:
+        faults = Tally()
         address, issued = server.address, server.accounts.tokens
         if not address.is_loopback:
             warn(f"Others can reach {address}, and the protocol is plain text, tokens included.")
@@ -116,16 +117,19 @@ def serve(
         output.json({"type": "listening", **started})
         while True:
             with suppress(Empty):  # Windows delivers Ctrl-C only between waits.
-                _show(output, unprinted.get(timeout=0.2))
+                _show(output, unprinted.get(timeout=0.2), faults)
 
 
 def _as_json(news: Duel | Bracket) -> dict[str, object]:
     return {"type": "match" if isinstance(news, Duel) else "tournament", **asdict(news)}
 
 
-def _show(output: Output, news: Duel | Bracket | Fault) -> None:
+def _show(output: Output, news: Duel | Bracket | Fault, faults: Tally) -> None:
     if isinstance(news, Fault):
         warn(news.message)
+        if news.traceback and not faults.counts[news.kind]:
+            note(news.traceback)
+        faults.add(news)
         return
     output.json(_as_json(news))
     if isinstance(news, Duel):

@@ -12,7 +12,7 @@ SPOT_TITLES = {
     Spot.FACING_CHECK_BET: "Check, bet: call",
 }
 
-_HAND_LINE = "{:>4}  {:<8}  {:<35}  {:<6}  {:>5}  {:>5}"
+_HAND_LINE = "{:>4}  {:<8}  {:<35}  {:<5}  {:>5}  {:>5}"
 HAND_HEADER = _HAND_LINE.format("Hand", "Card", "Moves", "Shown", "Chips", "Banks")
 
 
@@ -33,7 +33,7 @@ def describe_hand(record: HandRecord) -> str:
         f"{after.bank}:{after.opponent_bank}",
     )
     line = _HAND_LINE.format(record.number, card, moves, shown, f"{hand.chips:+}", banks)
-    return line + ("  misread" if record.is_misread else "")
+    return line + (" misread" if record.is_misread else "")
 
 
 def show_table(output: Output, deck: Deck, table: Table) -> None:

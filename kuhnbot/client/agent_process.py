@@ -6,16 +6,17 @@ A process gives each agent its own modules, working directory and output.
 
 import os
 import pickle
-import random
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from inspect import signature
 from pathlib import Path
+from threading import Thread
 from typing import IO, Any, cast
 
 from kuhnbot.client.host import AgentHost, required_arguments
@@ -25,7 +26,7 @@ from kuhnbot.faults import Fault, Kind, RemoteFaultError
 from kuhnbot.files import read_bytes
 from kuhnbot.game import Deck, HandResult, Reading, Result, Rules, Spot
 from kuhnbot.player import Deal, Player
-from kuhnbot.strategies.user_file import load_failure
+from kuhnbot.strategies.user_file import load_failure, seed_shared_generators
 
 
 class AgentProcess(Player):
@@ -59,6 +60,9 @@ class AgentProcess(Player):
                 raise InputError(error.fault.message) from error
             raise
 
+    def seed(self, seed: str) -> None:
+        self._call("seed", seed)
+
     def prepare(self, matches: int) -> None:
         self._restart_if_dead()
         self._call("prepare", matches)
@@ -66,7 +70,7 @@ class AgentProcess(Player):
     def start_match(self, game_id: str) -> None:
         self._restart_if_dead()
         if self._simulation:
-            self._call("seed", game_id)
+            self.seed(game_id)
         self._call("start_match", game_id)
 
     def deal(self, deal: Deal) -> Reading | None:
@@ -123,7 +127,7 @@ class _LoadedAgent(AgentHost):
 
     def __init__(self, path: Path, rules: Rules) -> None:
         super().__init__(lambda: None, rules)
-        self._path = path
+        self._path, self.seed = path, seed_shared_generators
 
     def load(self) -> None:
         try:
@@ -136,11 +140,6 @@ class _LoadedAgent(AgentHost):
         except (Exception, SystemExit) as error:
             message = str(load_failure(self._path, error))
             raise RemoteFaultError(Fault(Kind.EXCEPTION, message)) from error
-
-    def seed(self, game_id: str) -> None:
-        random.seed(game_id)
-        if numpy := sys.modules.get("numpy"):
-            numpy.random.seed(random.getrandbits(32))
 
     def move(self, spot: Spot) -> object:
         # Only plain text crosses the pipe: the agent's own classes do not exist on the other side.
@@ -159,11 +158,21 @@ def _import_beside_siblings(path: Path) -> Any:
         raise ImportError("it is not a Python file")
     module = sys.modules[path.stem] = module_from_spec(spec)
     spec.loader.exec_module(module)
+    if not hasattr(module, "PokerAgent"):
+        raise ImportError("it has no class PokerAgent. For a Strategy, use --strategy")
     return module
+
+
+def _end_with(parent: int) -> None:
+    """An agent in an endless loop would never see that its input has ended."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
 
 
 def _serve(path: str, cards: str, bank: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends us.
+    Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     # The pipes move to private descriptors, out of reach of the agent's print() and input().
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -36,18 +36,24 @@ class Connection:
     def __enter__(self) -> Self:
         options = {**_OPTIONS, "grpc.enable_http_proxy": int(not self.address.is_loopback)}
         self._channel = grpc.insecure_channel(f"dns:///{self.address}", list(options.items()))
-        self.wait_for_server()
+        try:
+            self.wait_for_server()
+        except BaseException:
+            self._channel.close()
+            raise
         return self
 
     def wait_for_server(self) -> None:
+        # Any answer will do. channel_ready_future can print a traceback when the channel closes.
+        probe: Any = self._channel.unary_unary("/grpc.health.v1.Health/Check")
         try:
-            grpc.channel_ready_future(self._channel).result(timeout=self._start_wait)
-        except grpc.FutureTimeoutError:
-            self._channel.close()
-            raise KuhnbotError(
-                f"No server answers at {self.address}. Check the address, "
-                "start one with 'kuhnbot serve', or add --practice."
-            ) from None
+            probe(b"", timeout=self._start_wait, wait_for_ready=True)
+        except grpc.RpcError as error:
+            if error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
+                raise KuhnbotError(
+                    f"No server answers at {self.address}. Check the address, "
+                    "start one with 'kuhnbot serve', or add --practice."
+                ) from None
 
     def __exit__(self, *exception: object) -> None:
         self._channel.close()

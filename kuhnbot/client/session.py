@@ -70,7 +70,7 @@ class Session:
     def __init__(self, rules: Rules, game_id: str) -> None:
         self._rules, self._game_id = rules, game_id
         self._standing: Standing | None = None  # None outside a match.
-        self._has_started = self._closed = False
+        self._has_started = self._closed = self._checks_bank = False
         self._next_hand()
 
     def receive(self, message: messages.PlayGameResponse) -> list[Effect]:
@@ -104,6 +104,7 @@ class Session:
             case messages.Error, _:
                 return self.close(message.error or "an error with no text")
             case event, _ if event in _NOTICES:
+                self._checks_bank = False  # A forfeit ends a match at any bank.
                 return [Send(Word.WAIT), Notice(_NOTICES[event])]
         return echo
 
@@ -113,13 +114,16 @@ class Session:
 
     def _start_match(self) -> MatchStarted:
         self._has_started, self._standing = True, self._rules.start(seat=0)
+        self._checks_bank = True
         return MatchStarted(self._game_id)
 
     def _take_result(self, text: str) -> list[Effect]:
         # An opponent who leaves at once can decide a match that had no GameStart.
         started = [] if self._has_started else [self._start_match()]
         if text in (Result.WIN, Result.DEFEAT):
-            return [*started, *self._end_match(Result(text))]
+            is_early = bool(not started and self._standing and not self._standing.is_over)
+            doubt = self._doubt_bank(is_early, "smaller")
+            return [*started, *doubt, *self._end_match(Result(text))]
         return [*started, *self._end_match(Result.UNFINISHED, f"the result '{text}'")]
 
     def _next_hand(self) -> None:
@@ -175,10 +179,13 @@ class Session:
         hand = HandResult(deal.standing, ending_of(words) or (), card, opponent_card, chips)
         self._standing = deal.standing.after(chips)
         self._next_hand()
-        if standing.is_over:
-            wrong_bank = Notice("The server's starting bank is larger than ours. Set --bank.")
-            return [wrong_bank, HandEnded(hand)]
-        return [HandEnded(hand)]
+        return [*self._doubt_bank(standing.is_over, "larger"), HandEnded(hand)]
+
+    def _doubt_bank(self, is_wrong: bool, size: str) -> list[Effect]:
+        if not (is_wrong and self._checks_bank):
+            return []
+        self._checks_bank = False
+        return [Notice(f"The server's starting bank seems {size} than ours. Set --bank.")]
 
     def _end_match(self, result: Result, error: str | None = None) -> list[Effect]:
         standing, self._standing = self._standing, None

@@ -16,7 +16,9 @@ from kuhnbot.learning.methods import ITERATIONS, Settings, make_learner
 
 FORMAT = "kuhnbot-checkpoint"
 VERSION = 1
-CHECKPOINT, POLICY = "checkpoint.npz", "policy.json"
+CHECKPOINT = "checkpoint.npz"
+SETTINGS, CURVE, PLOT, POLICY = "settings.json", "curve.csv", "curve.png", "policy.json"
+READABLE_FILES = SETTINGS, CURVE, PLOT, POLICY
 
 _SECONDS_BETWEEN_CHECKPOINTS = 1.0
 _SCORES_PER_RUN = 100
@@ -94,7 +96,7 @@ class Run:
             np.savez(
                 draft, run=json.dumps({**described, **progress, "settings": settings}), **arrays
             )
-        write_text(self.folder / "settings.json", json.dumps(described | settings, indent=1) + "\n")
+        write_text(self.folder / SETTINGS, json.dumps(described | settings, indent=1) + "\n")
         rows = [("iteration", self.learner.measure), *self.curve]
-        write_text(self.folder / "curve.csv", "".join(f"{x},{y}\n" for x, y in rows))
+        write_text(self.folder / CURVE, "".join(f"{x},{y}\n" for x, y in rows))
         self.save_policy(self.folder / POLICY)

@@ -39,12 +39,13 @@ class Leak:
 
     def __str__(self) -> str:
         too_often = self.probability > self.better
-        now, better = (p if too_often else 1 - p for p in (self.probability, self.better))
+        now = self.probability if too_often else 1 - self.probability
+        move = "calling" if self.spot.facing_a_bet else "betting"
         when = {None: "", 1: "with its last chip, "}.get(self.bank, "one chip from winning, ")
         habit = _HABITS[self.spot][too_often].format(self.rank)
         return (
             f"{when}{habit} {now:.0%} of the time: "
-            f"costs {100 * self.cost:.1f} points of win rate; try {better:.0%}"
+            f"costs {100 * self.cost:.1f} points of win rate; try {move} {self.better:.0%}"
         )
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import random
 import sys
 import traceback
 from collections.abc import Callable
@@ -36,6 +37,13 @@ def load_user_strategy(spec: Spec) -> Callable[[], Strategy]:
     except (Exception, SystemExit) as error:
         raise load_failure(path, error) from error
     return lambda: kind(**options)
+
+
+def seed_shared_generators(seed: str) -> None:
+    """A user's bot draws from `random` or `numpy.random`, and a seeded run must repeat."""
+    random.seed(seed)
+    if numpy := sys.modules.get("numpy"):
+        numpy.random.seed(random.getrandbits(32))
 
 
 def load_failure(path: Path, error: BaseException) -> InputError:
@@ -94,5 +102,5 @@ def _strategy_class(module: ModuleType, path: Path) -> type[Strategy]:
 
 def _literal(text: str) -> Any:
     with suppress(ValueError, SyntaxError):
-        return ast.literal_eval(text)
+        return ast.literal_eval(text.title() if text in ("true", "false") else text)
     return text
