@@ -149,6 +149,8 @@ def play(
                 strategy, rules, model, seed, remote is None or game == BOT
             )
         stack.enter_context(closing(player))
+        if seed is not None:
+            seed_shared_generators(str(seed))
 
         if remote:
             output.explain(f"Playing on {remote[0]}, game '{game}', with {len(deck)} cards.")
@@ -214,7 +216,5 @@ def _own_player(
     factory, reader = strategy_factory(strategy, rules), CardReader(model)
     # A bot is the same opponent each time, so one strategy plays them all and keeps what it learns.
     strategy_for_match = cache(factory) if same_opponent else factory
-    if seed is not None:
-        seed_shared_generators(str(seed))
     rng = Random(None if seed is None else f"moves-{seed}")
     return PokerAgentHost(strategy_for_match, rules, reader, rng), reader.name
