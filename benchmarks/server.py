@@ -38,7 +38,8 @@ async def _player(channel: grpc.aio.Channel, token: str, game: str) -> tuple[Mat
                 case MatchEnded():
                     ended = effect
                 case Closed():
-                    call.cancel()
+                    await call.done_writing()
+                    await call.code()
                     return ended, hands
 
 

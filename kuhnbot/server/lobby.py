@@ -137,7 +137,7 @@ class Lobby:
 
     def _start(self, room: Room) -> None:
         self._shut(room, Refusal.STARTED)
-        self._spawn(self._play(room, self._fork_rng()))
+        self.spawn(self._play(room, self._fork_rng()))
 
     async def _play(self, room: Room, rng: Random) -> None:
         settings, rules = self._settings, Rules(room.deck, self._settings.bank)
@@ -146,7 +146,7 @@ class Lobby:
             table = Table(room.id, (first, second), rules, settings, self._fork_rng(rng))
             winner, loser, result = await table.play()
             self._announce(result)
-            self._spawn(loser.dismiss(settings.move_timeout))
+            self.spawn(loser.dismiss(settings.move_timeout))
             await winner.settle(settings.move_timeout)
             return winner, result
 
@@ -171,7 +171,7 @@ class Lobby:
             raise RefusedError(f"This server's bot cannot play with {len(deck)} cards: {bot}")
         return bot
 
-    def _spawn(self, coroutine: Coroutine[Any, Any, None]) -> None:
+    def spawn(self, coroutine: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(coroutine)
         self._tasks.add(task)  # The loop keeps only a weak reference.
         task.add_done_callback(self._tasks.discard)

@@ -107,7 +107,8 @@ class Service:
     async def _relay(
         self, seat: RemoteSeat, requests: AsyncIterator[Any], context: Context
     ) -> None:
-        listener = asyncio.create_task(_listen(seat, requests))
+        # It ends with the call. Cancelling it would leak gRPC's buffer for the pending read.
+        self._lobby.spawn(_listen(seat, requests))
         try:
             while True:
                 message = await seat.outbox.get()
@@ -117,8 +118,6 @@ class Service:
                     return
         except Exception:  # The client has gone, or has stopped reading.
             return
-        finally:
-            listener.cancel()
 
     def _account(self, token: str) -> Account:
         if account := self._accounts.find(token):
