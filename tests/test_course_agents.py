@@ -1,6 +1,7 @@
 """Agents written for the course, one for each habit that the public ones have."""
 
 import subprocess
+import sys
 import time
 from pathlib import Path
 from textwrap import dedent, indent
@@ -137,3 +138,13 @@ def test_an_agent_that_cannot_load_is_named(kuhnbot):
     path = agent("broken", "def __init__(self): open('weights.h5')")
     assert kuhnbot("play --agent", path).fails_with(str(path), "line", "weights.h5")
     assert not Path("logs").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not tell a child")
+def test_a_stuck_agent_does_not_outlive_kuhnbot():
+    path = agent("stuck", "def on_game_start(self): print('stuck', flush=True); time.sleep(90)")
+    process = start("play", "--agent", path)
+    assert process.stderr.readline() == "stuck\n"
+    process.kill()
+    process.communicate(timeout=30)  # The pipe stays open for as long as the agent lives.
+    assert process.stderr.closed

@@ -1,12 +1,14 @@
 import os
 import select
 import sys
+import time
 from base64 import b64decode
 
 import pytest
 
 from kuhnbot.cli.main import main
 from tests.helpers import GAME_ID, TOKEN, log_entries, modules_after, start, write
+from tests.scripted import CLOSE, FACING_BET, START, WIN, WON_TWO, deal, scripted_server
 
 
 @pytest.mark.parametrize("cards", [3, 4])
@@ -132,3 +134,20 @@ def test_a_person_plays_through_a_terminal():
     assert "UNFINISHED after 1 hand" in press(b"\x04")
     assert process.wait(60) == 0
     assert termios.tcgetattr(terminal) == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX terminal")
+def test_a_key_that_comes_too_late_makes_no_move_in_the_next_hand():
+    import pty
+
+    screen, terminal = pty.openpty()
+
+    def press_late(call):
+        os.write(screen, b"c")
+        time.sleep(0.5)
+
+    hand = [deal("J"), FACING_BET, WON_TWO]
+    with scripted_server([START, *hand, press_late, *hand, WIN, CLOSE]) as server:
+        flags = f"--strategy human --token {TOKEN} --server {server.address} --move-limit 0.5"
+        start("play", *flags.split(), stdin=terminal).communicate(timeout=60)
+    assert server.moves == ["FOLD", "FOLD"]
