@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from time import monotonic
@@ -10,6 +11,14 @@ from typing import Any, TextIO, cast
 from kuhnbot.errors import KuhnbotError, reason
 
 _SECONDS_UNTIL_BLOCKED = 0.1
+
+
+def open_missing_streams() -> None:
+    """A standard stream may be closed from the start. In this order, each gets its own number."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, stream := open(os.devnull, mode))  # noqa: SIM115 (kept until exit)
+            os.set_inheritable(stream.fileno(), True)
 
 
 @contextmanager

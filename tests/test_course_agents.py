@@ -1,5 +1,6 @@
 """Agents written for the course, one for each habit that the public ones have."""
 
+import os
 import subprocess
 import sys
 import time
@@ -146,5 +147,12 @@ def test_a_stuck_agent_does_not_outlive_kuhnbot():
     process = start("play", "--agent", path)
     assert process.stderr.readline() == "stuck\n"
     process.kill()
-    process.communicate(timeout=30)  # The pipe stays open for as long as the agent lives.
-    assert process.stderr.closed
+    # The pipe stays open for as long as the agent lives.
+    assert process.communicate(timeout=30)[1] == ""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="closes POSIX descriptors")
+def test_it_plays_with_no_standard_streams_at_all():
+    path = agent("loud", HABITS["sleeps_and_prints"])
+    assert start("play", "--agent", path, preexec_fn=lambda: os.closerange(0, 3)).wait(60) == 0
+    assert log_entries("match")[0]["exceptions"] == 0

@@ -10,6 +10,7 @@ import click
 from kuhnbot.cli import analyze, arena, evaluate, identify, learn, play, review, serve, solve, train
 from kuhnbot.cli.output import note
 from kuhnbot.client.refusals import without_tokens
+from kuhnbot.console import open_missing_streams
 from kuhnbot.errors import InputError, KuhnbotError
 
 FAILED, WRONG_INPUT, INTERRUPTED = 1, 2, 130
@@ -22,6 +23,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # gRPC reads this on import, and otherwise logs what we already report in plain words.
         os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+        open_missing_streams()
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="replace")
