@@ -15,17 +15,17 @@ _TENSORFLOW_SETTINGS = {
 }
 
 
-def require_train_extra(module: str) -> None:
-    """Import TensorFlow or Gymnasium quietly, or say how to install it."""
-    if find_spec(module) is None:
+def load_tensorflow() -> None:
+    """Import it quietly, or say how to install it."""
+    if find_spec("tensorflow") is None:
         raise KuhnbotError(
-            f"This needs {module}, from kuhnbot's 'train' extra. Install it with:\n"
+            "This needs tensorflow, from kuhnbot's 'train' extra. Install it with:\n"
             f'  python -m pip install "{_train_requirement()}"'
         )
     for name, value in _TENSORFLOW_SETTINGS.items():
         os.environ.setdefault(name, value)
     with native_messages_hidden():
-        import_module(module)
+        import_module("tensorflow")
 
 
 def _train_requirement() -> str:

@@ -14,7 +14,7 @@ from kuhnbot.cards.model_file import find_reader
 from kuhnbot.cards.reader import CardReader, Network, read_card
 from kuhnbot.cards.recipe import Recipe
 from kuhnbot.cards.scoring import score
-from kuhnbot.extras import require_train_extra
+from kuhnbot.extras import load_tensorflow
 from kuhnbot.files import MODEL_DIR, StrPath
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ __all__ = [
 
 def build_model(width: int = Recipe.width) -> keras.Model:
     """An untrained network, with `width` filters in its first convolution."""
-    require_train_extra("tensorflow")
+    load_tensorflow()
     from kuhnbot.cards import network
 
     return network.build(width)
@@ -62,7 +62,7 @@ def train_model(
 
 def load_model(model: StrPath | None = None) -> keras.Model:
     """The Keras model behind `CardReader(model)`: the user's own, or else the shipped one."""
-    require_train_extra("tensorflow")
+    load_tensorflow()
     from kuhnbot.cards import network
 
     return network.load(find_reader(model))

@@ -34,6 +34,10 @@ def _saved(path: Path, width: float = 7, height: float = 4, **layout: Any) -> It
             figure.savefig(draft, dpi=110, bbox_inches="tight")
 
 
+def _whole_numbers_across(axes: Any) -> None:
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))  # Even for one point.
+
+
 def curves(
     path: Path,
     series: Mapping[str, tuple[Sequence[float], Sequence[float]]],
@@ -51,7 +55,7 @@ def curves(
                 axis.set_major_formatter("{x:g}")
                 axis.set_minor_formatter("")
         else:
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+            _whole_numbers_across(axes)
         axes.legend()
 
 
@@ -63,7 +67,7 @@ def training_curves(path: Path, epochs: Sequence[Mapping[str, float]]) -> None:
                 if key in epochs[0]:
                     axes.plot(numbers, [epoch[key] for epoch in epochs], marker=".", label=label)
             axes.set(xlabel="epoch", ylabel=measure)
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+            _whole_numbers_across(axes)
         panels[0].legend()
 
 

@@ -5,7 +5,8 @@ from dataclasses import asdict
 import click
 
 from kuhnbot.cli import options
-from kuhnbot.cli.output import Output, progress_of_bots, report_faults
+from kuhnbot.cli.output import Output, report_faults
+from kuhnbot.cli.progress import progress_of_bots
 from kuhnbot.faults import Tally
 from kuhnbot.game import Deck, Rules
 from kuhnbot.strategies.base import FixedStrategy, starting_policy

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 import click
 
 from kuhnbot.cli import options
-from kuhnbot.cli.output import Output, progress_of_bots, report_faults, with_interval
+from kuhnbot.cli.output import Output, report_faults, with_interval
+from kuhnbot.cli.progress import progress_of_bots
 from kuhnbot.faults import Tally
 from kuhnbot.game import Deck, Rules
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from kuhnbot.cli import options
-from kuhnbot.cli.output import Output, count_of, note, with_interval
+from kuhnbot.cli.output import Output, count_of, report_error, with_interval
 from kuhnbot.errors import InputError
 from kuhnbot.game import RANKS
 
@@ -54,7 +54,7 @@ def evaluate(
 
     def skip(error: InputError) -> None:
         skipped.append(str(error))
-        note(f"Error: {error}", colour="red")
+        report_error(error)
 
     levels = CardStyle.noise if noise is None else (noise, noise)
     style = CardStyle(levels, rotation, UNSEEN_FONTS if unseen_fonts else ())

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from kuhnbot.cli import options
-from kuhnbot.cli.output import Output, note
+from kuhnbot.cli.output import Output, report_error
 from kuhnbot.errors import InputError
 from kuhnbot.game import Deck
 
@@ -30,7 +30,7 @@ def identify(
 
     def fail(error: InputError) -> None:
         failures.append(error)
-        note(f"Error: {error}", colour="red")
+        report_error(error)
 
     files = []
     for path in paths:

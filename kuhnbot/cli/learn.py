@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from kuhnbot.cli import options
-from kuhnbot.cli.output import Output, note, progress_bar
+from kuhnbot.cli.output import Output, note
+from kuhnbot.cli.progress import progress_bar
 from kuhnbot.errors import InputError, suggest
 from kuhnbot.files import MODEL_DIR
 from kuhnbot.game import Deck

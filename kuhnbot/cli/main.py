@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from kuhnbot.cli import analyze, arena, evaluate, identify, learn, play, review, serve, solve, train
-from kuhnbot.cli.output import note
+from kuhnbot.cli.output import note, report_error
 from kuhnbot.client.refusals import without_tokens
 from kuhnbot.console import open_missing_streams
 from kuhnbot.errors import InputError, KuhnbotError
@@ -30,11 +30,11 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
-            note(f"Error: {without_tokens(error.format_message())}", colour="red")
+            report_error(without_tokens(error.format_message()))
             note(f"See '{(error.ctx or ctx).command_path} --help'.")
             ctx.exit(WRONG_INPUT)
         except KuhnbotError as error:
-            note(f"Error: {error}", colour="red")
+            report_error(error)
             ctx.exit(WRONG_INPUT if isinstance(error, InputError) else FAILED)
         except KeyboardInterrupt:
             note("Interrupted.")

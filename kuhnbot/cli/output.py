@@ -6,11 +6,10 @@ import os
 import sys
 import textwrap
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from collections.abc import Mapping, Sequence
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from shutil import get_terminal_size
-from threading import Timer
 from typing import Any, TextIO
 
 import click
@@ -18,8 +17,6 @@ import click
 from kuhnbot.console import dropped_on_failure, forgiving
 from kuhnbot.faults import Kind, Tally
 from kuhnbot.statistics import Estimate
-
-_SECONDS_UNTIL_SLOW = 20
 
 
 def as_text(text: str) -> str:
@@ -52,6 +49,10 @@ def note(text: str, colour: str | None = None) -> None:
 
 def warn(text: str) -> None:
     note(f"Warning: {text}", colour="yellow")
+
+
+def report_error(error: object) -> None:
+    note(f"Error: {error}", colour="red")
 
 
 def count_of(count: int, noun: str, plural: str = "") -> str:
@@ -125,52 +126,3 @@ class Output:
         with console.capture() as captured:
             console.print(table)
         self.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
-
-
-@contextmanager
-def progress_of_bots(title: str) -> Iterator[Callable[[float], None]]:
-    """A progress bar for bots that run at their own pace. It warns when nothing seems to happen."""
-    slow = "A bot is slow or stuck. 'kuhnbot play' counts each one's late moves. Ctrl-C stops."
-    timer = Timer(_SECONDS_UNTIL_SLOW, warn, [f"No progress in {_SECONDS_UNTIL_SLOW} s. {slow}"])
-    with progress_bar(title) as update:
-
-        def advance(share: float) -> None:
-            timer.cancel()
-            update(share)
-
-        timer.start()
-        try:
-            yield advance
-        finally:
-            timer.cancel()
-
-
-@contextmanager
-def progress_bar(title: str) -> Iterator[Callable[..., None]]:
-    """Yields `update(share, status="")`. Off a terminal, each tenth with a status is a line."""
-    if not is_terminal(sys.stderr):
-        tenths = 0
-
-        def log(share: float, status: str = "") -> None:
-            nonlocal tenths
-            if status and int(10 * share) > tenths:
-                tenths = int(10 * share)
-                note(f"{title} {share:4.0%}  {status}")
-
-        yield log
-        return
-
-    from rich import progress
-    from rich.console import Console
-
-    columns = (
-        progress.TextColumn(as_text(title), markup=False),
-        progress.BarColumn(bar_width=20),
-        progress.TaskProgressColumn(),
-        progress.TimeRemainingColumn(),
-        progress.TextColumn("{task.description}", markup=False),
-    )
-    console = Console(stderr=True)
-    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("", total=1)
-        yield lambda share, status="": bar.update(task, completed=share, description=status)

@@ -6,8 +6,9 @@ import click
 
 from kuhnbot.cards.recipe import Recipe
 from kuhnbot.cli import options
-from kuhnbot.cli.output import Output, note, progress_bar, warn, with_interval
-from kuhnbot.extras import require_train_extra
+from kuhnbot.cli.output import Output, note, warn, with_interval
+from kuhnbot.cli.progress import progress_bar
+from kuhnbot.extras import load_tensorflow
 from kuhnbot.files import MODEL_DIR
 from kuhnbot.game import RANKS
 
@@ -63,7 +64,7 @@ def train(
     if validation > training or (validation == training and fresh < epochs):
         raise click.UsageError("--validation must be less than --training.")
     note("Loading TensorFlow")
-    require_train_extra("tensorflow")
+    load_tensorflow()
     import numpy as np
 
     from kuhnbot import plots

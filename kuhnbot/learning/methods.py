@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from kuhnbot.extras import require_train_extra
+from kuhnbot.extras import load_tensorflow
 from kuhnbot.game import STARTING_BANK, Deck, Rules
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def make_learner(settings: Settings) -> Learner:
 
     if settings.method in tabular.VARIANTS:
         return tabular.Tabular(settings.rules, tabular.VARIANTS[settings.method])
-    require_train_extra("tensorflow")
+    load_tensorflow()
     from kuhnbot.learning import deep_cfr, policy_gradient
 
     if settings.method == "deep-cfr":
