@@ -2,3 +2,5 @@
 
 A command imports what is slow inside its function, so that `--help` stays quick.
 """
+
+FAILED, WRONG_INPUT, INTERRUPTED = 1, 2, 130

@@ -37,10 +37,11 @@ def analyze(
     from kuhnbot.arena import Conditions
     from kuhnbot.arena.observation import observe
     from kuhnbot.cli.wording import SPOT_TITLES, show_table
-    from kuhnbot.solver import exploitability, find_leaks, match_values, worst_case_win_rate
+    from kuhnbot.solver import exploitability, find_leaks, worst_case_win_rate
+    from kuhnbot.solver.match import check_bank
 
     output, rules, faults = Output(as_json), Rules(deck, bank), Tally()
-    match_values(rules)  # Refuses a bank beyond the solver before any long work.
+    check_bank(rules)  # Before any long work.
     if is_estimate := Spec.parse(strategy).is_python_file:
         hands = hands or (
             _HANDS_FOR_AN_AGENT if is_course_agent(strategy) else _HANDS_FOR_A_STRATEGY

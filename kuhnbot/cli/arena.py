@@ -18,6 +18,8 @@ from kuhnbot.game import Deck, Rules
 if TYPE_CHECKING:
     from kuhnbot.arena import Pairing
 
+_MOST_WORKERS = 61  # Windows cannot wait on more processes than this.
+
 
 @click.command(epilog=options.STRATEGY_NAMES)
 @click.argument("entrants", nargs=-1, metavar="A B [C]...")
@@ -28,7 +30,9 @@ if TYPE_CHECKING:
 @click.option("--rotation", type=options.DEGREES, help="Deal images turned by up to this angle.")
 @options.model
 @click.option("--simulate", is_flag=True, help="Simulate even the pairs that have an exact figure.")
-@click.option("--workers", type=options.Whole(1, 61), help="Processes.  [default: one per core]")
+@click.option(
+    "--workers", type=options.Whole(1, _MOST_WORKERS), help="Processes.  [default: one per core]"
+)
 @options.plot("the cross table")
 @options.seed
 @options.as_json
@@ -92,7 +96,7 @@ def arena(
 
 def _cores() -> int:
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, 61)  # Windows cannot wait on more processes than this.
+    return min(usable or 1, _MOST_WORKERS)
 
 
 def _as_json(pairing: Pairing) -> dict[str, object]:

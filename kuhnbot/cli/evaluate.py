@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from kuhnbot.cli import options
+from kuhnbot.cli import WRONG_INPUT, options
 from kuhnbot.cli.output import Output, count_of, report_error, with_interval
 from kuhnbot.errors import InputError
 from kuhnbot.game import RANKS
@@ -88,4 +88,4 @@ def evaluate(
         plots.accuracy_against_noise(plot, curve)
         output.explain(f"Plot, from newly generated images: {plot}")
     if skipped:
-        click.get_current_context().exit(2)
+        click.get_current_context().exit(WRONG_INPUT)

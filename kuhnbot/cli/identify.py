@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from kuhnbot.cli import options
+from kuhnbot.cli import WRONG_INPUT, options
 from kuhnbot.cli.output import Output, report_error
 from kuhnbot.errors import InputError
 from kuhnbot.game import Deck
@@ -14,7 +14,7 @@ from kuhnbot.game import Deck
 @click.argument("paths", nargs=-1, required=True, type=Path, metavar="FILE_OR_FOLDER...")
 @click.option("--show", is_flag=True, help="Draw each card beside its denoised mask.")
 @click.option(
-    "--cards", type=click.Choice(["3", "4"]), default="4", help="With 3, the card cannot be an A."
+    "--cards", type=options.DECK_SIZE, default="4", help="With 3, the card cannot be an A."
 )
 @options.model
 @options.as_json
@@ -55,4 +55,4 @@ def identify(
         if show:
             draw(output, card, with_mask=True)
     if failures:
-        click.get_current_context().exit(2)
+        click.get_current_context().exit(WRONG_INPUT)

@@ -51,6 +51,7 @@ def learn(
     from kuhnbot.cli.wording import show_table
     from kuhnbot.learning.run import CHECKPOINT, PLOT, POLICY, READABLE_FILES, Run
     from kuhnbot.solver import exploitability, worst_case_win_rate
+    from kuhnbot.solver.match import check_bank
 
     if method not in ITERATIONS:
         raise click.UsageError(f"Unknown method '{method}'. {suggest(method, ITERATIONS)}")
@@ -72,7 +73,7 @@ def learn(
 
     rules, measure = run.settings.rules, run.learner.measure
     label = measure.replace("_", " ")
-    worst_case_win_rate(rules, run.learner.policy())  # Refuses a bank beyond the solver early.
+    check_bank(rules)  # Before any long work.
     note(f"Iterations {run.done + 1:,} to {run.iterations:,}, kept in {run.folder}")
     with progress_bar(method) as update:
         run.train(lambda share, score: update(share, f"{label} {score:.3g}"))

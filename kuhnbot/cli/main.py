@@ -7,13 +7,25 @@ from typing import Any
 
 import click
 
-from kuhnbot.cli import analyze, arena, evaluate, identify, learn, play, review, serve, solve, train
+from kuhnbot.cli import (
+    FAILED,
+    INTERRUPTED,
+    WRONG_INPUT,
+    analyze,
+    arena,
+    evaluate,
+    identify,
+    learn,
+    play,
+    review,
+    serve,
+    solve,
+    train,
+)
 from kuhnbot.cli.output import note, report_error
 from kuhnbot.client.refusals import without_tokens
 from kuhnbot.console import open_missing_streams
 from kuhnbot.errors import InputError, KuhnbotError
-
-FAILED, WRONG_INPUT, INTERRUPTED = 1, 2, 130
 
 
 class _Commands(click.Group):

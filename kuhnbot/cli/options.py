@@ -28,6 +28,7 @@ class Whole(click.IntRange):
     name = "integer"
 
 
+DECK_SIZE = click.Choice(["3", "4"])
 NOISE = Number(0, 1)
 DEGREES = Number(0, 180)
 SECONDS = Number(0, 10**6, min_open=True)
@@ -42,7 +43,7 @@ STRATEGY_NAMES = (
 cards = click.option(
     "--cards",
     "deck",
-    type=click.Choice(["3", "4"]),
+    type=DECK_SIZE,
     default="3",
     callback=lambda context, option, value: Deck.of(value),
     help="The deck: J Q K, or J Q K A.",

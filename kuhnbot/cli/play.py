@@ -13,8 +13,9 @@ import click
 from kuhnbot.cli import credentials, options
 from kuhnbot.cli.output import Output, note, report_faults
 from kuhnbot.client.addresses import LOCAL, Address, parse_address, parse_game
+from kuhnbot.client.limits import Limits
 from kuhnbot.errors import InputError
-from kuhnbot.faults import DEFAULT_MOVE_LIMIT, Tally
+from kuhnbot.faults import Tally
 from kuhnbot.files import LOG_DIR
 from kuhnbot.game import Deck, Rules
 from kuhnbot.protocol.wire import BOT, DEFAULT_NOISE, DEFAULT_ROTATION, RANDOM
@@ -63,14 +64,20 @@ if TYPE_CHECKING:
 @click.option(
     "--move-limit",
     type=options.SECONDS,
-    default=DEFAULT_MOVE_LIMIT,
+    default=Limits.move,
     help="Seconds until a safe move is played for a slow bot.",
 )
 @click.option(
-    "--silence-limit", type=options.SECONDS, default=30, help="Seconds of silence within a match."
+    "--silence-limit",
+    type=options.SECONDS,
+    default=Limits.silence,
+    help="Seconds of silence within a match.",
 )
 @click.option(
-    "--wait", type=options.SECONDS, default=3600, help="Seconds for an opponent or the next duel."
+    "--wait",
+    type=options.SECONDS,
+    default=Limits.wait,
+    help="Seconds for an opponent or the next duel.",
 )
 @click.option("--log-dir", type=Path, default=LOG_DIR, metavar="FOLDER", help="Where the log goes.")
 @options.seed
@@ -106,7 +113,6 @@ def play(
     from kuhnbot.cli.match_view import MatchView
     from kuhnbot.client.connection import Connection
     from kuhnbot.client.games import play_games
-    from kuhnbot.client.stream import Limits
     from kuhnbot.history import PRACTICE, Run
 
     output, rules, game = Output(as_json, is_optional=True), Rules(deck, bank), parse_game(game)

@@ -23,7 +23,7 @@ _MISREADS_DRAWN = 3
 
 @click.command()
 @click.argument("paths", nargs=-1, type=Path, metavar="[LOG_OR_FOLDER]...")
-@click.option("--cards", type=click.Choice(["3", "4"]), help="Only matches with this deck.")
+@click.option("--cards", type=options.DECK_SIZE, help="Only matches with this deck.")
 @click.option(
     "--match",
     "--replay",

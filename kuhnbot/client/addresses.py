@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 from uuid import UUID
 
 from kuhnbot.errors import InputError, suggest
-from kuhnbot.protocol.wire import BOT, DEFAULT_PORT, RANDOM
+from kuhnbot.protocol.wire import BOT, DEFAULT_PORT, RANDOM, UUID_PATTERN
 
-_UUID = re.compile(r"(?<![0-9a-z-])[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}(?![0-9a-z-])")
+_UUID = re.compile(rf"(?<![0-9a-z-]){UUID_PATTERN}(?![0-9a-z-])")
 _HOST = re.compile(r"[\w-]+(\.[\w-]+)*\.?|[0-9a-f:.]+(%\w+)?")
 _QUOTES = "\"'`\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb<>"
 _Value = TypeVar("_Value")

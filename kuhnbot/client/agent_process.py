@@ -13,7 +13,7 @@ import time
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from importlib.util import find_spec
 from inspect import signature
 from pathlib import Path
 from threading import Thread
@@ -26,7 +26,7 @@ from kuhnbot.faults import Fault, Kind, RemoteFaultError
 from kuhnbot.files import read_bytes
 from kuhnbot.game import Deck, HandResult, Reading, Result, Rules, Spot
 from kuhnbot.player import Deal, Player
-from kuhnbot.strategies.user_file import load_failure, seed_shared_generators
+from kuhnbot.strategies.user_file import import_file, load_failure, seed_shared_generators
 
 
 class AgentProcess(Player):
@@ -153,11 +153,8 @@ def _import_beside_siblings(path: Path) -> Any:
     if find_spec("client") is None:  # The file came without the course's `client` package.
         sys.modules["client"] = import_module("kuhnbot.client")
         sys.modules["client.state"] = import_module("kuhnbot.client.state")
-    spec = spec_from_file_location(path.stem, path)
-    if spec is None or spec.loader is None:
+    if (module := import_file(path, path.stem)) is None:
         raise ImportError("it is not a Python file")
-    module = sys.modules[path.stem] = module_from_spec(spec)
-    spec.loader.exec_module(module)
     if not hasattr(module, "PokerAgent"):
         raise ImportError("it has no class PokerAgent. For a Strategy, use --strategy")
     return module

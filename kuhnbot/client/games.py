@@ -5,8 +5,9 @@ from time import monotonic, sleep
 
 from kuhnbot.client.clock import ClockedPlayer
 from kuhnbot.client.connection import Connection
+from kuhnbot.client.limits import Limits
 from kuhnbot.client.refusals import ServerError
-from kuhnbot.client.stream import Limits, Observer, Stream
+from kuhnbot.client.stream import Observer, Stream
 from kuhnbot.errors import KuhnbotError
 from kuhnbot.game import Rules
 from kuhnbot.player import Player

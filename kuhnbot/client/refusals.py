@@ -3,9 +3,9 @@
 import re
 
 from kuhnbot.errors import KuhnbotError
-from kuhnbot.protocol.wire import Refusal
+from kuhnbot.protocol.wire import UUID_PATTERN, Refusal
 
-_UUID = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+_UUID = re.compile(UUID_PATTERN, re.IGNORECASE)
 _LONGEST_TEXT = 300
 
 _PLAIN_WORDS = {

@@ -6,7 +6,6 @@ for silence, so a slow disk or a blocked pipe never costs a move.
 """
 
 from concurrent.futures import wait
-from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from threading import Thread
 from time import monotonic
@@ -16,6 +15,7 @@ import grpc
 
 from kuhnbot.client.clock import ClockedPlayer, Notes
 from kuhnbot.client.connection import Connection
+from kuhnbot.client.limits import Limits
 from kuhnbot.client.refusals import ServerError, without_tokens
 from kuhnbot.client.session import (
     Closed,
@@ -29,26 +29,13 @@ from kuhnbot.client.session import (
     Session,
 )
 from kuhnbot.errors import KuhnbotError
-from kuhnbot.faults import DEFAULT_MOVE_LIMIT, Fault, Tally
+from kuhnbot.faults import Fault, Tally
 from kuhnbot.game import HandResult, Result, Rules
 from kuhnbot.history import HandRecord, MatchRecord
 from kuhnbot.player import Deal
 from kuhnbot.protocol.wire import BOT, RANDOM, Word
 
 _TICK = 0.1
-
-
-@dataclass(frozen=True)
-class Limits:
-    """In seconds."""
-
-    move: float | None = DEFAULT_MOVE_LIMIT
-    silence: float = 30.0
-    wait: float = 3600.0
-    """For an opponent or the next duel."""
-    close: float = 3.0
-    """For the Close that should follow the result of a single match."""
-    requeue_pause: float = 1.0
 
 
 class Observer:
@@ -231,9 +218,9 @@ class Stream:
         self, match: MatchRecord, hand: HandResult, notes: Notes, errors: list[str]
     ) -> None:
         match.hands += 1
-        match.bank = hand.standing.bank + hand.chips
         image = notes.deal.image if notes.deal else None
         record = HandRecord(match.hands, hand, image, notes.reading, notes.state, errors)
+        match.bank = record.bank
         self._observer.hand_ended(record)
 
     def _end_match(self, result: Result, errors: list[str]) -> None:

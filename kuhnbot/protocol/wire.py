@@ -11,6 +11,8 @@ DEFAULT_PORT = 50051
 BOT, RANDOM = "bot", "random"
 HIDDEN = "?"
 RENAMED = "Updated successfully."
+# A token or a game id.
+UUID_PATTERN = r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
 
 CARD_SIDE = 32
 # What a local course server draws.

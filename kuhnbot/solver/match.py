@@ -32,11 +32,15 @@ _SETTLED = 1e-11
 _MAX_ROUNDS = 200
 
 
+def check_bank(rules: Rules) -> None:
+    if rules.bank > MAX_BANK:
+        raise InputError(f"The solver handles starting banks up to {MAX_BANK}, not {rules.bank}.")
+
+
 @cache
 def _successors(rules: Rules) -> NDArray[np.intp]:
     """(seat, bank - 1, outcome) -> an index into the flat values followed by [lost, won]."""
-    if rules.bank > MAX_BANK:
-        raise InputError(f"The solver handles starting banks up to {MAX_BANK}, not {rules.bank}.")
+    check_bank(rules)
     banks = len(rules.banks)
 
     def index(seat: int, bank: int, chips: int) -> int:

@@ -69,19 +69,26 @@ def is_course_agent(name: str) -> bool:
     )
 
 
+def import_file(path: Path, name: str) -> ModuleType | None:
+    """Run a file as the module `name`, or return None if its suffix is not Python's."""
+    spec = spec_from_file_location(name, path)
+    if spec is None or spec.loader is None:
+        return None
+    module = sys.modules[name] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
 def _import(path: Path) -> ModuleType:
     if is_course_agent(str(path)):
         raise InputError(
             f"{path} holds a course PokerAgent, not a Strategy. "
             "It works in 'play --agent', 'arena' and 'analyze'."
         )
-    module_spec = spec_from_file_location(f"_user_strategy_{next(_module_numbers)}", path.resolve())
-    if module_spec is None or module_spec.loader is None:
-        raise InputError(f"{path} is not a Python file.")
-    module = sys.modules[module_spec.name] = module_from_spec(module_spec)
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)  # Last, so that a sibling file cannot hide a library.
-    module_spec.loader.exec_module(module)
+    if (module := import_file(path.resolve(), f"_user_strategy_{next(_module_numbers)}")) is None:
+        raise InputError(f"{path} is not a Python file.")
     return module
 
 

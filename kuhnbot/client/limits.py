@@ -1,0 +1,18 @@
+"""How long the client waits. The command line reads its defaults here, without importing gRPC."""
+
+from dataclasses import dataclass
+
+from kuhnbot.faults import DEFAULT_MOVE_LIMIT
+
+
+@dataclass(frozen=True)
+class Limits:
+    """In seconds."""
+
+    move: float | None = DEFAULT_MOVE_LIMIT
+    silence: float = 30
+    wait: float = 3600
+    """For an opponent or the next duel."""
+    close: float = 3.0
+    """For the Close that should follow the result of a single match."""
+    requeue_pause: float = 1.0
