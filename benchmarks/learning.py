@@ -7,9 +7,9 @@ from time import perf_counter
 import numpy as np
 
 from benchmarks.common import Options, seconds
-from kuhnbot import plots
-from kuhnbot.learning.methods import ITERATIONS, PPO, Settings, make_learner
-from kuhnbot.learning.run import Run
+from kuhnbot.cli.display import plots
+from kuhnbot.learning.methods import ITERATIONS, PPO, RunSettings, make_learner
+from kuhnbot.learning.run import LearningRun
 
 SEEDS = range(5)
 
@@ -19,7 +19,7 @@ def methods(options: Options) -> None:
     for method in ITERATIONS:
         for cards in (4, 3):
             runs = [
-                Run(Path(f"{method}-{cards}-{seed}"), Settings(method, cards, seed=seed))
+                LearningRun(Path(f"{method}-{cards}-{seed}"), RunSettings(method, cards, seed=seed))
                 for seed in SEEDS
             ]
             slowest = max(seconds(run.train) for run in runs)
@@ -42,7 +42,7 @@ def against_open_spiel(options: Options) -> None:
     game = pyspiel.load_game("kuhn_poker")
 
     def ours(target: float) -> None:
-        learner, rng = make_learner(Settings("cfr-plus")), np.random.default_rng(0)
+        learner, rng = make_learner(RunSettings("cfr-plus")), np.random.default_rng(0)
         for iteration in range(1, 100_000):
             learner.step(iteration, rng)
             if iteration % 10 == 0 and learner.score(learner.policy()) <= target:

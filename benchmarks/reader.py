@@ -25,10 +25,10 @@ from benchmarks.common import (
     run,
     seconds,
 )
-from kuhnbot import plots
 from kuhnbot.cards.features import features_of
 from kuhnbot.cards.samples import UNSEEN_FONTS, CardStyle, as_jpeg, rescaled
 from kuhnbot.cards.scoring import accuracy_by_noise, score
+from kuhnbot.cli.display import plots
 from kuhnbot.model import CardReader, load_model
 from kuhnbot.protocol.wire import SERVICE
 

@@ -13,7 +13,7 @@ from benchmarks.common import SIZES, Options, kuhnbot_json, peak_mib, seconds
 from kuhnbot import Deck, Policy, Rules, make_strategy, solver
 from kuhnbot.arena import Conditions, compare
 from kuhnbot.policy import tabulate
-from kuhnbot.review import Review, logged_matches
+from kuhnbot.records.review import Review, logged_matches
 from kuhnbot.solver.sequences import table_of
 from kuhnbot.strategies.base import starting_policy
 

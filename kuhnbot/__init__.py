@@ -1,9 +1,9 @@
 """A Kuhn poker bot that reads its card from a noisy image, and tools to judge your own."""
 
-from kuhnbot.errors import InputError, KuhnbotError
 from kuhnbot.game import Deck, HandResult, Move, Rules, Spot
 from kuhnbot.policy import Policy
 from kuhnbot.strategies import Strategy, Turn, make_strategy
+from kuhnbot.support.errors import InputError, KuhnbotError
 
 __all__ = [
     "Deck",

@@ -7,10 +7,9 @@ from typing import Any
 from PIL import Image
 
 from kuhnbot.cards.image_files import card_pixels
-from kuhnbot.cards.reader import CardReader, Network, read_card
+from kuhnbot.cards.reader import CardNetwork, CardReader, read_card
 from kuhnbot.client.host import AgentHost
 from kuhnbot.client.state import ClientGameRoundState, ClientGameState
-from kuhnbot.errors import InputError
 from kuhnbot.game import (
     STARTING_BANK,
     Deck,
@@ -21,10 +20,11 @@ from kuhnbot.game import (
     is_showdown,
     spot_offering,
 )
-from kuhnbot.player import Deal
+from kuhnbot.players.player import Deal
 from kuhnbot.protocol.wire import HIDDEN
 from kuhnbot.strategies.base import Strategy, weighed_confidence
 from kuhnbot.strategies.names import DEFAULT_STRATEGY, StrategyFactory, make_strategy
+from kuhnbot.support.errors import InputError
 
 __all__ = ["ClientGameRoundState", "ClientGameState", "PokerAgent"]
 
@@ -37,7 +37,7 @@ class PokerAgent:
         game_type: str,
         strategy: Strategy | str = DEFAULT_STRATEGY,
         *,
-        reader: Network | None = None,
+        reader: CardNetwork | None = None,
         rng: Random | None = None,
         bank: int = STARTING_BANK,
     ) -> None:
@@ -100,7 +100,7 @@ class PokerAgentHost(AgentHost):
     """Seats kuhnbot's own agent, which has more to tell the log than a course agent does."""
 
     def __init__(
-        self, strategy_for_match: StrategyFactory, rules: Rules, reader: Network, rng: Random
+        self, strategy_for_match: StrategyFactory, rules: Rules, reader: CardNetwork, rng: Random
     ) -> None:
         def make_agent() -> PokerAgent:
             cards = str(len(rules.deck))

@@ -10,8 +10,8 @@ from kuhnbot.cards.folders import read_folder, split, write_folder
 from kuhnbot.cards.image_files import card_pixels
 from kuhnbot.cards.render import WHITE, draw_card
 from kuhnbot.cards.samples import CardStyle
-from kuhnbot.errors import InputError
-from kuhnbot.files import StrPath, replacing
+from kuhnbot.support.errors import InputError
+from kuhnbot.support.files import StrPath, replacing
 
 TRAINING_IMAGE_DIR = Path("data", "training_images")
 TEST_IMAGE_DIR = Path("data", "test_images")

@@ -10,7 +10,7 @@ from itertools import permutations
 from random import Random
 from typing import NamedTuple, TypeAlias
 
-from kuhnbot.errors import InputError
+from kuhnbot.support.errors import InputError
 
 RANKS = ("J", "Q", "K", "A")
 STARTING_BANK = 5

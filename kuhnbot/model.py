@@ -11,11 +11,11 @@ from kuhnbot import data_sets
 from kuhnbot.cards.folders import read_folder, split
 from kuhnbot.cards.image_files import card_pixels
 from kuhnbot.cards.model_file import find_reader
-from kuhnbot.cards.reader import CardReader, Network, read_card
+from kuhnbot.cards.reader import CardNetwork, CardReader, read_card
 from kuhnbot.cards.recipe import Recipe
 from kuhnbot.cards.scoring import score
-from kuhnbot.extras import load_tensorflow
-from kuhnbot.files import MODEL_DIR, StrPath
+from kuhnbot.support.extras import load_tensorflow
+from kuhnbot.support.files import MODEL_DIR, StrPath
 
 if TYPE_CHECKING:
     import keras
@@ -68,12 +68,12 @@ def load_model(model: StrPath | None = None) -> keras.Model:
     return network.load(find_reader(model))
 
 
-def evaluate_model(model: Network, data_dir: StrPath) -> float:
+def evaluate_model(model: CardNetwork, data_dir: StrPath) -> float:
     """The accuracy of a Keras model or a CardReader on a labelled folder."""
     return score(model, read_folder(data_dir)).accuracy.value
 
 
-def identify(image: Image.Image, model: Network) -> str | None:
+def identify(image: Image.Image, model: CardNetwork) -> str | None:
     """The rank that a Keras model or a CardReader sees, or None if the image is blank."""
     reading = read_card(card_pixels(image), model)
     return reading.rank if reading else None

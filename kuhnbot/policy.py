@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from kuhnbot.errors import InputError, suggest
-from kuhnbot.files import StrPath, check_version, read_text, write_text
 from kuhnbot.game import SPOTS, STARTING_BANK, Deck, Rules, Spot
+from kuhnbot.support.errors import InputError, suggest
+from kuhnbot.support.files import StrPath, check_version, read_text, write_text
 
 FORMAT = "kuhnbot-policy"
 VERSION = 1

@@ -7,7 +7,7 @@ from PIL import Image
 from kuhnbot import Policy, solver
 from kuhnbot.arena import Conditions, compare
 from kuhnbot.policy import tabulate
-from kuhnbot.statistics import paired_win_rate, proportion
+from kuhnbot.support.intervals import paired_win_rate, proportion
 from tests.helpers import THREE, field_policy, start, write_strategy
 
 

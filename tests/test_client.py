@@ -112,7 +112,7 @@ def test_refusals_are_put_plainly_and_logged(play, name, words):
     assert words in log_entries("error")[0]["message"]
 
 
-def test_trap_1_a_late_deal_is_waited_for_and_not_read(play):
+def test_a_late_deal_is_waited_for_and_not_read(play):
     ran = play([START, FACING_BET, deal("J", seat=1), WON_TWO, *HAND * 2, WIN, CLOSE])
     assert ran.server.heard[:3] == ["CONNECT", "ROUND", "WAIT"]
     assert ran.server.heard[3] in ("FOLD", "CALL")
@@ -121,13 +121,13 @@ def test_trap_1_a_late_deal_is_waited_for_and_not_read(play):
     assert second["reading"]["rank"] == "K"
 
 
-def test_trap_2_a_timeout_ends_the_match_with_no_winner(play):
+def test_a_timeout_ends_the_match_with_no_winner(play):
     ran = play(script_of(recording("timeout_waiting_player")), game=GAME_ID)
     assert ran.fails_with("silent for too long", code=1)
     assert ran.results == ["UNFINISHED"]
 
 
-def test_trap_3_an_opponent_who_left_cannot_hang_us(play):
+def test_an_opponent_who_left_cannot_hang_us(play):
     script = script_of(recording("hang_after_opponent_left_at_carddeal"))
     ran = play(script, flags="--silence-limit 0.5")
     assert ran.fails_with("silent", code=1)
@@ -135,12 +135,12 @@ def test_trap_3_an_opponent_who_left_cannot_hang_us(play):
     assert len(log_entries("hand")) == 1
 
 
-def test_trap_3_a_deal_after_the_result_changes_nothing(play):
+def test_a_deal_after_the_result_changes_nothing(play):
     ran = play([*MATCH, deal(), CLOSE])
     assert [(match["result"], match["hands"]) for match in ran.json] == [("WIN", 3)]
 
 
-def test_trap_4_a_tournament_resets_the_banks_and_outwaits_the_silence_limit(play):
+def test_a_tournament_resets_the_banks_and_outwaits_the_silence_limit(play):
     script = [*MATCH, pause(1.3), START, pause(0.6), *HAND * 3, WIN, CLOSE]
     ran = play(script, flags="--silence-limit 0.3", game=GAME_ID)
     assert [match["bank"] for match in ran.json] == [11, 11]
@@ -148,7 +148,7 @@ def test_trap_4_a_tournament_resets_the_banks_and_outwaits_the_silence_limit(pla
     assert "Staying" in ran.err
 
 
-def test_trap_5_a_loser_stays_until_close(play):
+def test_a_loser_stays_until_close(play):
     still_there = []
     lost = message("GameResult", game_result="DEFEAT")
     script = [START, lost, pause(3.5), lambda call: still_there.append(call.is_active()), CLOSE]
@@ -156,7 +156,7 @@ def test_trap_5_a_loser_stays_until_close(play):
     assert still_there == [True]
 
 
-def test_trap_6_the_token_is_sent_in_lower_case_and_never_shown(play):
+def test_the_token_is_sent_in_lower_case_and_never_shown(play):
     other = "0f8fad5b-d9cb-469f-a165-70867728950e"
     ran = play([START, error(f"\x1b[2J'{TOKEN}' {other.upper()}")], token=TOKEN.upper())
     assert ran.server.metadata[0]["token"] == TOKEN
@@ -173,12 +173,12 @@ def test_trap_6_the_token_is_sent_in_lower_case_and_never_shown(play):
         [error("Coordinator waiting room is full.")],
     ],
 )
-def test_trap_7_random_queues_again(play, first):
+def test_random_queues_again(play, first):
     ran = play(first, [*MATCH, CLOSE], game="random")
     assert (ran.code, ran.results) == (0, ["WIN"])
 
 
-def test_trap_8_a_broken_stream_is_not_retried(play):
+def test_a_broken_stream_is_not_retried(play):
     broken = [START, *HAND, abort(grpc.StatusCode.UNAVAILABLE, "gone")]
     ran = play(broken, [*MATCH, CLOSE], game="random")
     assert ran.fails_with("was lost", code=1)

@@ -5,15 +5,15 @@ import pytest
 
 from kuhnbot import Policy, solver
 from kuhnbot.learning.deep_cfr import Reservoir
-from kuhnbot.learning.methods import Settings
-from kuhnbot.learning.run import Run
+from kuhnbot.learning.methods import RunSettings
+from kuhnbot.learning.run import LearningRun
 from kuhnbot.learning.sampling import external_scores, outcome_scores
 from kuhnbot.solver.hand import chip_scores
 from tests.helpers import FOUR, THREE, field_policy, start, write
 
 
 def trained(method, iterations, folder="run", **settings):
-    run = Run(Path(folder), Settings(method, **settings), iterations)
+    run = LearningRun(Path(folder), RunSettings(method, **settings), iterations)
     run.train()
     return run
 
@@ -70,7 +70,7 @@ def test_a_reservoir_keeps_old_and_new_rows_alike():
 def test_a_resumed_run_ends_where_an_unbroken_one_does(method):
     whole = trained(method, 2, "whole", seed=3)
     trained(method, 1, "broken", seed=3)
-    resumed = Run.resume(Path("broken"), 2)
+    resumed = LearningRun.resume(Path("broken"), 2)
     resumed.train()
     assert resumed.curve == pytest.approx(np.array(whole.curve), abs=1e-6)
 
@@ -82,8 +82,8 @@ def test_an_interrupted_run_goes_on_to_its_planned_end(monkeypatch):
 
     monkeypatch.setattr("kuhnbot.learning.run._SECONDS_BETWEEN_CHECKPOINTS", -1)
     with pytest.raises(KeyboardInterrupt):
-        Run(Path("run"), Settings("cfr"), 20).train(interrupt)
-    resumed = Run.resume(Path("run"))
+        LearningRun(Path("run"), RunSettings("cfr"), 20).train(interrupt)
+    resumed = LearningRun.resume(Path("run"))
     assert (resumed.done, resumed.iterations) == (6, 20)
 
 

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from kuhnbot import Policy
-from kuhnbot.journal import Journal
+from kuhnbot.records.journal import Journal
 from kuhnbot.solver.sequences import grid_of
 from tests.helpers import THREE, field_policy, log_entries, write
 

@@ -18,10 +18,10 @@ from kuhnbot import InputError, KuhnbotError
 from kuhnbot.client.connection import Connection
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.server.accounts import Accounts
+from kuhnbot.server.listener import Server
 from kuhnbot.server.results import Bracket
-from kuhnbot.server.running import Server
 from kuhnbot.server.seats import Seat
-from kuhnbot.server.settings import Limits, Settings, TournamentPlan
+from kuhnbot.server.settings import ServerLimits, ServerSettings, TournamentPlan
 from tests.helpers import FOUR, GAME_ID, THREE, TOKEN, start, write, write_strategy
 
 
@@ -73,7 +73,7 @@ def hosting(players=4, **settings):
     news = []
     with ExitStack() as stack:
         server = stack.enter_context(
-            Server(Settings(port=0, **settings), Accounts(players), news.append)
+            Server(ServerSettings(port=0, **settings), Accounts(players), news.append)
         )
         server.news = news
         server.players = [
@@ -178,7 +178,7 @@ def test_refusals_use_the_courses_words():
 
 
 def test_idle_streams_and_abandoned_games_hit_their_limits():
-    limits = Limits(
+    limits = ServerLimits(
         streams_per_token=1,
         open_games_per_token=1,
         seconds_to_connect=0.2,

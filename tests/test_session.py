@@ -11,7 +11,7 @@ from kuhnbot.client.session import (
     Send,
     Session,
 )
-from kuhnbot.player import Deal
+from kuhnbot.players.player import Deal
 from tests.helpers import THREE
 from tests.scripted import FACING_BET, HAND, MOVES, OPEN, START, WIN, WON_TWO, deal, message
 

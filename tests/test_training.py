@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from kuhnbot import KuhnbotError, data_sets, extras, model
+from kuhnbot import KuhnbotError, data_sets, model
 from kuhnbot.cards import network
 from kuhnbot.cards.features import features_of
+from kuhnbot.support import extras
 from tests.helpers import card
 
 

@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 from kuhnbot.arena.entrants import Conditions, Entrant
 from kuhnbot.arena.simulation import play_pair
-from kuhnbot.errors import KuhnbotError
-from kuhnbot.faults import Tally
+from kuhnbot.players.faults import Tally
 from kuhnbot.solver.match import win_rate
-from kuhnbot.statistics import Estimate, paired_win_rate
+from kuhnbot.support.errors import KuhnbotError
+from kuhnbot.support.intervals import Estimate, paired_win_rate
 
 DEFAULT_MATCHES = 2000
 _BATCHES = 50

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kuhnbot.faults import DEFAULT_MOVE_LIMIT, Fault, Tally, attempt, legal_move, safe_move
 from kuhnbot.game import HandResult, Move, Result, Rules, Spot, Standing
-from kuhnbot.player import Deal, Player, StrategyPlayer
+from kuhnbot.players.faults import DEFAULT_MOVE_LIMIT, Fault, Tally, attempt, legal_move, safe_move
+from kuhnbot.players.player import Deal, Player, StrategyPlayer
 from kuhnbot.policy import Policy
 from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_ROTATION
 from kuhnbot.strategies.base import FixedStrategy, Strategy

@@ -8,8 +8,8 @@ import numpy as np
 
 from kuhnbot.arena.entrants import Conditions, Entrant
 from kuhnbot.arena.simulation import play_match
-from kuhnbot.faults import Tally
 from kuhnbot.game import SPOTS, Cards, HandResult, Spot, decisions
+from kuhnbot.players.faults import Tally
 from kuhnbot.policy import Policy
 from kuhnbot.solver.match import policy_of
 from kuhnbot.solver.sequences import ROW

@@ -11,9 +11,9 @@ from PIL.PngImagePlugin import PngInfo
 from kuhnbot.cards.image_files import image_paths, rank_in_name, read_card_file
 from kuhnbot.cards.render import Pixels
 from kuhnbot.cards.samples import Labelled
-from kuhnbot.errors import InputError, KuhnbotError, reason
-from kuhnbot.files import StrPath, replacing
 from kuhnbot.game import RANKS
+from kuhnbot.support.errors import InputError, KuhnbotError, reason
+from kuhnbot.support.files import StrPath, replacing
 
 _MARK = "kuhnbot-generated"
 

@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from kuhnbot.cards.render import SIZE, WHITE, Pixels
-from kuhnbot.errors import InputError, reason
-from kuhnbot.files import StrPath
 from kuhnbot.game import RANKS
+from kuhnbot.support.errors import InputError, reason
+from kuhnbot.support.files import StrPath
 
 MAX_MEGAPIXELS = 50
 

@@ -9,8 +9,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from kuhnbot.cards.features import FEATURES_NAME
-from kuhnbot.errors import InputError
-from kuhnbot.files import MODEL_DIR, StrPath, check_version, read_bytes
+from kuhnbot.support.errors import InputError
+from kuhnbot.support.files import MODEL_DIR, StrPath, check_version, read_bytes
 
 FORMAT = "kuhnbot-reader"
 VERSION = 1

@@ -13,10 +13,10 @@ from keras import layers
 
 from kuhnbot.cards.features import FEATURE_SHAPE
 from kuhnbot.cards.model_file import READER_NAME, read_model, sealed
-from kuhnbot.console import native_messages_hidden
-from kuhnbot.errors import InputError
-from kuhnbot.files import replacing
 from kuhnbot.game import RANKS
+from kuhnbot.support.errors import InputError
+from kuhnbot.support.files import replacing
+from kuhnbot.support.streams import native_messages_hidden
 
 LOSS = "categorical_crossentropy"
 

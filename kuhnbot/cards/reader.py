@@ -12,12 +12,12 @@ from kuhnbot.cards.features import FEATURE_SHAPE, Floats, features_of
 from kuhnbot.cards.image_files import card_pixels
 from kuhnbot.cards.model_file import SHIPPED_READER, find_reader, read_model
 from kuhnbot.cards.render import SIZE, Pixels
-from kuhnbot.console import native_messages_hidden
-from kuhnbot.errors import InputError, reason
-from kuhnbot.files import StrPath
 from kuhnbot.game import RANKS, Deck, Reading
+from kuhnbot.support.errors import InputError, reason
+from kuhnbot.support.files import StrPath
+from kuhnbot.support.streams import native_messages_hidden
 
-Network: TypeAlias = Callable[[Floats], Any]
+CardNetwork: TypeAlias = Callable[[Floats], Any]
 """From a stack of features to a row of probabilities for each: a CardReader or a Keras model."""
 
 _LEAST_CONTRAST = 16  # Lossy formats leave a few grey levels in a blank image.
@@ -28,7 +28,7 @@ def is_blank(card: Pixels) -> bool:
     return int(np.ptp(card)) < _LEAST_CONTRAST
 
 
-def read_card(card: Pixels, network: Network, deck: Deck = _FULL_DECK) -> Reading | None:
+def read_card(card: Pixels, network: CardNetwork, deck: Deck = _FULL_DECK) -> Reading | None:
     """The probability of each rank in the deck, or None if the image holds no card."""
     if is_blank(card):
         return None

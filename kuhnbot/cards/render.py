@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from kuhnbot.errors import InputError, KuhnbotError
 from kuhnbot.game import RANKS
 from kuhnbot.protocol.wire import CARD_SIDE
+from kuhnbot.support.errors import InputError, KuhnbotError
 
 Pixels: TypeAlias = NDArray[np.uint8]
 

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kuhnbot.cards.features import features_of
-from kuhnbot.cards.reader import Network, is_blank
+from kuhnbot.cards.reader import CardNetwork, is_blank
 from kuhnbot.cards.samples import CardStyle, Labelled
 from kuhnbot.game import RANKS
-from kuhnbot.statistics import Estimate, proportion
+from kuhnbot.support.intervals import Estimate, proportion
 
 NO_CARD = len(RANKS)
 NOISE_LEVELS = (0.0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.975)
@@ -28,7 +28,7 @@ class Score:
     """The mean gap between certainty and accuracy, over 15 equal bands of certainty."""
 
 
-def score(network: Network, labelled: Labelled) -> Score:
+def score(network: CardNetwork, labelled: Labelled) -> Score:
     cards, ranks = labelled
     chunks = (cards[start : start + _CHUNK] for start in range(0, len(cards), _CHUNK))
     probabilities = np.concatenate([np.asarray(network(features_of(chunk))) for chunk in chunks])
@@ -46,7 +46,7 @@ def score(network: Network, labelled: Labelled) -> Score:
 
 
 def accuracy_by_noise(
-    network: Network, count: int, style: CardStyle, rng: np.random.Generator
+    network: CardNetwork, count: int, style: CardStyle, rng: np.random.Generator
 ) -> dict[float, Estimate]:
     return {
         noise: score(network, replace(style, noise=(noise, noise)).sample(count, rng)).accuracy

@@ -11,7 +11,7 @@ from kuhnbot.cards.muon import Muon
 from kuhnbot.cards.network import compiled
 from kuhnbot.cards.recipe import Recipe
 from kuhnbot.cards.samples import CardStyle, Labelled, training_mix
-from kuhnbot.errors import InputError
+from kuhnbot.support.errors import InputError
 
 _PEAK_LEARNING_RATE = 8e-3
 _WARM_UP_SHARE = 0.05

@@ -5,10 +5,10 @@ from dataclasses import asdict
 import click
 
 from kuhnbot.cli import options
-from kuhnbot.cli.output import Output, report_faults
-from kuhnbot.cli.progress import progress_of_bots
-from kuhnbot.faults import Tally
+from kuhnbot.cli.display.output import Output, report_faults
+from kuhnbot.cli.display.progress import progress_of_bots
 from kuhnbot.game import Deck, Rules
+from kuhnbot.players.faults import Tally
 from kuhnbot.strategies.base import FixedStrategy, starting_policy
 from kuhnbot.strategies.names import strategy_factory
 from kuhnbot.strategies.spec import Spec
@@ -36,7 +36,7 @@ def analyze(
     """Find how badly STRATEGY can be beaten, and why."""
     from kuhnbot.arena import Conditions
     from kuhnbot.arena.observation import observe
-    from kuhnbot.cli.wording import SPOT_TITLES, show_table
+    from kuhnbot.cli.display.hands_and_tables import SPOT_TITLES, show_table
     from kuhnbot.solver import exploitability, find_leaks, worst_case_win_rate
     from kuhnbot.solver.match import check_bank
 

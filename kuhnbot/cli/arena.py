@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import click
 
 from kuhnbot.cli import options
-from kuhnbot.cli.output import Output, report_faults, with_interval
-from kuhnbot.cli.progress import progress_of_bots
-from kuhnbot.faults import Tally
+from kuhnbot.cli.display.output import Output, report_faults, with_interval
+from kuhnbot.cli.display.progress import progress_of_bots
 from kuhnbot.game import Deck, Rules
+from kuhnbot.players.faults import Tally
 
 if TYPE_CHECKING:
     from kuhnbot.arena import Pairing
@@ -88,7 +88,7 @@ def arena(
     for name, tally in zip(entrants, faults, strict=True):
         report_faults(name, tally)
     if plot:
-        from kuhnbot import plots
+        from kuhnbot.cli.display import plots
 
         plots.cross_table(plot, entrants, rates)
         output.explain(f"Plot: {plot}")

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from kuhnbot.client.addresses import Address, parse_address, parse_token
-from kuhnbot.errors import InputError
-from kuhnbot.files import read_text
+from kuhnbot.support.errors import InputError
+from kuhnbot.support.files import read_text
 
 TOKEN_VARIABLE, TOKEN_FILE = "KUHNBOT_TOKEN", Path("token_key.txt")
 SERVER_VARIABLE, SERVER_FILE = "KUHNBOT_GLOBAL_SERVER", Path("server_address.txt")

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from kuhnbot.cli import WRONG_INPUT, options
-from kuhnbot.cli.output import Output, count_of, report_error, with_interval
-from kuhnbot.errors import InputError
+from kuhnbot.cli.display.output import Output, count_of, report_error, with_interval
 from kuhnbot.game import RANKS
+from kuhnbot.support.errors import InputError
 
 _IMAGES_PER_POINT = 1000
 
@@ -82,7 +82,7 @@ def evaluate(
         }
     )
     if plot:
-        from kuhnbot import plots
+        from kuhnbot.cli.display import plots
 
         curve = accuracy_by_noise(reader, min(count, _IMAGES_PER_POINT), style, rng)
         plots.accuracy_against_noise(plot, curve)

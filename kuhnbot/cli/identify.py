@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from kuhnbot.cli import WRONG_INPUT, options
-from kuhnbot.cli.output import Output, report_error
-from kuhnbot.errors import InputError
+from kuhnbot.cli.display.output import Output, report_error
 from kuhnbot.game import Deck
+from kuhnbot.support.errors import InputError
 
 
 @click.command()
@@ -24,7 +24,7 @@ def identify(
     """Read the rank on card images."""
     from kuhnbot.cards.image_files import image_paths, read_card_file
     from kuhnbot.cards.reader import CardReader, read_card
-    from kuhnbot.cli.drawing import draw
+    from kuhnbot.cli.display.card_art import draw
 
     output, reader, failures = Output(as_json), CardReader(model), []
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import click
 
 from kuhnbot.cli import options
-from kuhnbot.cli.output import Output, note
-from kuhnbot.cli.progress import progress_bar
-from kuhnbot.errors import InputError, suggest
-from kuhnbot.files import MODEL_DIR
+from kuhnbot.cli.display.output import Output, note
+from kuhnbot.cli.display.progress import progress_bar
 from kuhnbot.game import Deck
-from kuhnbot.learning.methods import ITERATIONS, PPO, Settings
+from kuhnbot.learning.methods import ITERATIONS, PPO, RunSettings
+from kuhnbot.support.errors import InputError, suggest
+from kuhnbot.support.files import MODEL_DIR
 
 
 @click.command(epilog=options.STRATEGY_NAMES)
@@ -47,9 +47,9 @@ def learn(
     METHOD is tabular: cfr, cfr-plus, external-sampling, outcome-sampling,
     fictitious-play; or neural: deep-cfr, self-play, ppo.
     """
-    from kuhnbot import plots
-    from kuhnbot.cli.wording import show_table
-    from kuhnbot.learning.run import CHECKPOINT, PLOT, POLICY, READABLE_FILES, Run
+    from kuhnbot.cli.display import plots
+    from kuhnbot.cli.display.hands_and_tables import show_table
+    from kuhnbot.learning.run import CHECKPOINT, PLOT, POLICY, READABLE_FILES, LearningRun
     from kuhnbot.solver import exploitability, worst_case_win_rate
     from kuhnbot.solver.match import check_bank
 
@@ -58,18 +58,18 @@ def learn(
     if method != PPO and options.was_given("opponent"):
         raise click.UsageError("--opponent applies only to ppo.")
     output = Output(as_json)
-    settings = Settings(
+    settings = RunSettings(
         method, len(deck), bank, options.seed_or_new(seed), opponent if method == PPO else None
     )
     if resume:
-        run = Run.resume(run_dir or _latest_folder(settings), iterations)
+        run = LearningRun.resume(run_dir or _latest_folder(settings), iterations)
         _check_unchanged(run.settings, settings, run.folder)
     elif run_dir and (run_dir / CHECKPOINT).exists():
         raise InputError(f"{run_dir} already holds a run. Add --resume, or name another folder.")
     elif run_dir and (taken := [name for name in READABLE_FILES if (run_dir / name).exists()]):
         raise InputError(f"A run would replace {run_dir / taken[0]}. Name another folder.")
     else:
-        run = Run(run_dir or _new_folder(settings), settings, iterations)
+        run = LearningRun(run_dir or _new_folder(settings), settings, iterations)
 
     rules, measure = run.settings.rules, run.learner.measure
     label = measure.replace("_", " ")
@@ -95,12 +95,12 @@ def learn(
     output.json({**asdict(run.settings), "iterations": run.done, **figures, **places})
 
 
-def _new_folder(settings: Settings) -> Path:
+def _new_folder(settings: RunSettings) -> Path:
     folders = (MODEL_DIR / f"{settings.method}-{settings.cards}-{number}" for number in count(1))
     return next(folder for folder in folders if not folder.exists())
 
 
-def _latest_folder(settings: Settings) -> Path:
+def _latest_folder(settings: RunSettings) -> Path:
     from kuhnbot.learning.run import CHECKPOINT
 
     cards = settings.cards if options.was_given("deck") else "[34]"
@@ -110,7 +110,7 @@ def _latest_folder(settings: Settings) -> Path:
     return max(checkpoints, key=lambda path: path.stat().st_mtime_ns).parent
 
 
-def _check_unchanged(saved: Settings, asked: Settings, folder: Path) -> None:
+def _check_unchanged(saved: RunSettings, asked: RunSettings, folder: Path) -> None:
     for name, value in asdict(saved).items():
         if options.was_given("deck" if name == "cards" else name) and value != getattr(asked, name):
             raise InputError(f"The run in {folder} has {name} {value}, which cannot be changed.")

@@ -22,10 +22,10 @@ from kuhnbot.cli import (
     solve,
     train,
 )
-from kuhnbot.cli.output import note, report_error
+from kuhnbot.cli.display.output import note, report_error
 from kuhnbot.client.refusals import without_tokens
-from kuhnbot.console import open_missing_streams
-from kuhnbot.errors import InputError, KuhnbotError
+from kuhnbot.support.errors import InputError, KuhnbotError
+from kuhnbot.support.streams import open_missing_streams
 
 
 class _Commands(click.Group):

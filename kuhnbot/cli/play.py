@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING
 import click
 
 from kuhnbot.cli import credentials, options
-from kuhnbot.cli.output import Output, note, report_faults
+from kuhnbot.cli.display.output import Output, note, report_faults
 from kuhnbot.client.addresses import LOCAL, Address, parse_address, parse_game
-from kuhnbot.client.limits import Limits
-from kuhnbot.errors import InputError
-from kuhnbot.faults import Tally
-from kuhnbot.files import LOG_DIR
+from kuhnbot.client.timeouts import Timeouts
 from kuhnbot.game import Deck, Rules
+from kuhnbot.players.faults import Tally
 from kuhnbot.protocol.wire import BOT, DEFAULT_NOISE, DEFAULT_ROTATION, RANDOM
 from kuhnbot.strategies.names import DEFAULT_STRATEGY, HUMAN, strategy_factory
 from kuhnbot.strategies.user_file import is_course_agent, seed_shared_generators
+from kuhnbot.support.errors import InputError
+from kuhnbot.support.files import LOG_DIR
 
 if TYPE_CHECKING:
-    from kuhnbot.player import Player
+    from kuhnbot.players.player import Player
 
 
 @click.command(epilog=options.STRATEGY_NAMES)
@@ -64,19 +64,19 @@ if TYPE_CHECKING:
 @click.option(
     "--move-limit",
     type=options.SECONDS,
-    default=Limits.move,
+    default=Timeouts.move,
     help="Seconds until a safe move is played for a slow bot.",
 )
 @click.option(
     "--silence-limit",
     type=options.SECONDS,
-    default=Limits.silence,
+    default=Timeouts.silence,
     help="Seconds of silence within a match.",
 )
 @click.option(
     "--wait",
     type=options.SECONDS,
-    default=Limits.wait,
+    default=Timeouts.wait,
     help="Seconds for an opponent or the next duel.",
 )
 @click.option("--log-dir", type=Path, default=LOG_DIR, metavar="FOLDER", help="Where the log goes.")
@@ -110,10 +110,10 @@ def play(
     as_json: bool,
 ) -> None:
     """Play on a server, or practise against a built-in bot."""
-    from kuhnbot.cli.match_view import MatchView
+    from kuhnbot.cli.display.match_view import MatchView
     from kuhnbot.client.connection import Connection
     from kuhnbot.client.games import play_games
-    from kuhnbot.history import PRACTICE, Run
+    from kuhnbot.records.match_log import PRACTICE, LogHeader
 
     output, rules, game = Output(as_json, is_optional=True), Rules(deck, bank), parse_game(game)
     is_human = strategy.strip().lower() == HUMAN
@@ -146,7 +146,7 @@ def play(
             if seed is not None:
                 process.seed(str(seed))
         elif is_human:
-            from kuhnbot.cli.human import Human
+            from kuhnbot.cli.display.human import Human
 
             player = human = Human(output, rules, model, limit)
             reader = human.reader.name
@@ -160,7 +160,7 @@ def play(
 
         if remote:
             output.explain(f"Playing on {remote[0]}, game '{game}', with {len(deck)} cards.")
-            run = Run(rules, name, str(remote[0]), game, reader)
+            run = LogHeader(rules, name, str(remote[0]), game, reader)
         else:
             from kuhnbot.server.practice import practice_server
 
@@ -169,12 +169,12 @@ def play(
             hosted = practice_server(rules, bot, noise, rotation, seed, faults.add)
             remote = stack.enter_context(hosted)
             output.explain(f"Practice against the '{bot}' bot, with {len(deck)} cards.")
-            run = Run(rules, name, PRACTICE, BOT, reader)
+            run = LogHeader(rules, name, PRACTICE, BOT, reader)
         output.explain(f"Strategy: {name}. Card reader: {reader or 'its own'}.")
 
         with MatchView(output, run, log_dir, show, lists_hands=not is_human) as view:
             connection = stack.enter_context(Connection(*remote))
-            limits = Limits(limit, silence_limit, wait)
+            limits = Timeouts(limit, silence_limit, wait)
             play_games(connection, run.game, rules, player, view, games, limits)
 
 

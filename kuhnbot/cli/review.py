@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kuhnbot.cli import options
-from kuhnbot.cli.output import Output, count_of, warn, with_interval
-from kuhnbot.errors import InputError
-from kuhnbot.files import LOG_DIR
+from kuhnbot.cli.display.output import Output, count_of, warn, with_interval
 from kuhnbot.game import SPOTS, Deck
 from kuhnbot.policy import Policy
+from kuhnbot.support.errors import InputError
+from kuhnbot.support.files import LOG_DIR
 
 if TYPE_CHECKING:
-    from kuhnbot.history import LoggedMatch
-    from kuhnbot.review import Review
+    from kuhnbot.records.match_log import LoggedMatch
+    from kuhnbot.records.review import Review
 
 _MISREADS_DRAWN = 3
 
@@ -52,7 +52,7 @@ def review(
 
     It reads logs/ unless you name other logs or folders.
     """
-    from kuhnbot.review import Review, logged_matches
+    from kuhnbot.records.review import Review, logged_matches
 
     if not paths and not LOG_DIR.exists():
         raise InputError(f"There is no {LOG_DIR}/ here. Play a match first, or name a log.")
@@ -87,7 +87,7 @@ def review(
         _export(summary, export)
         output.explain(f"The opponents' table: {export}")
     if plot and chosen:
-        from kuhnbot import plots
+        from kuhnbot.cli.display import plots
 
         banks = [chosen.run.rules.bank, *(record.bank for record in chosen.hands)]
         plots.curves(plot, {chosen.run.strategy: (range(len(banks)), banks)}, "hand", "bank")
@@ -101,7 +101,7 @@ def _keep_misread(
     from PIL import Image
 
     from kuhnbot.cards.render import from_wire
-    from kuhnbot.cli.drawing import draw
+    from kuhnbot.cli.display.card_art import draw
     from kuhnbot.data_sets import save_without_generate
 
     if is_drawn:
@@ -113,8 +113,8 @@ def _keep_misread(
 
 def _replay(output: Output, match: LoggedMatch, draws_cards: bool) -> list[dict[str, Any]]:
     from kuhnbot.cards.render import from_wire
-    from kuhnbot.cli.drawing import draw
-    from kuhnbot.cli.wording import HAND_HEADER, describe_hand
+    from kuhnbot.cli.display.card_art import draw
+    from kuhnbot.cli.display.hands_and_tables import HAND_HEADER, describe_hand
 
     output.say(f"{match.run.strategy} on {match.run.server}, from {match.path}\n\n{HAND_HEADER}")
     for record in match.hands:
@@ -128,7 +128,7 @@ def _replay(output: Output, match: LoggedMatch, draws_cards: bool) -> list[dict[
 
 
 def _show(output: Output, summary: Review) -> None:
-    from kuhnbot.cli.wording import SPOT_TITLES
+    from kuhnbot.cli.display.hands_and_tables import SPOT_TITLES
 
     matches = count_of(summary.wins.count, "finished match", "finished matches")
     output.say(f"{matches}, {count_of(summary.hands, 'hand')}.")

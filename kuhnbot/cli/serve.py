@@ -9,25 +9,27 @@ from queue import Empty, Full, Queue
 import click
 
 from kuhnbot.cli import options
-from kuhnbot.cli.output import Output, note, warn
-from kuhnbot.faults import Fault, Tally
-from kuhnbot.files import LOG_DIR
+from kuhnbot.cli.display.output import Output, note, warn
 from kuhnbot.game import Deck
-from kuhnbot.journal import Journal
+from kuhnbot.players.faults import Fault, Tally
+from kuhnbot.records.journal import Journal
 from kuhnbot.server.results import LOG_HEADER, Bracket, Duel
-from kuhnbot.server.settings import Settings, TournamentPlan
+from kuhnbot.server.settings import ServerSettings, TournamentPlan
+from kuhnbot.support.files import LOG_DIR
 
 _MOST_UNPRINTED = 1000
 
 
 @click.command(epilog=options.STRATEGY_NAMES)
-@click.option("--host", default=Settings.host, help="The address to listen on.")
+@click.option("--host", default=ServerSettings.host, help="The address to listen on.")
 @click.option(
-    "--port", type=options.Whole(0, 65535), default=Settings.port, help="0 picks a free one."
+    "--port", type=options.Whole(0, 65535), default=ServerSettings.port, help="0 picks a free one."
 )
 @click.option("--players", type=options.Whole(1, 100_000), default=4, help="Tokens to issue.")
 @click.option("--tokens", type=options.FILE, help="Keep tokens and names in this file.")
-@click.option("--bot", default=Settings.bot, metavar="STRATEGY", help="How the server's bots play.")
+@click.option(
+    "--bot", default=ServerSettings.bot, metavar="STRATEGY", help="How the server's bots play."
+)
 @click.option("--tournament", type=options.Whole(2, 256), help="Host a knock-out with N seats.")
 @click.option(
     "--tournament-wait",
@@ -36,14 +38,18 @@ _MOST_UNPRINTED = 1000
     help="Seconds from its first arrival until bots fill the empty seats.",
 )
 @options.cards
-@click.option("--noise", type=options.NOISE, default=Settings.noise, help="Share of noisy pixels.")
-@click.option("--rotation", type=options.DEGREES, default=Settings.rotation, help="In degrees.")
+@click.option(
+    "--noise", type=options.NOISE, default=ServerSettings.noise, help="Share of noisy pixels."
+)
+@click.option(
+    "--rotation", type=options.DEGREES, default=ServerSettings.rotation, help="In degrees."
+)
 @options.bank
 @click.option("--reveal-cards", is_flag=True, help="Send each player its rank with the image.")
 @click.option(
     "--move-timeout",
     type=options.SECONDS,
-    default=Settings.move_timeout,
+    default=ServerSettings.move_timeout,
     help="Seconds until a silent player forfeits.",
 )
 @click.option(
@@ -76,10 +82,10 @@ def serve(
     tournament's.
     """
     from kuhnbot.server.accounts import Accounts
-    from kuhnbot.server.running import Server
+    from kuhnbot.server.listener import Server
 
     output = Output(as_json, is_optional=True)
-    settings = Settings(
+    settings = ServerSettings(
         host=host.strip("[] "),
         port=port,
         bot=bot,

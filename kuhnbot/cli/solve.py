@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from kuhnbot.cli import options
-from kuhnbot.cli.output import Output
+from kuhnbot.cli.display.output import Output
 from kuhnbot.game import SPOTS, Deck, Rules
 
 
@@ -22,14 +22,14 @@ from kuhnbot.game import SPOTS, Deck, Rules
 @options.as_json
 def solve(objective: str, deck: Deck, bank: int, out: Path | None, as_json: bool) -> None:
     """Compute the equilibrium, and save it as a policy file."""
-    from kuhnbot.cli.wording import SPOT_TITLES, show_table
-    from kuhnbot.files import MODEL_DIR
+    from kuhnbot.cli.display.hands_and_tables import SPOT_TITLES, show_table
     from kuhnbot.solver import (
         exploitability,
         hand_equilibrium,
         match_equilibrium,
         worst_case_win_rate,
     )
+    from kuhnbot.support.files import MODEL_DIR
 
     output, rules = Output(as_json), Rules(deck, bank)
     policy = match_equilibrium(rules) if objective == "match" else hand_equilibrium(deck)

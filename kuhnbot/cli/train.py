@@ -6,11 +6,11 @@ import click
 
 from kuhnbot.cards.recipe import Recipe
 from kuhnbot.cli import options
-from kuhnbot.cli.output import Output, note, warn, with_interval
-from kuhnbot.cli.progress import progress_bar
-from kuhnbot.extras import load_tensorflow
-from kuhnbot.files import MODEL_DIR
+from kuhnbot.cli.display.output import Output, note, warn, with_interval
+from kuhnbot.cli.display.progress import progress_bar
 from kuhnbot.game import RANKS
+from kuhnbot.support.extras import load_tensorflow
+from kuhnbot.support.files import MODEL_DIR
 
 _SHEET_NOISE = (0.0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.9)
 _COUNT = options.Whole(0, 10**6)
@@ -67,13 +67,13 @@ def train(
     load_tensorflow()
     import numpy as np
 
-    from kuhnbot import plots
     from kuhnbot.cards import network
     from kuhnbot.cards.folders import read_folder, split
     from kuhnbot.cards.reader import CardReader
     from kuhnbot.cards.render import draw_card
     from kuhnbot.cards.scoring import score
     from kuhnbot.cards.training import fit
+    from kuhnbot.cli.display import plots
     from kuhnbot.data_sets import TEST_IMAGE_DIR, TRAINING_IMAGE_DIR, generate_data_set
 
     output, started, seed = Output(as_json), monotonic(), options.seed_or_new(seed)

@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 from urllib.parse import urlsplit
 from uuid import UUID
 
-from kuhnbot.errors import InputError, suggest
 from kuhnbot.protocol.wire import BOT, DEFAULT_PORT, RANDOM, UUID_PATTERN
+from kuhnbot.support.errors import InputError, suggest
 
 _UUID = re.compile(rf"(?<![0-9a-z-]){UUID_PATTERN}(?![0-9a-z-])")
 _HOST = re.compile(r"[\w-]+(\.[\w-]+)*\.?|[0-9a-f:.]+(%\w+)?")

@@ -20,13 +20,13 @@ from threading import Thread
 from typing import IO, Any, cast
 
 from kuhnbot.client.host import AgentHost, required_arguments
-from kuhnbot.console import forgiving
-from kuhnbot.errors import InputError
-from kuhnbot.faults import Fault, Kind, RemoteFaultError
-from kuhnbot.files import read_bytes
 from kuhnbot.game import Deck, HandResult, Reading, Result, Rules, Spot
-from kuhnbot.player import Deal, Player
+from kuhnbot.players.faults import Fault, Kind, RemoteFaultError
+from kuhnbot.players.player import Deal, Player
 from kuhnbot.strategies.user_file import import_file, load_failure, seed_shared_generators
+from kuhnbot.support.errors import InputError
+from kuhnbot.support.files import read_bytes
+from kuhnbot.support.streams import forgiving
 
 
 class AgentProcess(Player):

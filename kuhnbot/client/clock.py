@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar, TypeVarTuple
 
 from kuhnbot.client.session import Decide
-from kuhnbot.faults import Fault, attempt, legal_move, safe_move
 from kuhnbot.game import Deck, HandResult, Move, Reading
-from kuhnbot.player import Deal, Player
-from kuhnbot.worker import Worker
+from kuhnbot.players.faults import Fault, attempt, legal_move, safe_move
+from kuhnbot.players.player import Deal, Player
+from kuhnbot.players.worker import Worker
 
 _Arguments = TypeVarTuple("_Arguments")
 _Value = TypeVar("_Value")

@@ -7,10 +7,10 @@ import grpc
 
 from kuhnbot.client.addresses import Address
 from kuhnbot.client.refusals import ServerError, without_tokens
-from kuhnbot.errors import KuhnbotError
 from kuhnbot.game import Deck
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.wire import RENAMED, SERVICE
+from kuhnbot.support.errors import KuhnbotError
 
 START_WAIT = 5.0
 _CALL_TIMEOUT = 15.0

@@ -5,13 +5,13 @@ from time import monotonic, sleep
 
 from kuhnbot.client.clock import ClockedPlayer
 from kuhnbot.client.connection import Connection
-from kuhnbot.client.limits import Limits
 from kuhnbot.client.refusals import ServerError
 from kuhnbot.client.stream import Observer, Stream
-from kuhnbot.errors import KuhnbotError
+from kuhnbot.client.timeouts import Timeouts
 from kuhnbot.game import Rules
-from kuhnbot.player import Player
+from kuhnbot.players.player import Player
 from kuhnbot.protocol.wire import BOT, RANDOM
+from kuhnbot.support.errors import KuhnbotError
 
 _DUELS_TO_PREPARE = 3  # An id may be a tournament, and three duels win one of eight players.
 
@@ -23,7 +23,7 @@ def play_games(
     player: Player,
     observer: Observer,
     games: int = 1,
-    limits: Limits = Limits(),  # noqa: B008 (frozen)
+    limits: Timeouts = Timeouts(),  # noqa: B008 (frozen)
 ) -> None:
     """`game` is `bot`, `random` or an id. A tournament counts as one game.
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 from kuhnbot.client.state import ClientGameState
 from kuhnbot.game import RANKS, HandResult, Reading, Result, Rules, Spot
-from kuhnbot.player import Deal, Player
+from kuhnbot.players.player import Deal, Player
 from kuhnbot.protocol.wire import CARD_SIDE, HIDDEN, OFFERS
 
 # An agent has no use for the real token, and might print it.

@@ -2,8 +2,8 @@
 
 import re
 
-from kuhnbot.errors import KuhnbotError
 from kuhnbot.protocol.wire import UUID_PATTERN, Refusal
+from kuhnbot.support.errors import KuhnbotError
 
 _UUID = re.compile(UUID_PATTERN, re.IGNORECASE)
 _LONGEST_TEXT = 300

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from kuhnbot.game import HandResult, Result, Rules, Spot, Standing, ending_of, spot_offering
-from kuhnbot.player import Deal
+from kuhnbot.players.player import Deal
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.wire import CARD_SIDE, Word, parse_ending, split_moves
 

@@ -15,7 +15,6 @@ import grpc
 
 from kuhnbot.client.clock import ClockedPlayer, Notes
 from kuhnbot.client.connection import Connection
-from kuhnbot.client.limits import Limits
 from kuhnbot.client.refusals import ServerError, without_tokens
 from kuhnbot.client.session import (
     Closed,
@@ -28,12 +27,13 @@ from kuhnbot.client.session import (
     Send,
     Session,
 )
-from kuhnbot.errors import KuhnbotError
-from kuhnbot.faults import Fault, Tally
+from kuhnbot.client.timeouts import Timeouts
 from kuhnbot.game import HandResult, Result, Rules
-from kuhnbot.history import HandRecord, MatchRecord
-from kuhnbot.player import Deal
+from kuhnbot.players.faults import Fault, Tally
+from kuhnbot.players.player import Deal
 from kuhnbot.protocol.wire import BOT, RANDOM, Word
+from kuhnbot.records.match_log import HandRecord, MatchRecord
+from kuhnbot.support.errors import KuhnbotError
 
 _TICK = 0.1
 
@@ -70,7 +70,7 @@ class Stream:
         game: str,
         rules: Rules,
         player: ClockedPlayer,
-        limits: Limits,
+        limits: Timeouts,
         observer: Observer,
     ) -> None:
         self._connection, self._game, self._rules = connection, game, rules

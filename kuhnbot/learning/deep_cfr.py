@@ -58,7 +58,7 @@ class DeepCfr(AveragingLearner):
         super().__init__(rules)
         rng = np.random.default_rng(seed)
         self._networks = [
-            networks.Network(
+            networks.DecisionNetwork(
                 np.array(
                     [observation(rules, r, spot) for r in rules.deck for spot in SPOTS_OF[seat]]
                 ),

@@ -7,11 +7,11 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from kuhnbot.errors import InputError, suggest
 from kuhnbot.game import SEATS, STARTING_BANK, Deck, Rules, Spot
 from kuhnbot.learning.encoding import ACTIONS, action_mask, observation
 from kuhnbot.learning.episode import Episode
 from kuhnbot.strategies.names import strategy_factory
+from kuhnbot.support.errors import InputError, suggest
 
 ENV_ID = "kuhnbot/KuhnMatch-v0"
 

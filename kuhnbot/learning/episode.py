@@ -3,7 +3,7 @@
 from random import Random
 
 from kuhnbot.game import SEATS, SPOT_AFTER, HandResult, Move, Moves, Rules, Spot
-from kuhnbot.player import Deal, StrategyPlayer
+from kuhnbot.players.player import Deal, StrategyPlayer
 from kuhnbot.strategies.base import Strategy
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from kuhnbot.extras import load_tensorflow
 from kuhnbot.game import STARTING_BANK, Deck, Rules
+from kuhnbot.support.extras import load_tensorflow
 
 if TYPE_CHECKING:
     from kuhnbot.learning.learner import Learner
@@ -27,7 +27,7 @@ ITERATIONS = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class RunSettings:
     """All that decides a run, apart from its length."""
 
     method: str
@@ -41,7 +41,7 @@ class Settings:
         return Rules(Deck.of(self.cards), self.bank)
 
 
-def make_learner(settings: Settings) -> Learner:
+def make_learner(settings: RunSettings) -> Learner:
     from kuhnbot.learning import tabular
 
     if settings.method in tabular.VARIANTS:

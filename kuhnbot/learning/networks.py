@@ -17,7 +17,7 @@ from kuhnbot.learning.learner import State
 _HIDDEN = 64
 
 
-class Network:
+class DecisionNetwork:
     """`loss(outputs, *data)` is what `train` lowers. Outputs start at zero."""
 
     def __init__(
@@ -59,16 +59,16 @@ class Network:
         self._train(tf.constant(steps), *(tf.constant(array, tf.float32) for array in data))
 
 
-def state_of(networks: Sequence[Network]) -> State:
+def state_of(networks: Sequence[DecisionNetwork]) -> State:
     return {name: variable.numpy() for name, variable in _named_variables(networks).items()}
 
 
-def restore(networks: Sequence[Network], state: State) -> None:
+def restore(networks: Sequence[DecisionNetwork], state: State) -> None:
     for name, variable in _named_variables(networks).items():
         variable.assign(state[name])
 
 
-def _named_variables(networks: Sequence[Network]) -> dict[str, Any]:
+def _named_variables(networks: Sequence[DecisionNetwork]) -> dict[str, Any]:
     return {
         f"network_{number}_{index}": variable
         for number, network in enumerate(networks)

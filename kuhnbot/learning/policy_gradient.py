@@ -40,7 +40,7 @@ class Actor:
     ) -> None:
         self._penalty = np.float32(_ILLEGAL_LOGIT) * (1 - np.array([action_mask(s) for s in spots]))
         self._aggressive = np.array([ACTIONS.index(spot.aggressive) for spot in spots])
-        self.network = networks.Network(
+        self.network = networks.DecisionNetwork(
             observations, len(ACTIONS) + 1, self._loss, _LEARNING_RATE, rng
         )
 

@@ -10,9 +10,9 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from kuhnbot.errors import InputError
-from kuhnbot.files import check_version, replacing, write_text
-from kuhnbot.learning.methods import ITERATIONS, Settings, make_learner
+from kuhnbot.learning.methods import ITERATIONS, RunSettings, make_learner
+from kuhnbot.support.errors import InputError
+from kuhnbot.support.files import check_version, replacing, write_text
 
 FORMAT = "kuhnbot-checkpoint"
 VERSION = 1
@@ -25,10 +25,10 @@ _SCORES_PER_RUN = 100
 _DAMAGED = (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile)
 
 
-class Run:
+class LearningRun:
     """A resumed run ends exactly where one that was never stopped would."""
 
-    def __init__(self, folder: Path, settings: Settings, iterations: int | None = None) -> None:
+    def __init__(self, folder: Path, settings: RunSettings, iterations: int | None = None) -> None:
         self.folder, self.settings = folder, settings
         self.iterations = iterations or ITERATIONS[settings.method]
         self.learner = make_learner(settings)
@@ -37,7 +37,7 @@ class Run:
         self._rng = np.random.default_rng([settings.seed, 1])
 
     @staticmethod
-    def resume(folder: Path, iterations: int | None = None) -> "Run":
+    def resume(folder: Path, iterations: int | None = None) -> "LearningRun":
         """Go on to `iterations`. By default, finish the run, or extend one that has finished."""
         path = folder / CHECKPOINT
         if not path.is_file():
@@ -47,7 +47,9 @@ class Run:
                 state = dict(file)
             saved = json.loads(str(state.pop("run")))
             check_version(path, saved["version"], VERSION)
-            run = Run(folder, Settings(**saved["settings"]), iterations or saved["iterations"])
+            run = LearningRun(
+                folder, RunSettings(**saved["settings"]), iterations or saved["iterations"]
+            )
             run.learner.restore(state)
             run.done, run.curve = saved["done"], [tuple(point) for point in saved["curve"]]
             run._rng.bit_generator.state = saved["rng"]

@@ -6,8 +6,8 @@ from itertools import count
 from pathlib import Path
 from uuid import UUID, uuid4
 
-from kuhnbot.errors import InputError
-from kuhnbot.files import check_version, read_text, replacing
+from kuhnbot.support.errors import InputError
+from kuhnbot.support.files import check_version, read_text, replacing
 
 FORMAT = "kuhnbot-tokens"
 VERSION = 1

@@ -9,18 +9,18 @@ from random import Random, SystemRandom
 from typing import Any, TypeAlias
 from uuid import UUID, uuid4
 
-from kuhnbot.errors import InputError, KuhnbotError
-from kuhnbot.faults import Fault
 from kuhnbot.game import Deck, Rules
+from kuhnbot.players.faults import Fault
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.wire import BOT, RANDOM, Refusal
 from kuhnbot.server.accounts import Account
 from kuhnbot.server.results import Bracket, Duel
 from kuhnbot.server.seats import BotSeat, Message, Seat
-from kuhnbot.server.settings import Settings
-from kuhnbot.server.table import Table
+from kuhnbot.server.settings import ServerSettings
+from kuhnbot.server.table import DuelTable
 from kuhnbot.server.tournament import knock_out
 from kuhnbot.strategies.names import StrategyFactory, strategy_factory
+from kuhnbot.support.errors import InputError, KuhnbotError
 
 Announce: TypeAlias = Callable[[Duel | Bracket | Fault], None]
 
@@ -52,7 +52,7 @@ class Room:
 class Lobby:
     """Made on any thread, and then used only on the event loop's."""
 
-    def __init__(self, settings: Settings, announce: Announce) -> None:
+    def __init__(self, settings: ServerSettings, announce: Announce) -> None:
         self._settings, self._announce = settings, announce
         self._rng = SystemRandom() if settings.seed is None else Random(settings.seed)
         self._rooms: dict[str, Room] = {}
@@ -143,7 +143,7 @@ class Lobby:
         settings, rules = self._settings, Rules(room.deck, self._settings.bank)
 
         async def duel(first: Seat, second: Seat) -> tuple[Seat, Duel]:
-            table = Table(room.id, (first, second), rules, settings, self._fork_rng(rng))
+            table = DuelTable(room.id, (first, second), rules, settings, self._fork_rng(rng))
             winner, loser, result = await table.play()
             self._announce(result)
             self.spawn(loser.dismiss(settings.move_timeout))
@@ -177,7 +177,7 @@ class Lobby:
         task.add_done_callback(self._tasks.discard)
 
 
-def _bots_by_deck(settings: Settings) -> dict[Deck, StrategyFactory | InputError]:
+def _bots_by_deck(settings: ServerSettings) -> dict[Deck, StrategyFactory | InputError]:
     """A policy file suits just one deck. A bot that suits neither is an error at once."""
     bots: dict[Deck, StrategyFactory | InputError] = {}
     for deck in settings.decks:

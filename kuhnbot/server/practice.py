@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from kuhnbot.client.addresses import Address
-from kuhnbot.faults import Fault
 from kuhnbot.game import Rules
+from kuhnbot.players.faults import Fault
 from kuhnbot.server.accounts import Accounts
-from kuhnbot.server.running import Server
-from kuhnbot.server.settings import Settings
+from kuhnbot.server.listener import Server
+from kuhnbot.server.settings import ServerSettings
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def practice_server(
     on_fault: Callable[[Fault], None],
 ) -> Iterator[tuple[Address, str]]:
     """Yields the address and the player's token. There is no clock."""
-    settings = Settings(
+    settings = ServerSettings(
         port=0,
         bot=bot,
         noise=noise,

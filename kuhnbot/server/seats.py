@@ -7,15 +7,15 @@ from random import Random
 from typing import TypeAlias
 
 from kuhnbot.client.session import Decide, HandEnded, MatchStarted, Send, Session
-from kuhnbot.faults import OnFault, attempt, legal_move, safe_move
 from kuhnbot.game import Rules
-from kuhnbot.player import Deal, Player, StrategyPlayer
+from kuhnbot.players.faults import OnFault, attempt, legal_move, safe_move
+from kuhnbot.players.player import Deal, Player, StrategyPlayer
+from kuhnbot.players.worker import Worker
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.wire import Word
 from kuhnbot.server.accounts import Account
-from kuhnbot.server.settings import Limits
+from kuhnbot.server.settings import ServerLimits
 from kuhnbot.strategies.names import StrategyFactory
-from kuhnbot.worker import Worker
 
 Message: TypeAlias = messages.PlayGameResponse
 Inbox: TypeAlias = asyncio.Queue[tuple["Seat", str | None]]
@@ -68,7 +68,7 @@ class Seat:
 class RemoteSeat(Seat):
     """A player at the far end of a stream."""
 
-    def __init__(self, account: Account, limits: Limits) -> None:
+    def __init__(self, account: Account, limits: ServerLimits) -> None:
         # On one line, so that a name cannot pass for a line of the server's output.
         super().__init__(" ".join(account.name.split()) or "(no name)", account)
         self.outbox: asyncio.Queue[Message] = asyncio.Queue()

@@ -7,14 +7,14 @@ from typing import Any, TypeAlias
 
 import grpc
 
-from kuhnbot.errors import KuhnbotError
 from kuhnbot.game import Deck
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.wire import RENAMED, SERVICE, Refusal
 from kuhnbot.server.accounts import Account, Accounts
 from kuhnbot.server.lobby import Lobby, RefusedError, require_uuid
 from kuhnbot.server.seats import RemoteSeat
-from kuhnbot.server.settings import Settings
+from kuhnbot.server.settings import ServerSettings
+from kuhnbot.support.errors import KuhnbotError
 
 Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
 _Call: TypeAlias = Callable[[Any, Context], Awaitable[Any]]
@@ -33,7 +33,7 @@ def _refusing(call: _Call) -> _Call:
 
 
 class Service:
-    def __init__(self, lobby: Lobby, accounts: Accounts, settings: Settings) -> None:
+    def __init__(self, lobby: Lobby, accounts: Accounts, settings: ServerSettings) -> None:
         self._lobby, self._accounts = lobby, accounts
         self._decks, self._limits = settings.decks, settings.limits
         self._streams: Counter[str] = Counter()

@@ -7,7 +7,7 @@ from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_PORT, DEFAULT_ROTATION
 
 
 @dataclass(frozen=True)
-class Limits:
+class ServerLimits:
     streams: int = 2048
     streams_per_token: int = 256
     calls_per_connection: int = 1024
@@ -30,7 +30,7 @@ class TournamentPlan:
 
 
 @dataclass(frozen=True)
-class Settings:
+class ServerSettings:
     host: str = "127.0.0.1"
     port: int = DEFAULT_PORT
     bot: str = "random"
@@ -42,4 +42,4 @@ class Settings:
     move_timeout: float | None = 5.0
     seed: int | None = None
     tournament: TournamentPlan | None = None
-    limits: Limits = field(default_factory=Limits)
+    limits: ServerLimits = field(default_factory=ServerLimits)

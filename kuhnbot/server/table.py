@@ -14,7 +14,7 @@ from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.wire import HIDDEN, OFFERS, Word, format_ending, join_moves
 from kuhnbot.server.results import Duel, Forfeit
 from kuhnbot.server.seats import Inbox, Message, Seat
-from kuhnbot.server.settings import Settings
+from kuhnbot.server.settings import ServerSettings
 
 
 class _ForfeitError(Exception):
@@ -22,9 +22,14 @@ class _ForfeitError(Exception):
         self.seat, self.cause = seat, cause
 
 
-class Table:
+class DuelTable:
     def __init__(
-        self, game_id: str, seats: tuple[Seat, Seat], rules: Rules, settings: Settings, rng: Random
+        self,
+        game_id: str,
+        seats: tuple[Seat, Seat],
+        rules: Rules,
+        settings: ServerSettings,
+        rng: Random,
     ) -> None:
         self._game_id, self._rules, self._settings, self._rng = game_id, rules, settings, rng
         # The noise is public, so it must not come from the stream that picks unseeded cards.

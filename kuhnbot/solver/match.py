@@ -9,7 +9,6 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from kuhnbot.errors import InputError
 from kuhnbot.game import SEATS, Rules
 from kuhnbot.policy import Policy
 from kuhnbot.solver.sequences import (
@@ -22,6 +21,7 @@ from kuhnbot.solver.sequences import (
     plan_of,
     table_of,
 )
+from kuhnbot.support.errors import InputError
 
 MAX_BANK = 50
 

@@ -5,8 +5,8 @@ from threading import Lock
 import highspy
 import numpy as np
 
-from kuhnbot.errors import KuhnbotError
 from kuhnbot.solver.sequences import CHOICES, PARENT, SEQUENCES, SPOTS_OF, Array
+from kuhnbot.support.errors import KuhnbotError
 
 _INFINITY = highspy.kHighsInf
 _TOLERANCE = 1e-10

@@ -3,9 +3,9 @@
 from numbers import Real
 from typing import Any, NamedTuple
 
-from kuhnbot.errors import InputError
 from kuhnbot.game import Deck, HandResult, Reading, Rules, Spot, Standing
 from kuhnbot.policy import Policy, tabulate
+from kuhnbot.support.errors import InputError
 
 _NEGLIGIBLE = 1e-4
 
@@ -23,11 +23,17 @@ class Turn(NamedTuple):
 
 
 class Strategy:
-    """Subclass this and write `confidence`. One instance only ever faces one opponent."""
+    """Subclass this and write `confidence`. By default, each opponent gets a new instance."""
 
     def confidence(self, turn: Turn) -> float:
         """The probability, from 0 to 1, to bet or call."""
         raise NotImplementedError(f"{type(self).__name__} has no confidence(self, turn) method")
+
+    def on_new_opponent(self) -> None:
+        """Define this to last through a whole `play` run.
+
+        It is called before the first match, and before each one whose opponent may be another.
+        """
 
     def on_match_start(self, rules: Rules) -> None:
         """Called before the first hand of each match."""

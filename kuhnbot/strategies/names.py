@@ -4,7 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
 
-from kuhnbot.errors import InputError, suggest
 from kuhnbot.game import STARTING_BANK, Deck, Rules
 from kuhnbot.policy import Policy
 from kuhnbot.strategies import simple
@@ -12,6 +11,7 @@ from kuhnbot.strategies.base import FixedStrategy, Strategy
 from kuhnbot.strategies.confidence import Confidence
 from kuhnbot.strategies.spec import Spec
 from kuhnbot.strategies.user_file import load_user_strategy
+from kuhnbot.support.errors import InputError, suggest
 
 DEFAULT_STRATEGY = "confidence"
 HUMAN = "human"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
-from kuhnbot.errors import InputError, suggest
+from kuhnbot.support.errors import InputError, suggest
 
 _PYTHON_FILE = re.compile(r"([^=]+?\.py)(?::(.*))?", re.IGNORECASE)
 

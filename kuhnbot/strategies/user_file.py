@@ -13,10 +13,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from kuhnbot.errors import InputError, describe
-from kuhnbot.files import read_bytes
 from kuhnbot.strategies.base import Strategy
 from kuhnbot.strategies.spec import Spec
+from kuhnbot.support.errors import InputError, describe
+from kuhnbot.support.files import read_bytes
 
 _module_numbers = count()
 

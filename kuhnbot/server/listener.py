@@ -9,11 +9,11 @@ from typing import Self
 import grpc
 
 from kuhnbot.client.addresses import Address
-from kuhnbot.errors import KuhnbotError, reason
 from kuhnbot.server.accounts import Accounts
 from kuhnbot.server.lobby import Announce, Lobby
 from kuhnbot.server.service import Service
-from kuhnbot.server.settings import Settings
+from kuhnbot.server.settings import ServerSettings
+from kuhnbot.support.errors import KuhnbotError, reason
 
 _MOST_PENDING_CALLS = 50_000
 
@@ -24,7 +24,7 @@ class Server:
     address: Address
 
     def __init__(
-        self, settings: Settings, accounts: Accounts, announce: Announce = lambda news: None
+        self, settings: ServerSettings, accounts: Accounts, announce: Announce = lambda news: None
     ) -> None:
         self._settings, self.accounts = settings, accounts
         lobby = Lobby(settings, announce)

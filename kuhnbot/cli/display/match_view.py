@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Self
 
 from kuhnbot.cards.render import from_wire
-from kuhnbot.cli.drawing import draw
-from kuhnbot.cli.output import Output, count_of, note, report_faults, warn, with_interval
-from kuhnbot.cli.wording import HAND_HEADER, describe_hand
+from kuhnbot.cli.display.card_art import draw
+from kuhnbot.cli.display.hands_and_tables import HAND_HEADER, describe_hand
+from kuhnbot.cli.display.output import Output, count_of, note, report_faults, warn, with_interval
 from kuhnbot.client.stream import Observer
-from kuhnbot.errors import KuhnbotError
-from kuhnbot.faults import Fault, Tally
 from kuhnbot.game import Result
-from kuhnbot.history import PRACTICE, HandRecord, MatchLog, MatchRecord, Run
-from kuhnbot.player import LeaveMatch
-from kuhnbot.statistics import proportion
+from kuhnbot.players.faults import Fault, Tally
+from kuhnbot.players.player import LeaveMatch
+from kuhnbot.records.match_log import PRACTICE, HandRecord, LogHeader, MatchLog, MatchRecord
+from kuhnbot.support.errors import KuhnbotError
+from kuhnbot.support.intervals import proportion
 
 _COLOURS = {Result.WIN: "green", Result.DEFEAT: "red", Result.UNFINISHED: "yellow"}
 _FIRST_REMINDER, _REMINDER_GAP = 1.0, 30.0
@@ -23,7 +23,7 @@ _MOST_WARNINGS_OF_A_KIND = 3
 
 class MatchView(Observer):
     def __init__(
-        self, output: Output, run: Run, log_dir: Path, draws_cards: bool, lists_hands: bool
+        self, output: Output, run: LogHeader, log_dir: Path, draws_cards: bool, lists_hands: bool
     ) -> None:
         self._output, self._run = output, run
         self._draws_cards, self._lists_hands = draws_cards, lists_hands

@@ -4,7 +4,7 @@ import numpy as np
 
 from kuhnbot.cards.features import denoise
 from kuhnbot.cards.render import WHITE, Pixels
-from kuhnbot.cli.output import Output, has_colour
+from kuhnbot.cli.display.output import Output, has_colour
 
 _UPPER_HALF = "\u2580"
 _SHADES = "@#*+:. "

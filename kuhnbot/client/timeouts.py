@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from kuhnbot.faults import DEFAULT_MOVE_LIMIT
+from kuhnbot.players.faults import DEFAULT_MOVE_LIMIT
 
 
 @dataclass(frozen=True)
-class Limits:
+class Timeouts:
     """In seconds."""
 
     move: float | None = DEFAULT_MOVE_LIMIT

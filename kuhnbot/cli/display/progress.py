@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Timer
 
-from kuhnbot.cli.output import as_text, is_terminal, note, warn
+from kuhnbot.cli.display.output import as_text, is_terminal, note, warn
 
 _SECONDS_UNTIL_SLOW = 20
 

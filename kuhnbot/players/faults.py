@@ -9,14 +9,14 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple, TypeAlias, TypeVar, TypeVarTuple
 
-from kuhnbot.errors import describe
 from kuhnbot.game import Deck, Move, Spot, Standing
-from kuhnbot.player import LeaveMatch, Player
+from kuhnbot.players.player import LeaveMatch, Player
 from kuhnbot.strategies.base import IllegalAnswerError
+from kuhnbot.support.errors import describe
 
 DEFAULT_MOVE_LIMIT = 3.0
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parent.parent
 _Arguments = TypeVarTuple("_Arguments")
 _Value = TypeVar("_Value")
 

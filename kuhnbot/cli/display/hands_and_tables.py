@@ -1,9 +1,9 @@
 """Hands and tables, written for a person."""
 
-from kuhnbot.cli.output import Output
+from kuhnbot.cli.display.output import Output
 from kuhnbot.game import SPOTS, Deck, Moves, Spot
-from kuhnbot.history import HandRecord
 from kuhnbot.policy import Table
+from kuhnbot.records.match_log import HandRecord
 
 SPOT_TITLES = {
     Spot.OPEN: "Open: bet",

@@ -10,13 +10,13 @@ from pathlib import Path
 from stat import S_ISDIR
 
 from kuhnbot.cards.render import estimate_noise, from_wire
-from kuhnbot.errors import InputError, reason
 from kuhnbot.game import Deck
-from kuhnbot.history import LoggedMatch, read_log
 from kuhnbot.policy import Table
+from kuhnbot.records.match_log import LoggedMatch, read_log
 from kuhnbot.solver.evidence import Sighting, fit_grid
 from kuhnbot.solver.sequences import table_of
-from kuhnbot.statistics import Estimate, proportion
+from kuhnbot.support.errors import InputError, reason
+from kuhnbot.support.intervals import Estimate, proportion
 
 
 @dataclass

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
 from threading import Thread
 
-from kuhnbot.cli.output import is_terminal
+from kuhnbot.cli.display.output import is_terminal
 
 _END_KEYS = ("\x04", "\x1a")  # Ctrl-D and Ctrl-Z.
 # An arrow sends an escape sequence that ends in a letter, which must not pass for a move.

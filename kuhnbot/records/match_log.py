@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kuhnbot.errors import InputError, reason
-from kuhnbot.faults import Tally
-from kuhnbot.files import check_version
 from kuhnbot.game import Deck, HandResult, Reading, Result, Rules, ending_of
-from kuhnbot.journal import Journal
+from kuhnbot.players.faults import Tally
 from kuhnbot.protocol.wire import CARD_SIDE
+from kuhnbot.records.journal import Journal
+from kuhnbot.support.errors import InputError, reason
+from kuhnbot.support.files import check_version
 
 FORMAT = "kuhnbot-log"
 VERSION = 1
@@ -23,7 +23,7 @@ _MALFORMED = (ValueError, KeyError, TypeError, AttributeError, OverflowError, Re
 
 
 @dataclass(frozen=True)
-class Run:
+class LogHeader:
     """What all the matches in one log share."""
 
     rules: Rules
@@ -84,7 +84,7 @@ class MatchRecord:
 
 
 class MatchLog:
-    def __init__(self, folder: Path, run: Run, warn: Callable[[str], None]) -> None:
+    def __init__(self, folder: Path, run: LogHeader, warn: Callable[[str], None]) -> None:
         header = {
             "format": FORMAT,
             "version": VERSION,
@@ -108,7 +108,7 @@ class MatchLog:
 
 class LoggedMatch(NamedTuple):
     path: Path
-    run: Run
+    run: LogHeader
     won: bool
     hands: list[HandRecord]
 
@@ -126,7 +126,7 @@ def read_log(path: Path, warn: Callable[[str], None]) -> Iterator[LoggedMatch]:
 
 
 def _matches(
-    path: Path, run: Run, lines: Iterator[str], warn: Callable[[str], None]
+    path: Path, run: LogHeader, lines: Iterator[str], warn: Callable[[str], None]
 ) -> Iterator[LoggedMatch]:
     hands: list[HandRecord] = []
     for number, line in enumerate(lines, start=2):
@@ -156,7 +156,7 @@ def _matches(
         warn(f"Skipped an unfinished match at the end of {path}.")
 
 
-def _parse_run(path: Path, line: str) -> Run:
+def _parse_run(path: Path, line: str) -> LogHeader:
     foreign = InputError(f"{path}: it is not a kuhnbot match log.")
     try:
         header = json.loads(line)
@@ -169,7 +169,7 @@ def _parse_run(path: Path, line: str) -> Run:
     try:
         rules = Rules(Deck.of(header["cards"]), int(header["starting_bank"]))
         strategy, server, game = (str(header[key]) for key in ("strategy", "server", "game"))
-        return Run(rules, strategy, server, game, header["model"])
+        return LogHeader(rules, strategy, server, game, header["model"])
     except _MALFORMED:
         raise InputError(f"{path}: its first line is damaged.") from None
 

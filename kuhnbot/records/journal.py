@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from kuhnbot.errors import reason
+from kuhnbot.support.errors import reason
 
 _MOST_UNWRITTEN_BYTES = 16 * 2**20
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from kuhnbot.cards.reader import CardReader, read_card
 from kuhnbot.cards.render import from_wire
-from kuhnbot.cli.drawing import draw
-from kuhnbot.cli.keys import Keyboard
-from kuhnbot.cli.output import Output
-from kuhnbot.cli.wording import describe_moves
-from kuhnbot.faults import safe_move
+from kuhnbot.cli.display.card_art import draw
+from kuhnbot.cli.display.hands_and_tables import describe_moves
+from kuhnbot.cli.display.keys import Keyboard
+from kuhnbot.cli.display.output import Output
 from kuhnbot.game import HandResult, Reading, Rules, Spot, decisions
-from kuhnbot.player import Deal, LeaveMatch, Player
+from kuhnbot.players.faults import safe_move
+from kuhnbot.players.player import Deal, LeaveMatch, Player
 from kuhnbot.solver.equilibrium import match_equilibrium
 
 _SHARE_OF_THE_CLOCK = 0.9  # The prompt gives up just before the client would move for us.

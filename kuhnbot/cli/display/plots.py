@@ -12,8 +12,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from kuhnbot.cards.features import denoise
 from kuhnbot.cards.render import Pixels
-from kuhnbot.files import replacing
-from kuhnbot.statistics import Estimate
+from kuhnbot.support.files import replacing
+from kuhnbot.support.intervals import Estimate
 
 _STYLE: Any = {
     "axes.spines.top": False,

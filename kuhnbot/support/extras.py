@@ -5,8 +5,8 @@ import os
 from importlib import import_module
 from importlib.util import find_spec
 
-from kuhnbot.console import native_messages_hidden
-from kuhnbot.errors import KuhnbotError
+from kuhnbot.support.errors import KuhnbotError
+from kuhnbot.support.streams import native_messages_hidden
 
 # TensorFlow reads these on import.
 _TENSORFLOW_SETTINGS = {

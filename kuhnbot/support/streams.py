@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import Any, TextIO, cast
 
-from kuhnbot.errors import KuhnbotError, reason
+from kuhnbot.support.errors import KuhnbotError, reason
 
 _SECONDS_UNTIL_BLOCKED = 0.1
 

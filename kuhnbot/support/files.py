@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
-from kuhnbot.errors import InputError, KuhnbotError, reason
+from kuhnbot.support.errors import InputError, KuhnbotError, reason
 
 StrPath: TypeAlias = str | os.PathLike[str]
 

@@ -14,9 +14,9 @@ from typing import Any, TextIO
 
 import click
 
-from kuhnbot.console import dropped_on_failure, forgiving
-from kuhnbot.faults import Kind, Tally
-from kuhnbot.statistics import Estimate
+from kuhnbot.players.faults import Kind, Tally
+from kuhnbot.support.intervals import Estimate
+from kuhnbot.support.streams import dropped_on_failure, forgiving
 
 
 def as_text(text: str) -> str:

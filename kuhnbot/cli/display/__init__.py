@@ -1,0 +1,1 @@
+"""What draws and words things for a person."""

@@ -1,0 +1,1 @@
+"""Whoever sits at a table: one interface, one guard, and one function that opens them."""

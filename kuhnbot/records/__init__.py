@@ -1,0 +1,1 @@
+"""The match log: write it, read it, review it."""

@@ -1,0 +1,1 @@
+"""What any program needs: expected failures, files, standard streams, extras and intervals."""
