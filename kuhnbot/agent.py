@@ -1,15 +1,11 @@
 """PokerAgent: a card reader and a strategy behind the course's callbacks."""
 
-import json
 from random import Random
-from typing import Any
 
 from PIL import Image
 
 from kuhnbot.cards.image_files import card_pixels
 from kuhnbot.cards.reader import CardNetwork, CardReader, read_card
-from kuhnbot.client.host import AgentHost
-from kuhnbot.client.state import ClientGameRoundState, ClientGameState
 from kuhnbot.game import (
     STARTING_BANK,
     Deck,
@@ -20,10 +16,11 @@ from kuhnbot.game import (
     is_showdown,
     spot_offering,
 )
-from kuhnbot.players.player import Deal
+from kuhnbot.players.host.state import ClientGameRoundState, ClientGameState
+from kuhnbot.players.strategy_file import make_strategy
 from kuhnbot.protocol.wire import HIDDEN
 from kuhnbot.strategies.base import Strategy, weighed_confidence
-from kuhnbot.strategies.names import DEFAULT_STRATEGY, StrategyFactory, make_strategy
+from kuhnbot.strategies.names import DEFAULT_STRATEGY
 from kuhnbot.support.errors import InputError
 
 __all__ = ["ClientGameRoundState", "ClientGameState", "PokerAgent"]
@@ -94,29 +91,3 @@ class PokerAgent:
         if (revealed := round.get_card()) and revealed in self.rules.deck.ranks:
             return Reading.certain(revealed)
         return self.reading or Reading.unknown(self.rules.deck)
-
-
-class PokerAgentHost(AgentHost):
-    """Seats kuhnbot's own agent, which has more to tell the log than a course agent does."""
-
-    def __init__(
-        self, strategy_for_match: StrategyFactory, rules: Rules, reader: CardNetwork, rng: Random
-    ) -> None:
-        def make_agent() -> PokerAgent:
-            cards = str(len(rules.deck))
-            return PokerAgent(cards, strategy_for_match(), reader=reader, rng=rng, bank=rules.bank)
-
-        super().__init__(make_agent, rules)
-
-    def deal(self, deal: Deal) -> Reading | None:
-        super().deal(deal)
-        reading: Reading | None = self._agent.reading
-        return reading
-
-    def end_hand(self, hand: HandResult) -> dict[str, Any]:
-        super().end_hand(hand)
-        state = self._agent.strategy.state()
-        try:
-            return dict(json.loads(json.dumps(state, allow_nan=False)))
-        except (TypeError, ValueError) as error:
-            raise TypeError(f"state() must return a dictionary of JSON values: {error}") from None

@@ -186,7 +186,7 @@ class Rules:
 
     @property
     def hand_limit(self) -> int:
-        """Where kuhnbot stops a match: two bots can pass one chip back and forth for ever."""
+        """Where a match is drawn: two bots can pass one chip back and forth for ever."""
         return 200 * self.bank**2
 
     def standing(self, bank: int, seat: int) -> Standing:
@@ -209,11 +209,61 @@ class HandResult(NamedTuple):
     chips: int
 
     @staticmethod
-    @lru_cache(4096)  # The arena asks twice a hand, and few hands differ.
     def seen_from(standing: Standing, moves: Moves, cards: Cards) -> HandResult:
         seat = standing.seat
         shown = cards[1 - seat] if is_showdown(moves) else None
         return HandResult(standing, moves, cards[seat], shown, chips_won(moves, cards, seat))
+
+
+class Match:
+    """The banks, the seats and the hand limit of one match. Its two players are sides 0 and 1."""
+
+    def __init__(self, rules: Rules, seat: int = 0) -> None:
+        """`seat` is side 0's in the first hand."""
+        start = rules.start(seat)
+        self.standings = start, start.for_opponent()
+        self.hands, self._hand_limit = 0, rules.hand_limit
+        self.is_over = False
+
+    @property
+    def score(self) -> float:
+        """Side 0's, once it is over: 1 for a win, 0 for a defeat, and 0.5 at the hand limit."""
+        ours = self.standings[0]
+        return float(ours.is_won) if ours.is_over else 0.5
+
+    def result(self, side: int) -> Result:
+        standing = self.standings[side]
+        if not standing.is_over:
+            return Result.UNFINISHED
+        return Result.WIN if standing.is_won else Result.DEFEAT
+
+    def side_at(self, seat: int) -> int:
+        return int(seat != self.standings[0].seat)
+
+    def pay(self, chips: int) -> None:
+        """End a hand in which side 0 won this many chips."""
+        self.standings, is_decided = _after(self.standings[0], chips)
+        self.hands += 1
+        self.is_over = is_decided or self.hands >= self._hand_limit
+
+    def settle(self, moves: Moves, cards: Cards) -> tuple[HandResult, HandResult]:
+        """End a hand, and return it as each side saw it."""
+        hands = _seen_by_both(self.standings[0], moves, cards)
+        self.pay(hands[0].chips)
+        return hands
+
+
+# The arena spends much of its time in these two, and few hands differ.
+@lru_cache(4096)
+def _after(standing: Standing, chips: int) -> tuple[tuple[Standing, Standing], bool]:
+    after = standing.after(chips)
+    return (after, after.for_opponent()), after.is_over
+
+
+@lru_cache(4096)
+def _seen_by_both(ours: Standing, moves: Moves, cards: Cards) -> tuple[HandResult, HandResult]:
+    theirs = ours.for_opponent()
+    return HandResult.seen_from(ours, moves, cards), HandResult.seen_from(theirs, moves, cards)
 
 
 class Reading(NamedTuple):

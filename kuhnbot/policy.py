@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, TypeAlias
 
 from kuhnbot.game import SPOTS, STARTING_BANK, Deck, Rules, Spot
@@ -13,9 +14,17 @@ from kuhnbot.support.files import StrPath, check_version, read_text, write_text
 
 FORMAT = "kuhnbot-policy"
 VERSION = 1
+_ROUNDING = 1e-6  # Enough for 32-bit floats.
 
 Table: TypeAlias = Mapping[Spot, Mapping[str, float]]
 """The probability to bet or call, for each spot and rank."""
+
+
+def as_probability(value: object) -> float | None:
+    """A number from 0 to 1, or outside that range by rounding alone. Anything else gives None."""
+    if isinstance(value, Real) and -_ROUNDING <= value <= 1 + _ROUNDING:  # type: ignore[operator]
+        return min(1.0, max(0.0, float(value)))
+    return None
 
 
 def tabulate(deck: Deck, confidence: Callable[[Spot, str], float]) -> Table:
@@ -114,9 +123,9 @@ def _parse_table(content: object, deck: Deck, where: str) -> Table:
 
     def probability(spot: Spot, rank: str) -> float:
         value = _entries(rows[spot], f"{where}.{spot}", deck.ranks, required=deck.ranks)[rank]
-        if type(value) not in (int, float) or not 0 <= value <= 1:
+        if isinstance(value, bool) or (number := as_probability(value)) is None:
             raise InputError(f"{where}.{spot}.{rank} must be a number from 0 to 1, not {value!r}.")
-        return float(value)
+        return number
 
     return tabulate(deck, probability)
 

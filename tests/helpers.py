@@ -9,6 +9,8 @@ import numpy as np
 from kuhnbot.cards.render import draw_card
 from kuhnbot.game import Deck, Rules
 from kuhnbot.policy import Policy
+from kuhnbot.strategies.names import built_in_factory
+from kuhnbot.strategies.syntax import StrategyName
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -25,6 +27,10 @@ def field_path(name, rules):
 
 def field_policy(name, rules):
     return Policy.load(field_path(name, rules))
+
+
+def strategy_factory(name, rules):
+    return built_in_factory(StrategyName.parse(name), rules)
 
 
 def card(rank, noise=0.15):

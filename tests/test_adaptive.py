@@ -11,9 +11,8 @@ from kuhnbot.game import ENDINGS, SPOT_AFTER, Reading, decisions
 from kuhnbot.policy import tabulate
 from kuhnbot.solver import match
 from kuhnbot.solver.sequences import SPOTS_OF, greedy_grid, grid_of, table_of
-from kuhnbot.strategies.names import strategy_factory
 from kuhnbot.support.intervals import proportion
-from tests.helpers import FOUR, THREE, field_path, field_policy
+from tests.helpers import FOUR, THREE, field_path, field_policy, strategy_factory
 
 
 def table_now(strategy, rules, standing):

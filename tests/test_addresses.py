@@ -4,7 +4,7 @@ import pytest
 
 from kuhnbot import InputError
 from kuhnbot.cli.credentials import find_token, global_address
-from kuhnbot.client.addresses import parse_address, parse_game
+from kuhnbot.client.typed_settings import parse_address, parse_game
 from tests.helpers import GAME_ID, TOKEN, write
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]

@@ -65,7 +65,8 @@ def test_the_strategy_hears_the_shown_cards_or_else_the_read_one(reader, last, c
 def test_the_states_have_the_courses_methods():
     state, round = facing_a_bet()
     state.start_new_round()
-    assert [r.get_round_id() for r in state.get_rounds()] == [1, 2]
+    assert [r.get_round_id() for r in state.get_rounds()] == [1]
+    assert state.get_last_round_state().get_round_id() == 2
     assert (state.get_coordinator_id(), state.get_player_token()) == ("game", "secret")
     assert "secret" not in repr(state)
     assert not round.is_ended()

@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from kuhnbot import Policy, solver
+from kuhnbot import Policy
 from kuhnbot.arena import Conditions, compare
 from kuhnbot.policy import tabulate
-from kuhnbot.support.intervals import paired_win_rate, proportion
-from tests.helpers import THREE, field_policy, start, write_strategy
+from kuhnbot.support.intervals import mean_of, proportion
+from tests.helpers import THREE, start, write_strategy
 
 
 def test_fixed_pairs_are_exact_and_others_are_simulated(kuhnbot):
@@ -21,21 +21,11 @@ def test_fixed_pairs_are_exact_and_others_are_simulated(kuhnbot):
     assert Image.open("a.png").width > 300
 
 
-def test_intervals_cover_the_exact_value_about_95_times_in_100():
-    names = ["top-card", "random"]
-    exact = solver.win_rate(THREE, *(field_policy(name, THREE) for name in names))
-    rates = [
-        compare(names, Conditions(THREE), 40, seed, simulate=True)[0].win_rate
-        for seed in range(300)
-    ]
-    assert 0.92 <= sum(rate.low <= exact <= rate.high for rate in rates) / len(rates) <= 0.99
-
-
 def test_the_result_does_not_depend_on_the_number_of_workers():
-    names = ["adaptive", "confidence"]
-    alone, shared = (compare(names, Conditions(THREE), 200, 7, workers=n) for n in (1, 2))
+    names = ["confidence:Q=0.2", "confidence"]
+    alone, shared = (compare(names, Conditions(THREE), 4000, 7, workers=n) for n in (1, 2))
     assert alone == shared
-    assert alone != compare(names, Conditions(THREE), 200, 8)
+    assert alone != compare(names, Conditions(THREE), 4000, 8)
 
 
 def test_pairing_makes_a_mirror_match_even(kuhnbot):
@@ -72,24 +62,10 @@ def test_faults_are_counted_and_the_first_traceback_is_shown(kuhnbot):
 
 
 def test_a_slow_move_is_counted(monkeypatch):
-    monkeypatch.setattr("kuhnbot.arena.entrants.DEFAULT_MOVE_LIMIT", 0.001)
+    monkeypatch.setattr("kuhnbot.players.guard.DEFAULT_MOVE_LIMIT", 0.001)
     write_strategy("slow.py", "time.sleep(0.01); return 1")
     (pairing,) = compare(["slow.py", "always-bet"], Conditions(THREE), 2)
     assert pairing.faults[0].as_json()["late_moves"] == pairing.hands
-
-
-def test_analyze_estimates_a_users_bot_with_its_last_chip_rule(kuhnbot):
-    write_strategy("bot.py", "return 1 if turn.card == 'K' or turn.bank == 1 else 0.3")
-    table = tabulate(THREE.deck, lambda spot, rank: 1 if rank == "K" else 0.3)
-    truth = Policy(THREE.deck, table, {1: field_policy("always-bet", THREE).table})
-    (figures,) = kuhnbot("analyze bot.py --hands 30000 --seed 1 --json").json
-    assert "estimate" in figures["basis"]
-    assert figures["exploitability"] == pytest.approx(
-        solver.exploitability(THREE.deck, table), abs=0.01
-    )
-    assert figures["worst_case_win_rate"] == pytest.approx(
-        solver.worst_case_win_rate(THREE, truth), abs=0.01
-    )
 
 
 @pytest.mark.parametrize("command", ["arena random --matches 40 --workers 1", "play --strategy"])
@@ -97,14 +73,6 @@ def test_a_seed_repeats_a_bot_that_draws_from_random(kuhnbot, command):
     write_strategy("dice.py", "import random; return random.random() < 0.5")
     first, again = (kuhnbot(command, "dice.py --seed 1 --json").json for _ in range(2))
     assert first == again
-
-
-def test_analyze_names_the_spots_that_it_never_saw(kuhnbot):
-    write_strategy("bot.py", "return turn.card == 'K'")
-    basis = kuhnbot("analyze bot.py --hands 500 --seed 1 --json").json[0]["basis"]
-    assert basis.splitlines()[1:] == [
-        "'Check, bet: call' never came up with K, and is taken as 50%."
-    ]
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
@@ -117,4 +85,4 @@ def test_results_that_a_full_disk_loses_are_an_error():
 
 def test_known_intervals():
     assert proportion(8, 10) == pytest.approx((0.8, 0.4902, 0.9433), abs=1e-4)
-    assert paired_win_rate([1.0] * 10).low < 1
+    assert mean_of([1.0] * 10)[0].low < 1

@@ -223,15 +223,13 @@ def test_a_result_before_any_start_counts(play):
     assert play([left, WIN, CLOSE]).results == ["WIN"]
 
 
-def test_a_strategy_that_is_stuck_for_good_plays_the_next_game(play):
-    write_strategy(
-        "bot.py", "return time.sleep(vars(self).setdefault('naps', [0, 1000]).pop()) or 1"
-    )
-    script = [START, deal("J"), FACING_BET, WON_TWO, WIN, CLOSE]
-    ran = play(
-        script, script, flags="--strategy bot.py --games 2 --move-limit 0.5 --silence-limit 1"
-    )
+def test_a_strategy_that_is_stuck_for_good_plays_the_next_game(play, monkeypatch):
+    monkeypatch.setattr("kuhnbot.players.process_player.SECONDS_UNTIL_STUCK", 2)
+    write_strategy("bot.py", "return time.sleep(1000 * (turn.card == 'Q')) or 1")
+    first, second = ([START, deal(rank), FACING_BET, WON_TWO, WIN, CLOSE] for rank in "QJ")
+    ran = play(first, second, flags="--strategy bot.py --games 2 --move-limit 1")
     assert ran.server.moves == ["FOLD", "CALL"]
+    assert "bot.py did not answer" in ran.err
 
 
 def test_unknown_events_and_fields_are_tolerated(play):

@@ -5,7 +5,7 @@ from kuhnbot import HandResult, InputError, Spot, make_strategy, solver
 from kuhnbot.game import ending_of
 from kuhnbot.solver.sequences import grid_of
 from kuhnbot.strategies.base import starting_policy
-from kuhnbot.strategies.spec import Spec
+from kuhnbot.strategies.syntax import StrategyName
 from tests.helpers import FOUR, THREE, field_policy, write, write_strategy
 
 
@@ -90,13 +90,13 @@ def test_a_wrong_name_or_option_is_explained(name, words):
 @pytest.mark.parametrize(
     ("text", "spec"),
     [
-        (r"C:\bots\a.json", Spec(r"C:\bots\a.json", {})),
-        (r"C:\bots\a.py:x=1", Spec(r"C:\bots\a.py", {"x": "1"})),
-        (r"adaptive:prior=C:\a.json", Spec("adaptive", {"prior": r"C:\a.json"})),
+        (r"C:\bots\a.json", StrategyName(r"C:\bots\a.json", {})),
+        (r"C:\bots\a.py:x=1", StrategyName(r"C:\bots\a.py", {"x": "1"})),
+        (r"adaptive:prior=C:\a.json", StrategyName("adaptive", {"prior": r"C:\a.json"})),
     ],
 )
 def test_windows_paths(text, spec):
-    assert Spec.parse(text) == spec
+    assert StrategyName.parse(text) == spec
 
 
 def test_a_users_file_takes_options_and_imports_its_siblings():

@@ -1,6 +1,7 @@
 """Play strategies and course agents against each other, exactly or by simulation."""
 
-from kuhnbot.arena.contest import Pairing, compare
-from kuhnbot.arena.entrants import Conditions
+from kuhnbot.arena.contest import compare
+from kuhnbot.arena.pairing import Pairing
+from kuhnbot.players.dealer import Conditions
 
 __all__ = ["Conditions", "Pairing", "compare"]

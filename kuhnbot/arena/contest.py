@@ -1,161 +1,152 @@
-"""Compare every pair of entrants: exactly where both are fixed, and otherwise on all cores."""
+"""Compare entrants: exactly where both of a pair are fixed, and otherwise on all cores."""
 
-import os
-import signal
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
-from functools import cache
-from itertools import combinations
-from multiprocessing import active_children, get_context
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
+from contextlib import ExitStack, closing
+from itertools import combinations, product
+from math import inf
+from time import monotonic
 
-from kuhnbot.arena.entrants import Conditions, Entrant
-from kuhnbot.arena.simulation import play_pair
+from kuhnbot.arena.benches import Bench, Played, RemoteBench
+from kuhnbot.arena.pairing import Pairing
+from kuhnbot.arena.schedule import Series, StoppingRule
+from kuhnbot.players.dealer import Conditions
 from kuhnbot.players.faults import Tally
 from kuhnbot.solver.match import win_rate
-from kuhnbot.support.errors import KuhnbotError
-from kuhnbot.support.intervals import Estimate, paired_win_rate
+from kuhnbot.support.errors import InputError
+from kuhnbot.support.intervals import Estimate
 
-DEFAULT_MATCHES = 2000
-_BATCHES = 50
-
-
-@dataclass(frozen=True)
-class Pairing:
-    a: str
-    b: str
-    win_rate: Estimate
-    """A's."""
-    exact: bool
-    matches: int = 0
-    hands: int = 0
-    faults: tuple[Tally, Tally] = field(default_factory=lambda: (Tally(), Tally()))
-
-    @property
-    def verdict(self) -> str:
-        if self.win_rate.low > 0.5 + 1e-6:
-            return "A is better"
-        if self.win_rate.high < 0.5 - 1e-6:
-            return "B is better"
-        return "even" if self.exact else "too close to call"
+_SECONDS_ALONE = 0.3  # Work that is done by then is not worth another process.
 
 
-class _Batch(NamedTuple):
-    sides: tuple[int, int]
-    pairs: range
-    seed: int
+class Contest(ExitStack):
+    """Every two of `names` meet, or with `against`, each of them meets each of those.
 
+    An entrant that does not load is left out, and is in `failures`.
+    """
 
-class _Played(NamedTuple):
-    scores: list[float]
-    hands: int
-    faults: tuple[Tally, Tally]
+    def __init__(
+        self,
+        names: Sequence[str],
+        conditions: Conditions,
+        rule: StoppingRule,
+        seed: int = 0,
+        *,
+        against: Sequence[str] = (),
+        simulate: bool = False,
+    ) -> None:
+        super().__init__()
+        self.names, self._conditions, self._rule = [*names, *against], conditions, rule
+        self.faults = [Tally() for _ in self.names]
+        self.failures: dict[int, InputError] = {}
+        self.is_out_of_time = False
+        self._bench = self.enter_context(Bench(self.names, conditions))
+        policies = {}
+        for index in range(len(self.names)):
+            try:
+                policies[index] = self._bench[index].player.policy
+            except InputError as error:
+                self.failures[index] = error
+        self.entrants = [index for index in policies if index < len(names)]
+        self.opponents = [index for index in policies if index >= len(names)]
+        pairs = product(self.entrants, self.opponents) if against else combinations(policies, 2)
+        self._exact: dict[tuple[int, int], Pairing] = {}
+        self._series: dict[tuple[int, int], Series] = {}
+        for a, b in pairs:
+            ours, theirs = policies[a], policies[b]
+            if ours and theirs and not (simulate or conditions.uses_images):
+                rate = win_rate(conditions.rules, ours, theirs)
+                exact = Estimate(rate, rate, rate)
+                self._exact[a, b] = Pairing(self.names[a], self.names[b], exact, True)
+            else:
+                # In a gauntlet, all entrants meet an opponent on the same deals.
+                deals = f"{seed}-{b - len(names)}" if against else f"{seed}-{a}-{b}"
+                self._series[a, b] = Series((a, b), deals, conditions.rules, rule)
 
+    def run(self, workers: int = 1, on_progress: Callable[[float], None] = lambda _: None) -> None:
+        """Whatever is raised, Ctrl-C included, `pairings` then has all that was played."""
+        started, remotes = monotonic(), list[RemoteBench]()
+        seconds = self._rule.seconds or inf
+        with ExitStack() as stack:
+            for series in self._series.values():
+                stack.callback(series.stop)
+            while not all(series.is_done for series in self._series.values()):
+                elapsed = monotonic() - started
+                if elapsed > seconds or self._rule.is_settled(elapsed, self._series.values()):
+                    self.is_out_of_time = True
+                    break
+                while elapsed > _SECONDS_ALONE and len(remotes) < workers - 1:
+                    remote = RemoteBench(self.names, self._conditions)
+                    remotes.append(stack.enter_context(closing(remote)))
+                self._feed(remotes)
+                if neediest := self._neediest():
+                    self._take(self._bench.play(neediest.next_batch(), started + seconds))
+                else:
+                    wait([job for r in remotes for job in r.pending], 0.1, FIRST_COMPLETED)
+                for remote in remotes:
+                    while remote.pending and remote.pending[0].done():
+                        self._take(remote.pending.pop(0).result())
+                done = sum(series.share_done for series in self._series.values())
+                on_progress(
+                    min(1, max(done / len(self._series), (monotonic() - started) / seconds))
+                )
 
-class _Field:
-    """The entrants, each loaded once in each process that needs it."""
+    def pairings(self) -> dict[tuple[int, int], Pairing]:
+        return dict(sorted({**self._exact, **{s: self._pairing(s) for s in self._series}}.items()))
 
-    def __init__(self, names: tuple[str, ...], conditions: Conditions) -> None:
-        self._names, self._conditions = names, conditions
-        self._loaded: dict[int, Entrant] = {}
+    def running_pairing(self) -> Pairing | None:
+        """The first pair that is still being played."""
+        return next((self._pairing(s) for s in self._series if not self._series[s].is_done), None)
 
-    def __getitem__(self, index: int) -> Entrant:
-        if index not in self._loaded:
-            self._loaded[index] = Entrant(self._names[index], self._conditions)
-        return self._loaded[index]
+    def _pairing(self, sides: tuple[int, int]) -> Pairing:
+        return self._series[sides].pairing(self.names[sides[0]], self.names[sides[1]])
 
-    def play(self, batch: _Batch) -> _Played:
-        a, b = (self[index] for index in batch.sides)
-        a.faults, b.faults = Tally(), Tally()
-        rules = self._conditions.rules
-        played = [play_pair(a, b, rules, f"{batch.seed}-{number}") for number in batch.pairs]
-        hands = sum(hands for _, hands in played)
-        return _Played([score for score, _ in played], hands, (a.faults, b.faults))
+    def _neediest(self) -> Series | None:
+        """Pairs take turns, so that each has its share of a time limit."""
+        waiting = (series for series in self._series.values() if series.has_work)
+        return min(waiting, key=lambda series: series.seconds, default=None)
 
-    def close(self) -> None:
-        for entrant in self._loaded.values():
-            entrant.close()
+    def _feed(self, remotes: list[RemoteBench]) -> None:
+        """A second batch keeps each one busy while this process plays its own."""
+        for remote in remotes:
+            while remote.ready.done() and len(remote.pending) < 2 and (series := self._neediest()):
+                remote.submit(series.next_batch())
+
+    def _take(self, played: Played) -> None:
+        if (series := self._series[played.batch.sides]).is_done:
+            return
+        series.take(played)
+        for index, tally in zip(series.sides, played.faults, strict=True):
+            self.faults[index].merge(tally)
+            if tally.is_beyond_help or self.faults[index].is_beyond_help:
+                for other in self._series.values():
+                    if index in other.sides and (other is series or not other.is_done):
+                        other.is_abandoned = True
+                        other.stop()
 
 
 def compare(
     names: Sequence[str],
     conditions: Conditions,
-    matches: int = DEFAULT_MATCHES,
+    matches: int | None = 2000,
     seed: int = 0,
     *,
     workers: int = 1,
     simulate: bool = False,
     on_progress: Callable[[float], None] = lambda share: None,
+    precision: float | None = None,
+    seconds: float | None = None,
+    against: Sequence[str] = (),
 ) -> list[Pairing]:
-    """A pairing for every two names. `matches` is rounded up to an even number."""
-    pairs = (matches + 1) // 2
-    size = max(1, pairs // _BATCHES)
-    with closing(_Field(tuple(names), conditions)) as entrants:
-        policies = [entrants[index].policy for index in range(len(names))]
-        pairings: dict[tuple[int, int], Pairing] = {}
-        batches: list[_Batch] = []
-        for a, b in combinations(range(len(names)), 2):
-            if (ours := policies[a]) and (theirs := policies[b]) and not simulate:
-                rate = win_rate(conditions.rules, ours, theirs)
-                pairings[a, b] = Pairing(names[a], names[b], Estimate(rate, rate, rate), True)
-            else:
-                starts = range(0, pairs, size)
-                batches += [_Batch((a, b), range(s, min(s + size, pairs)), seed) for s in starts]
+    """A pairing for every two names, or for each name with each one of `against`.
 
-        results: dict[tuple[int, int], list[_Played]] = {}
-        with _pool(workers if batches else 1) as pool:
-            jobs = [(tuple(names), conditions, batch) for batch in batches]
-            played = pool.map(_play_in_worker, jobs) if pool else map(entrants.play, batches)
-            for done, (batch, result) in enumerate(zip(batches, played, strict=True), start=1):
-                results.setdefault(batch.sides, []).append(result)
-                on_progress(done / len(batches))
-    for (a, b), parts in results.items():
-        pairings[a, b] = _summarize(names[a], names[b], parts)
-    return [pairings[sides] for sides in sorted(pairings)]
-
-
-def _summarize(a: str, b: str, parts: list[_Played]) -> Pairing:
-    scores = [score for part in parts for score in part.scores]
-    hands = sum(part.hands for part in parts)
-    pairing = Pairing(a, b, paired_win_rate(scores), False, 2 * len(scores), hands)
-    for part in parts:
-        for total, tally in zip(pairing.faults, part.faults, strict=True):
-            total.merge(tally)
-    return pairing
-
-
-@contextmanager
-def _pool(workers: int) -> Iterator[ProcessPoolExecutor | None]:
-    if workers == 1:
-        yield None
-        return
-    others = set(active_children())
-    pool = ProcessPoolExecutor(workers, get_context("spawn"), initializer=_start_worker)
-    try:
-        yield pool
-    except BaseException as error:
-        for process in set(active_children()) - others:
-            process.terminate()  # A bot in an endless loop must not outlast Ctrl-C.
-        if isinstance(error, BrokenProcessPool):
-            raise KuhnbotError("A bot ended the process that was simulating it.") from error
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.dup2(2, 1)  # What a bot prints stays out of the results.
-    sys.stdout = sys.stderr
-
-
-_worker_field = cache(_Field)
-
-
-def _play_in_worker(job: tuple[tuple[str, ...], Conditions, _Batch]) -> _Played:
-    names, conditions, batch = job
-    return _worker_field(names, conditions).play(batch)
+    A pair stops at `matches`, or once its margin is `precision` (a share), or after `seconds`.
+    """
+    if not (matches or precision or seconds):
+        raise InputError("Give matches, precision or seconds, or the pairs would never stop.")
+    rule = StoppingRule(matches, precision, seconds)
+    with Contest(names, conditions, rule, seed, against=against, simulate=simulate) as contest:
+        for failure in contest.failures.values():
+            raise failure
+        contest.run(workers, on_progress)
+        return list(contest.pairings().values())

@@ -1,49 +1,78 @@
-"""Simulated matches. Each is decided by the seed and its own number, and by nothing else."""
+"""Simulated matches. Each is decided by its seed, and by nothing else."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from math import inf
 from random import Random
+from time import monotonic
+from typing import NamedTuple, TypeAlias
 
-from kuhnbot.arena.entrants import Entrant
-from kuhnbot.game import SPOT_AFTER, Cards, HandResult, Moves, Result, Rules
+import numpy as np
+from numpy.typing import NDArray
+
+from kuhnbot.game import SPOT_AFTER, SPOTS, Match, Moves
+from kuhnbot.players.dealer import Conditions, Dealer
+from kuhnbot.players.guard import Guard
+from kuhnbot.solver.sequences import ROW, Array
+
+Sides: TypeAlias = Sequence[Guard]
 
 
-def play_match(
-    entrants: Sequence[Entrant],
-    rules: Rules,
-    seed: str,
-    on_hand: Callable[[HandResult, Cards], None] | None = None,
-) -> tuple[float, int]:
-    """The score of the entrant who opens (1, 0, or 0.5 at the hand limit) and the hands played.
+class Trace(NamedTuple):
+    """Some matches between sides 0 and 1, with a column for each move in them.
 
-    The seed fixes the deals and each side's luck, so swapping the entrants replays the match.
+    A node is a flat index into (side 0's seat, its bank - 1, deal, spot).
     """
-    deals = Random(seed)
-    opener, other = entrants
-    for side, entrant in enumerate(entrants):
-        entrant.start_match(f"{seed}-{side}", Random(deals.getrandbits(64)))
-    standing, hands, hand_limit = rules.start(seat=0), 0, rules.hand_limit
-    while not standing.is_over and hands < hand_limit:
-        cards, seat, theirs = deals.choice(rules.deck.deals), standing.seat, standing.for_opponent()
-        opener.deal(standing, cards[seat])
-        other.deal(theirs, cards[1 - seat])
-        moves: Moves = ()
-        while spot := SPOT_AFTER.get(moves):
-            moves += ((opener if spot.seat == seat else other).move(spot),)
-        hand = HandResult.seen_from(standing, moves, cards)
-        opener.end_hand(hand)
-        other.end_hand(HandResult.seen_from(theirs, moves, cards))
-        if on_hand:
-            on_hand(hand, cards)
-        standing, hands = standing.after(hand.chips), hands + 1
-    if not standing.is_over:
-        return 0.5, hands
-    opener.end_match(Result.WIN if standing.is_won else Result.DEFEAT)
-    other.end_match(Result.DEFEAT if standing.is_won else Result.WIN)
-    return float(standing.is_won), hands
+
+    score: float
+    """Side 0's mean."""
+    hands: int
+    nodes: NDArray[np.intp]
+    taken: Array
+    """1 for a bet or a call, and otherwise 0."""
+    expected: Array
+    """The probability that the move was drawn with. Where that is unknown, it equals `taken`."""
 
 
-def play_pair(a: Entrant, b: Entrant, rules: Rules, seed: str) -> tuple[float, int]:
-    """A's mean score over one sequence of deals played from both sides, and the hands played."""
-    a_opens, hands = play_match((a, b), rules, seed)
-    b_opens, more_hands = play_match((b, a), rules, seed)
-    return (a_opens + 1 - b_opens) / 2, hands + more_hands
+def play(sides: Sides, conditions: Conditions, seed: str, until: float = inf) -> Trace:
+    """Two matches: the same deals and the same luck, with the players' places swapped.
+
+    Raises TimeoutError once the monotonic clock passes `until`, or a bot is beyond help.
+    """
+    rules, rng = conditions.rules, Random()
+    deals, banks = rules.deck.deals, len(rules.banks)
+    nodes: list[int] = []
+    taken: list[bool] = []
+    expected: list[float] = []
+    score, hands = 0.0, 0
+    for first_seat in (0, 1):
+        if any(guard.faults.is_beyond_help for guard in sides):
+            raise TimeoutError
+        rng.seed(seed)
+        match, lucks = Match(rules, first_seat), [rng.getrandbits(64), rng.getrandbits(64)]
+        ours, theirs = (
+            Dealer(guard, conditions, "arena", Random(lucks[side ^ first_seat]))
+            for side, guard in enumerate(sides)
+        )
+        while not match.is_over:
+            if monotonic() > until:
+                raise TimeoutError
+            deal = int(rng.random() * len(deals))
+            cards, (standing, other) = deals[deal], match.standings
+            seat = standing.seat
+            ours.deal(standing, cards[seat])
+            theirs.deal(other, cards[1 - seat])
+            root = ((seat * banks + standing.bank - 1) * len(deals) + deal) * len(SPOTS)
+            moves: Moves = ()
+            while spot := SPOT_AFTER.get(moves):
+                mover = sides[spot.seat ^ seat]
+                moves += (move := mover.move(spot),)
+                nodes.append(root + ROW[spot])
+                taken.append(is_aggressive := move is spot.aggressive)
+                expected.append(is_aggressive if mover.confidence is None else mover.confidence)
+            our_hand, their_hand = match.settle(moves, cards)
+            sides[0].end_hand(our_hand)
+            sides[1].end_hand(their_hand)
+        for side, guard in enumerate(sides):
+            guard.end_match(match.result(side))
+        score, hands = score + match.score / 2, hands + match.hands
+    return Trace(score, hands, np.array(nodes), np.array(taken, float), np.array(expected, float))

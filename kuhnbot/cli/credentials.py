@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from kuhnbot.client.addresses import Address, parse_address, parse_token
+from kuhnbot.client.typed_settings import parse_address, parse_token
+from kuhnbot.protocol.address import Address
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import read_text
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 from typing import Any
 
@@ -22,8 +23,9 @@ from kuhnbot.cli import (
     solve,
     train,
 )
+from kuhnbot.cli.display.log_lines import show_log, verbose
 from kuhnbot.cli.display.output import note, report_error
-from kuhnbot.client.refusals import without_tokens
+from kuhnbot.protocol.secrecy import without_tokens
 from kuhnbot.support.errors import InputError, KuhnbotError
 from kuhnbot.support.streams import open_missing_streams
 
@@ -39,6 +41,8 @@ class _Commands(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="replace")
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        ctx.with_resource(show_log())
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
@@ -57,6 +61,7 @@ class _Commands(click.Group):
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
+@verbose
 @click.version_option(package_name="kuhnbot")
 def main() -> None:
     """A Kuhn poker bot that reads its card from a noisy image, and tools to judge your own.
@@ -70,4 +75,4 @@ for _command in (
     *(arena.arena, analyze.analyze, solve.solve, learn.learn),
     *(identify.identify, evaluate.evaluate, train.train),
 ):
-    main.add_command(_command)
+    main.add_command(verbose(_command))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from pathlib import Path
 from secrets import randbelow
+from textwrap import fill
 from typing import Any
 
 import click
@@ -36,8 +37,11 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 STRATEGY_NAMES = (
-    f"\b\nA strategy is NAME, NAME:key=value,key=value, FILE.json or FILE.py. The names:\n"
-    f"  {', '.join(list(BUILT_IN)[:5])},\n  {', '.join(list(BUILT_IN)[5:])}"
+    "\b\nA strategy is NAME, NAME:key=value,key=value, FILE.json, or FILE.py for your\n"
+    "own Strategy or a course agent. The names:\n"
+    + fill(
+        ", ".join(BUILT_IN), 76, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False
+    )
 )
 
 cards = click.option(

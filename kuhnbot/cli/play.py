@@ -1,29 +1,24 @@
 """kuhnbot play"""
 
-from __future__ import annotations
-
-from contextlib import ExitStack, closing
-from functools import cache
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from random import Random
-from typing import TYPE_CHECKING
 
 import click
 
 from kuhnbot.cli import credentials, options
 from kuhnbot.cli.display.output import Output, note, report_faults
-from kuhnbot.client.addresses import LOCAL, Address, parse_address, parse_game
 from kuhnbot.client.timeouts import Timeouts
+from kuhnbot.client.typed_settings import parse_address, parse_game
 from kuhnbot.game import Deck, Rules
 from kuhnbot.players.faults import Tally
+from kuhnbot.players.opening import open_player
+from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, Player, Seating
+from kuhnbot.protocol.address import LOCAL, Address
 from kuhnbot.protocol.wire import BOT, DEFAULT_NOISE, DEFAULT_ROTATION, RANDOM
-from kuhnbot.strategies.names import DEFAULT_STRATEGY, HUMAN, strategy_factory
-from kuhnbot.strategies.user_file import is_course_agent, seed_shared_generators
+from kuhnbot.strategies.names import DEFAULT_STRATEGY, HUMAN
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import LOG_DIR
-
-if TYPE_CHECKING:
-    from kuhnbot.players.player import Player
 
 
 @click.command(epilog=options.STRATEGY_NAMES)
@@ -51,7 +46,7 @@ if TYPE_CHECKING:
 @click.option(
     "--strategy", default=DEFAULT_STRATEGY, help="How to bet, or 'human' to play yourself."
 )
-@click.option("--agent", type=options.FILE, help="Play a course team's agent.py instead.")
+@click.option("--agent", metavar="FILE", help="Play a course team's agent.py instead.")
 @click.option("--games", type=options.Whole(1), default=1, help="A tournament counts as one.")
 @click.option("--show", is_flag=True, help="Draw each card.")
 @options.model
@@ -64,7 +59,7 @@ if TYPE_CHECKING:
 @click.option(
     "--move-limit",
     type=options.SECONDS,
-    default=Timeouts.move,
+    default=DEFAULT_MOVE_LIMIT,
     help="Seconds until a safe move is played for a slow bot.",
 )
 @click.option(
@@ -94,7 +89,7 @@ def play(
     create: bool,
     rename: str | None,
     strategy: str,
-    agent: Path | None,
+    agent: str | None,
     games: int,
     show: bool,
     model: str | None,
@@ -135,32 +130,28 @@ def play(
         _manage(output, *remote, deck, create, rename)
         return
 
+    seating = Seating(
+        rules,
+        model,
+        move_limit=None if is_human and not remote else move_limit,
+        has_server_clock=remote is not None,
+        is_live=True,
+        is_a_run=True,
+        has_one_opponent=remote is None or game == BOT,
+        seed=seed,
+    )
+    name = agent or strategy
     with ExitStack() as stack:
-        limit = None if is_human and not remote else move_limit
-        name = str(agent or strategy)
-        if agent or is_course_agent(strategy):
-            from kuhnbot.client.agent_process import AgentProcess
-
-            player: Player = (process := AgentProcess(Path(name), rules))
-            reader = None
-            if seed is not None:
-                process.seed(str(seed))
-        elif is_human:
-            from kuhnbot.cli.display.human import Human
-
-            player = human = Human(output, rules, model, limit)
-            reader = human.reader.name
-        else:
-            player, reader = _own_player(
-                strategy, rules, model, seed, remote is None or game == BOT
+        guard = stack.enter_context(
+            open_player(
+                name, seating, prefers_agent=bool(agent), human=partial(_human, output, seating)
             )
-        stack.enter_context(closing(player))
-        if seed is not None:
-            seed_shared_generators(str(seed))
-
+        )
+        reader: str | None = guard.reader.name  # Loaded now, while no clock is running.
+        reader = None if guard.player.reads_images else reader
         if remote:
             output.explain(f"Playing on {remote[0]}, game '{game}', with {len(deck)} cards.")
-            run = LogHeader(rules, name, str(remote[0]), game, reader)
+            header = LogHeader(rules, name, str(remote[0]), game, reader)
         else:
             from kuhnbot.server.practice import practice_server
 
@@ -169,13 +160,20 @@ def play(
             hosted = practice_server(rules, bot, noise, rotation, seed, faults.add)
             remote = stack.enter_context(hosted)
             output.explain(f"Practice against the '{bot}' bot, with {len(deck)} cards.")
-            run = LogHeader(rules, name, PRACTICE, BOT, reader)
+            header = LogHeader(rules, name, PRACTICE, BOT, reader)
+            if not options.was_given("silence_limit"):  # The opponent may be in a debugger.
+                silence_limit = wait
         output.explain(f"Strategy: {name}. Card reader: {reader or 'its own'}.")
 
-        with MatchView(output, run, log_dir, show, lists_hands=not is_human) as view:
+        with MatchView(output, header, log_dir, show, lists_hands=not is_human) as view:
             connection = stack.enter_context(Connection(*remote))
-            limits = Timeouts(limit, silence_limit, wait)
-            play_games(connection, run.game, rules, player, view, games, limits)
+            play_games(connection, header.game, guard, view, games, Timeouts(silence_limit, wait))
+
+
+def _human(output: Output, seating: Seating) -> Player:
+    from kuhnbot.cli.display.human import Human
+
+    return Human(output, seating)
 
 
 def _remote(
@@ -211,16 +209,3 @@ def _manage(
             output.say(game_id)
             output.json({"id": game_id})
             note(f"Both players join within 100 s, with --cards {len(deck)} and this id as --play.")
-
-
-def _own_player(
-    strategy: str, rules: Rules, model: str | None, seed: int | None, same_opponent: bool
-) -> tuple[Player, str]:
-    from kuhnbot.agent import PokerAgentHost
-    from kuhnbot.cards.reader import CardReader
-
-    factory, reader = strategy_factory(strategy, rules), CardReader(model)
-    # A bot is the same opponent each time, so one strategy plays them all and keeps what it learns.
-    strategy_for_match = cache(factory) if same_opponent else factory
-    rng = Random(None if seed is None else f"moves-{seed}")
-    return PokerAgentHost(strategy_for_match, rules, reader, rng), reader.name

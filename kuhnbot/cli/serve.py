@@ -1,6 +1,5 @@
 """kuhnbot serve"""
 
-import signal
 from contextlib import closing, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -106,7 +105,6 @@ def serve(
         with suppress(Full):
             unprinted.put_nowait(news)
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     server = Server(settings, Accounts(players, tokens), announce)
     with closing(Journal(log_dir, LOG_HEADER, warn)) as journal, server:
         faults = Tally()

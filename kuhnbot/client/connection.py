@@ -5,10 +5,11 @@ from typing import Any, Self
 
 import grpc
 
-from kuhnbot.client.addresses import Address
-from kuhnbot.client.refusals import ServerError, without_tokens
+from kuhnbot.client.refusals import ServerError
 from kuhnbot.game import Deck
 from kuhnbot.protocol import game_pb2 as messages
+from kuhnbot.protocol.address import Address
+from kuhnbot.protocol.secrecy import logged, without_tokens
 from kuhnbot.protocol.wire import RENAMED, SERVICE
 from kuhnbot.support.errors import KuhnbotError
 
@@ -77,7 +78,8 @@ class Connection:
             messages.PlayGameResponse.FromString,
         )
         metadata = ("token", self._token), ("coordinator_id", game), ("game_type", str(len(deck)))
-        return method((messages.PlayGameRequest(action=a) for a in actions), metadata=metadata)
+        requests = (logged("sent", messages.PlayGameRequest(action=a)) for a in actions)
+        return method(requests, metadata=metadata)
 
     def explain(self, error: grpc.RpcError) -> KuhnbotError:
         match error.code():
@@ -93,6 +95,6 @@ class Connection:
         path = f"/{SERVICE}/{name}"
         method = self._channel.unary_unary(path, type(request).SerializeToString, reply.FromString)
         try:
-            return method(request, timeout=_CALL_TIMEOUT)
+            return logged("received", method(logged("sent", request), timeout=_CALL_TIMEOUT))
         except grpc.RpcError as error:
             raise self.explain(error) from None

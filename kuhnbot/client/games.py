@@ -1,15 +1,15 @@
 """Play one game after another, queueing again where that is safe."""
 
-from contextlib import closing
+from random import Random
 from time import monotonic, sleep
 
-from kuhnbot.client.clock import ClockedPlayer
 from kuhnbot.client.connection import Connection
+from kuhnbot.client.pump import Pump
 from kuhnbot.client.refusals import ServerError
-from kuhnbot.client.stream import Observer, Stream
+from kuhnbot.client.reports import Observer
+from kuhnbot.client.stream import Stream
 from kuhnbot.client.timeouts import Timeouts
-from kuhnbot.game import Rules
-from kuhnbot.players.player import Player
+from kuhnbot.players.guard import Guard
 from kuhnbot.protocol.wire import BOT, RANDOM
 from kuhnbot.support.errors import KuhnbotError
 
@@ -19,45 +19,39 @@ _DUELS_TO_PREPARE = 3  # An id may be a tournament, and three duels win one of e
 def play_games(
     connection: Connection,
     game: str,
-    rules: Rules,
-    player: Player,
+    guard: Guard,
     observer: Observer,
-    games: int = 1,
-    limits: Timeouts = Timeouts(),  # noqa: B008 (frozen)
+    games: int,
+    timeouts: Timeouts,
 ) -> None:
     """`game` is `bot`, `random` or an id. A tournament counts as one game.
 
     A match that breaks down does not stop the games after it, but its error is raised at the end.
     """
-    failure = None
-    with closing(ClockedPlayer(player, rules.deck, limits.move)) as clocked:
-        for games_left in reversed(range(games)):
-            clocked.prepare(1 if game in (BOT, RANDOM) else _DUELS_TO_PREPARE, limits.silence)
-            queued_at = monotonic()
-            while True:
-                stream = Stream(connection, game, rules, clocked, limits, observer)
-                try:
-                    stream.run(queued_at)
-                except KuhnbotError as error:
-                    if stream.has_started and games_left:
-                        observer.game_failed(error, "Going on to the next game.")
-                        failure = KuhnbotError(f"Not every match was finished. {error}")
-                        connection.wait_for_server()  # It may be restarting.
-                        break
-                    in_time = monotonic() - queued_at + limits.requeue_pause < limits.wait
-                    if (
-                        stream.has_started
-                        or game != RANDOM
-                        or not (in_time and _is_bad_luck(error))
-                    ):
-                        raise
-                    observer.game_failed(error, "Queueing again.")
-                    sleep(limits.requeue_pause)
-                else:
+    failure, seed = None, guard.seating.seed
+    rng = Random(None if seed is None else f"moves-{seed}")
+    for games_left in reversed(range(games)):
+        guard.on_fault = observer.fault
+        guard.get_ready(1 if game in (BOT, RANDOM) else _DUELS_TO_PREPARE)
+        queued_at = monotonic()
+        while True:
+            pump = Pump(game, guard, rng, queued_at)
+            stream = Stream(pump, guard.seating.rules, timeouts, observer)
+            try:
+                stream.run(connection, game)
+                break
+            except KuhnbotError as error:
+                has_started = stream.reporter.has_started
+                if has_started and games_left:
+                    observer.game_failed(error, "Going on to the next game.")
+                    failure = KuhnbotError(f"Not every match was finished. {error}")
+                    connection.wait_for_server()  # It may be restarting.
                     break
+                in_time = monotonic() - queued_at + timeouts.requeue_pause < timeouts.wait
+                is_bad_luck = isinstance(error, ServerError) and error.worth_queueing_again
+                if has_started or game != RANDOM or not (in_time and is_bad_luck):
+                    raise
+                observer.game_failed(error, "Queueing again.")
+                sleep(timeouts.requeue_pause)
     if failure:
         raise failure
-
-
-def _is_bad_luck(error: KuhnbotError) -> bool:
-    return isinstance(error, ServerError) and error.worth_queueing_again

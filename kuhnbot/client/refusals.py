@@ -1,12 +1,8 @@
 """The server's error texts, in plain words and with no token in them."""
 
-import re
-
-from kuhnbot.protocol.wire import UUID_PATTERN, Refusal
+from kuhnbot.protocol.secrecy import without_tokens
+from kuhnbot.protocol.wire import Refusal
 from kuhnbot.support.errors import KuhnbotError
-
-_UUID = re.compile(UUID_PATTERN, re.IGNORECASE)
-_LONGEST_TEXT = 300
 
 _PLAIN_WORDS = {
     Refusal.UNKNOWN_TOKEN: "The server does not know this token. Use one that this server issued.",
@@ -29,11 +25,6 @@ _WORTH_QUEUEING_AGAIN = {
     *(Refusal.NOBODY_JOINED, Refusal.OPPONENT_LEFT, Refusal.ROOM_CLOSED, Refusal.ROOM_FULL),
     *(Refusal.STARTED, Refusal.CLOSED),
 }
-
-
-def without_tokens(text: str) -> str:
-    """Any UUID in a server's text may be a token, ours or the other player's."""
-    return " ".join(_UUID.sub("<hidden>", text).split())[:_LONGEST_TEXT]
 
 
 class ServerError(KuhnbotError):

@@ -7,7 +7,7 @@ deal, and once; and every match that starts also ends, once.
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from kuhnbot.game import HandResult, Result, Rules, Spot, Standing, ending_of, spot_offering
+from kuhnbot.game import HandResult, Match, Result, Rules, Spot, Standing, ending_of, spot_offering
 from kuhnbot.players.player import Deal
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.wire import CARD_SIDE, Word, parse_ending, split_moves
@@ -69,7 +69,7 @@ _NOTICES = {
 class Session:
     def __init__(self, rules: Rules, game_id: str) -> None:
         self._rules, self._game_id = rules, game_id
-        self._standing: Standing | None = None  # None outside a match.
+        self._match: Match | None = None  # None outside a match.
         self._has_started = self._closed = self._checks_bank = False
         self._next_hand()
 
@@ -79,7 +79,7 @@ class Session:
         offered = message.available_actions
         # Echoing a lone offer is right for the servers of both years, and for unknown events.
         echo: list[Effect] = [Send(offered[0])] if len(offered) == 1 else []
-        match message.event, self._standing:
+        match message.event, self._match:
             case messages.UpdateCoordinatorId, _:
                 self._game_id = message.coordinator_id
             case messages.GameStart, _:
@@ -87,14 +87,14 @@ class Session:
                 abandoned = self._end_match(Result.UNFINISHED)
                 # ROUND goes before all else: a late one costs us our card.
                 return [Send(Word.ROUND), *abandoned, self._start_match()]
-            case messages.CardDeal, Standing() as standing if self._deal is None:
-                return self._take_card(message, standing, echo or [Send(Word.WAIT)])
-            case messages.NextAction, Standing() if not echo:
+            case messages.CardDeal, Match() as match if self._deal is None:
+                return self._take_card(message, match.standings[0], echo or [Send(Word.WAIT)])
+            case messages.NextAction, Match() if not echo:
                 return self._take_turn(message)
             case messages.CardDeal | messages.NextAction, _:
                 return echo or [Send(Word.WAIT)]
-            case messages.RoundResult, Standing() as standing:
-                return [Send(Word.ROUND), *self._end_hand(message, standing)]
+            case messages.RoundResult, Match() as match:
+                return [Send(Word.ROUND), *self._end_hand(message, match)]
             case messages.RoundResult, None:
                 return [Send(Word.WAIT)]
             case messages.GameResult, _:
@@ -113,7 +113,7 @@ class Session:
         return [*self._end_match(Result.UNFINISHED, error), Closed(error)]
 
     def _start_match(self) -> MatchStarted:
-        self._has_started, self._standing = True, self._rules.start(seat=0)
+        self._has_started, self._match = True, Match(self._rules)
         self._checks_bank = True
         return MatchStarted(self._game_id)
 
@@ -121,7 +121,7 @@ class Session:
         # An opponent who leaves at once can decide a match that had no GameStart.
         started = [] if self._has_started else [self._start_match()]
         if text in (Result.WIN, Result.DEFEAT):
-            is_early = bool(not started and self._standing and not self._standing.is_over)
+            is_early = bool(not started and self._match and not self._match.is_over)
             doubt = self._doubt_bank(is_early, "smaller")
             return [*started, *doubt, *self._end_match(Result(text))]
         return [*started, *self._end_match(Result.UNFINISHED, f"the result '{text}'")]
@@ -170,16 +170,17 @@ class Session:
         self._decided.add(spot)
         return [Decide(spot, deal)]
 
-    def _end_hand(self, message: messages.PlayGameResponse, standing: Standing) -> list[Effect]:
-        deal = self._deal or Deal(standing)
+    def _end_hand(self, message: messages.PlayGameResponse, match: Match) -> list[Effect]:
+        deal = self._deal or Deal(match.standings[0])
         cards, words = parse_ending(message.inf_set)
         seat, chips = deal.standing.seat, message.round_evaluation
         card = self._rank_or_none(cards[seat]) or deal.rank
         opponent_card = self._rank_or_none(cards[1 - seat])
         hand = HandResult(deal.standing, ending_of(words) or (), card, opponent_card, chips)
-        self._standing = deal.standing.after(chips)
+        match.standings = deal.standing, deal.standing.for_opponent()  # The server picks seats.
+        match.pay(chips)
         self._next_hand()
-        return [*self._doubt_bank(standing.is_over, "larger"), HandEnded(hand)]
+        return [*self._doubt_bank(deal.standing.is_over, "larger"), HandEnded(hand)]
 
     def _doubt_bank(self, is_wrong: bool, size: str) -> list[Effect]:
         if not (is_wrong and self._checks_bank):
@@ -188,9 +189,9 @@ class Session:
         return [Notice(f"The server's starting bank seems {size} than ours. Set --bank.")]
 
     def _end_match(self, result: Result, error: str | None = None) -> list[Effect]:
-        standing, self._standing = self._standing, None
+        match, self._match = self._match, None
         self._next_hand()
-        return [MatchEnded(result, standing.bank, error)] if standing else []
+        return [MatchEnded(result, match.standings[0].bank, error)] if match else []
 
     def _rank_or_none(self, text: str) -> str | None:
         return text if text in self._rules.deck.ranks else None

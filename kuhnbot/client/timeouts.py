@@ -2,14 +2,11 @@
 
 from dataclasses import dataclass
 
-from kuhnbot.players.faults import DEFAULT_MOVE_LIMIT
-
 
 @dataclass(frozen=True)
 class Timeouts:
     """In seconds."""
 
-    move: float | None = DEFAULT_MOVE_LIMIT
     silence: float = 30
     wait: float = 3600
     """For an opponent or the next duel."""

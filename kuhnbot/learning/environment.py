@@ -1,4 +1,4 @@
-"""A Gymnasium environment: one match against any named strategy. Importing it registers it."""
+"""A Gymnasium environment: one match against any named player. Importing it registers it."""
 
 from random import Random
 from typing import Any, TypeAlias
@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from kuhnbot.game import SEATS, STARTING_BANK, Deck, Rules, Spot
 from kuhnbot.learning.encoding import ACTIONS, action_mask, observation
-from kuhnbot.learning.episode import Episode
-from kuhnbot.strategies.names import strategy_factory
+from kuhnbot.learning.episode import Episode, open_opponent
 from kuhnbot.support.errors import InputError, suggest
 
 ENV_ID = "kuhnbot/KuhnMatch-v0"
@@ -26,7 +25,7 @@ class KuhnMatchEnv(gymnasium.Env[Observation, np.int64]):
 
     def __init__(self, opponent: str = "random", cards: int = 3, bank: int = STARTING_BANK) -> None:
         self._rules = Rules(Deck.of(cards), bank)
-        self._new_opponent = strategy_factory(opponent, self._rules)
+        self._opponent = open_opponent(opponent, self._rules)
         self._seat: int | None = None
         self._episode: Episode | None = None
         self._shape = observation(self._rules, "J", Spot.OPEN, bank).shape
@@ -39,7 +38,9 @@ class KuhnMatchEnv(gymnasium.Env[Observation, np.int64]):
         super().reset(seed=seed)
         for name, value in (options or {}).items():
             if name == "opponent":
-                self._new_opponent = strategy_factory(value, self._rules)
+                opponent = open_opponent(value, self._rules)
+                self.close()
+                self._opponent = opponent
             elif name != "seat":
                 raise InputError(f"Unknown option '{name}'. {suggest(name, ['opponent', 'seat'])}")
             elif value in (None, *SEATS):
@@ -47,7 +48,7 @@ class KuhnMatchEnv(gymnasium.Env[Observation, np.int64]):
             else:
                 raise InputError(f"'seat' must be 0, 1 or None, not {value!r}.")
         rng = Random(int(self.np_random.integers(2**63)))
-        self._episode = Episode(self._rules, self._new_opponent(), rng, self._seat)
+        self._episode = Episode(self._opponent, rng, self._seat)
         return self._observation(), self._info(self._episode)
 
     def step(self, action: np.int64) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
@@ -57,12 +58,15 @@ class KuhnMatchEnv(gymnasium.Env[Observation, np.int64]):
         if not forfeits:
             episode.play(ACTIONS[action])
         terminated = forfeits or episode.standing.is_over
-        truncated = episode.is_over and not terminated
+        truncated = episode.match.is_over and not terminated
         seen = np.zeros(self._shape, np.float32) if terminated or truncated else self._observation()
         if terminated or truncated:
             self._episode = None
         info = self._info(episode) | {"forfeit": forfeits}
         return seen, -1.0 if forfeits else episode.reward, terminated, truncated, info
+
+    def close(self) -> None:
+        self._opponent.player.close()
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The legal actions, under the name that sb3-contrib looks for."""

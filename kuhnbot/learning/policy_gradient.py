@@ -9,17 +9,16 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
+from kuhnbot.arena.tables import tables_of
 from kuhnbot.game import ENDINGS, SPOTS, Rules, Spot, decisions
 from kuhnbot.learning import networks
 from kuhnbot.learning.encoding import ACTIONS, action_mask, observation
-from kuhnbot.learning.episode import Episode
+from kuhnbot.learning.episode import Episode, open_opponent
 from kuhnbot.learning.learner import AveragingLearner, Learner, State
 from kuhnbot.learning.sampling import sample_hands
 from kuhnbot.policy import Policy
 from kuhnbot.solver.match import policy_of, win_rate
 from kuhnbot.solver.sequences import ROW, SPOTS_OF, Array, plan_of
-from kuhnbot.strategies.base import starting_policy
-from kuhnbot.strategies.names import strategy_factory
 
 _CLIP = 0.2
 _EPOCHS = 8
@@ -91,8 +90,8 @@ class Ppo(Learner):
 
     def __init__(self, rules: Rules, seed: int, opponent: str) -> None:
         super().__init__(rules)
-        self._new_opponent = strategy_factory(opponent, rules)
-        self._opponent_policy = starting_policy(self._new_opponent(), rules)
+        self._opponent = open_opponent(opponent, rules)
+        self._opponent_policy = tables_of(self._opponent, seed).policy
         situations = list(product(rules.banks, SPOTS, rules.deck))
         self._index = {situation: index for index, situation in enumerate(situations)}
         seen = np.array([observation(rules, rank, spot, bank) for bank, spot, rank in situations])
@@ -103,8 +102,8 @@ class Ppo(Learner):
         luck = Random(int(rng.integers(2**63)))
         samples: list[tuple[int, int, float]] = []
         while len(samples) < _DECISIONS_PER_ITERATION:
-            episode, steps = Episode(self.rules, self._new_opponent(), luck), []
-            while not episode.is_over:
+            episode, steps = Episode(self._opponent, luck), []
+            while not episode.match.is_over:
                 situation = self._index[episode.standing.bank, episode.spot, episode.card]
                 move = episode.spot.draw(confidence[situation], luck)
                 steps.append((situation, ACTIONS.index(move)))

@@ -1,10 +1,35 @@
-"""Whoever sits at a table: a strategy, a hosted course agent or a person."""
+"""What a table needs from whoever sits at it, and the terms on which they sit."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from random import Random
 from typing import Any, NamedTuple
 
 from kuhnbot.game import HandResult, Move, Reading, Result, Rules, Spot, Standing
-from kuhnbot.strategies.base import Strategy, weighed_confidence
+from kuhnbot.players.faults import OnFault
+from kuhnbot.policy import Policy
+
+DEFAULT_MOVE_LIMIT = 3.0
+
+
+@dataclass(frozen=True)
+class Seating:
+    """The defaults are those of a simulation."""
+
+    rules: Rules
+    model: str | None = None
+    """The card reader for a player that has none of its own."""
+    move_limit: float | None = None
+    """Seconds until a safe move stands in. With None, a slow move is still played."""
+    has_server_clock: bool = False
+    """If so, the move limit holds even while the bot is in a debugger."""
+    is_live: bool = False
+    """Someone is watching, so an agent's prints are shown, and it is built ahead of its match."""
+    is_a_run: bool = False
+    """The matches are those of one `play`: a strategy's state is logged, and it may last."""
+    has_one_opponent: bool = False
+    seed: int | None = 0
+    """For `random` and `numpy.random` in a user's bot."""
 
 
 class Deal(NamedTuple):
@@ -22,56 +47,42 @@ class LeaveMatch(BaseException):
 
 
 class Player:
-    """The calls that a table makes, in this order and one at a time."""
+    """The calls that a guard makes, one at a time. Only `move` and `catch_up` may take long."""
+
+    reads_images = False
+    """It has a card reader of its own, so it is dealt an image wherever it plays."""
+    is_timed = False
+    policy: Policy | None = None
+    """Set if it always plays this policy, so that its figures can be exact."""
+    reading: Reading | None = None
+    """What its own reader made of this hand's image."""
+    state: Mapping[str, Any] = {}
+    """What is worth logging about the last hand."""
+    on_fault: OnFault
+    """Set by the guard, for faults that come to light after their call has returned."""
 
     def prepare(self, matches: int) -> None:
-        """Do the slow work for this many matches now, while no clock is running."""
+        """Start on the slow work for this many matches, while no clock is running."""
 
-    def start_match(self, game_id: str) -> None: ...
+    def start_match(self, game_id: str, rng: Random) -> None: ...
 
-    def deal(self, deal: Deal) -> Reading | None:
-        """Take a card, and say what its image showed."""
-        return None
+    def deal(self, deal: Deal, belief: Reading) -> None: ...
 
-    def move(self, spot: Spot) -> object:
-        """Anything but one of `spot.moves` is a fault."""
+    def move(self, spot: Spot, seconds: float | None) -> Move | float | None:
+        """A move, or the probability to bet or call, or None after a fault.
+
+        It raises TimeoutError once `seconds` have passed.
+        """
         raise NotImplementedError
 
-    def end_hand(self, hand: HandResult) -> dict[str, Any]:
-        """Take the result, and return any state that is worth logging."""
-        return {}
+    def end_hand(self, hand: HandResult) -> None: ...
 
     def end_match(self, result: Result) -> None: ...
 
     def error(self, message: str) -> None: ...
 
-    def interrupt(self) -> None:
-        """End a call that is stuck, if that can be done. This alone comes from another thread."""
+    def catch_up(self, seconds: float | None) -> None:
+        """Wait at most this long until it has taken in all that it was told."""
 
-    def close(self) -> None: ...
-
-
-class StrategyPlayer(Player):
-    """A strategy that is told its rank, as the server's and the arena's bots are."""
-
-    def __init__(self, strategy: Strategy, rules: Rules, rng: Random) -> None:
-        self._strategy, self._rules, self._rng = strategy, rules, rng
-
-    def start_match(self, game_id: str) -> None:
-        self._strategy.on_match_start(self._rules)
-
-    def deal(self, deal: Deal) -> Reading | None:
-        self._standing = deal.standing
-        self._belief = (
-            Reading.certain(deal.rank) if deal.rank else Reading.unknown(self._rules.deck)
-        )
-        return None
-
-    def move(self, spot: Spot) -> Move:
-        deck = self._rules.deck
-        confidence = weighed_confidence(self._strategy, deck, self._belief, spot, self._standing)
-        return spot.draw(confidence, self._rng)
-
-    def end_hand(self, hand: HandResult) -> dict[str, Any]:
-        self._strategy.on_hand_end(hand)
-        return {}
+    def close(self) -> None:
+        """This alone may come from another thread."""

@@ -8,9 +8,10 @@ from typing import Self
 
 import grpc
 
-from kuhnbot.client.addresses import Address
+from kuhnbot.protocol.address import Address
 from kuhnbot.server.accounts import Accounts
-from kuhnbot.server.lobby import Announce, Lobby
+from kuhnbot.server.lobby import Lobby
+from kuhnbot.server.referee import Announce, Referee
 from kuhnbot.server.service import Service
 from kuhnbot.server.settings import ServerSettings
 from kuhnbot.support.errors import KuhnbotError, reason
@@ -27,7 +28,8 @@ class Server:
         self, settings: ServerSettings, accounts: Accounts, announce: Announce = lambda news: None
     ) -> None:
         self._settings, self.accounts = settings, accounts
-        lobby = Lobby(settings, announce)
+        self._referee = Referee(settings, announce)
+        lobby = Lobby(settings, self._referee)
         self.tournament_id = lobby.tournament_id
         self._service = Service(lobby, accounts, settings)
         self._listening: Future[int] = Future()
@@ -40,6 +42,7 @@ class Server:
 
     def __exit__(self, *exception: object) -> None:
         self._loop.call_soon_threadsafe(self._stop.set)
+        self._referee.bots.close()
         self._thread.join(timeout=2)
 
     async def _serve(self) -> None:

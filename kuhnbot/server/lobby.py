@@ -2,27 +2,18 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from functools import partial
-from random import Random, SystemRandom
-from typing import Any, TypeAlias
 from uuid import UUID, uuid4
 
-from kuhnbot.game import Deck, Rules
-from kuhnbot.players.faults import Fault
+from kuhnbot.game import Deck
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.wire import BOT, RANDOM, Refusal
 from kuhnbot.server.accounts import Account
-from kuhnbot.server.results import Bracket, Duel
-from kuhnbot.server.seats import BotSeat, Message, Seat
+from kuhnbot.server.referee import Referee
+from kuhnbot.server.seats import Message, RemoteSeat
 from kuhnbot.server.settings import ServerSettings
-from kuhnbot.server.table import DuelTable
-from kuhnbot.server.tournament import knock_out
-from kuhnbot.strategies.names import StrategyFactory, strategy_factory
-from kuhnbot.support.errors import InputError, KuhnbotError
-
-Announce: TypeAlias = Callable[[Duel | Bracket | Fault], None]
+from kuhnbot.support.errors import KuhnbotError
 
 _REMEMBERED_GAMES = 1000
 
@@ -45,24 +36,21 @@ class Room:
     is_tournament: bool = False
     creator: Account | None = None
     id: str = field(default_factory=lambda: str(uuid4()))
-    seats: list[Seat] = field(default_factory=list)
+    seats: list[RemoteSeat] = field(default_factory=list)
     timer: asyncio.TimerHandle | None = None
 
 
 class Lobby:
     """Made on any thread, and then used only on the event loop's."""
 
-    def __init__(self, settings: ServerSettings, announce: Announce) -> None:
-        self._settings, self._announce = settings, announce
-        self._rng = SystemRandom() if settings.seed is None else Random(settings.seed)
+    def __init__(self, settings: ServerSettings, referee: Referee) -> None:
+        self._settings, self.referee = settings, referee
         self._rooms: dict[str, Room] = {}
         self._queues: dict[Deck, Room] = {}
         self._past: OrderedDict[str, Refusal] = OrderedDict()
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._bots = _bots_by_deck(settings)
         self.tournament_id: str | None = None
         if plan := settings.tournament:
-            self._bot_factory(plan.deck)
+            self._require_bot(plan.deck)
             room = Room(plan.deck, plan.players, is_tournament=True)
             self._rooms[room.id], self.tournament_id = room, room.id
 
@@ -73,7 +61,7 @@ class Lobby:
         room = self._open(Room(deck, creator=account))
         return room.id
 
-    def join(self, seat: Seat, game: str, deck: Deck) -> None:
+    def join(self, seat: RemoteSeat, game: str, deck: Deck) -> None:
         room = self._room_for(game, deck)
         if game in (BOT, RANDOM):
             seat.send(Message(event=messages.UpdateCoordinatorId, coordinator_id=room.id))
@@ -89,7 +77,7 @@ class Lobby:
 
     def _room_for(self, game: str, deck: Deck) -> Room:
         if game == BOT:
-            self._bot_factory(deck)
+            self._require_bot(deck)
             return self._open(Room(deck))
         if game == RANDOM:
             if deck not in self._queues:
@@ -121,9 +109,9 @@ class Lobby:
         if len(self._past) > _REMEMBERED_GAMES:
             self._past.popitem(last=False)
 
-    def _step_out(self, room: Room, seat: Seat) -> None:
+    def _step_out(self, room: Room, seat: RemoteSeat) -> None:
         room.seats.remove(seat)
-        seat.send(Message(event=messages.Close))
+        seat.dismiss()
         if self._queues.get(room.deck) is room:
             self._shut(room, Refusal.FINISHED)
         elif room.is_tournament and room.timer and not room.seats:
@@ -136,56 +124,16 @@ class Lobby:
             seat.refuse(f"{Refusal.NOBODY_JOINED} to start the game.")
 
     def _start(self, room: Room) -> None:
+        async def play() -> None:
+            winner = await self.referee.play(
+                room.id, room.deck, list(room.seats), room.capacity, room.is_tournament
+            )
+            self._remember(room, Refusal.FINISHED)
+            winner.dismiss()
+
         self._shut(room, Refusal.STARTED)
-        self.spawn(self._play(room, self._fork_rng()))
+        self.referee.spawn(play())
 
-    async def _play(self, room: Room, rng: Random) -> None:
-        settings, rules = self._settings, Rules(room.deck, self._settings.bank)
-
-        async def duel(first: Seat, second: Seat) -> tuple[Seat, Duel]:
-            table = DuelTable(room.id, (first, second), rules, settings, self._fork_rng(rng))
-            winner, loser, result = await table.play()
-            self._announce(result)
-            self.spawn(loser.dismiss(settings.move_timeout))
-            await winner.settle(settings.move_timeout)
-            return winner, result
-
-        for number in range(1, room.capacity - len(room.seats) + 1):
-            name = f"{settings.bot} bot" + (f" {number}" if room.is_tournament else "")
-            factory = self._bot_factory(room.deck)
-            room.seats.append(BotSeat(name, factory, rules, self._fork_rng(rng), self._announce))
-        rng.shuffle(room.seats)
-        winner, bracket = await knock_out(room.id, room.seats, duel)
-        if room.is_tournament:
-            self._announce(bracket)
-        self._remember(room, Refusal.FINISHED)
-        winner.send(Message(event=messages.Close))
-
-    def _fork_rng(self, parent: Random | None = None) -> Random:
-        """With a seed, each match has a stream of its own, so that timing cannot change a deal."""
-        parent = parent or self._rng
-        return parent if self._settings.seed is None else Random(parent.getrandbits(64))
-
-    def _bot_factory(self, deck: Deck) -> StrategyFactory:
-        if isinstance(bot := self._bots[deck], InputError):
-            raise RefusedError(f"This server's bot cannot play with {len(deck)} cards: {bot}")
-        return bot
-
-    def spawn(self, coroutine: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(coroutine)
-        self._tasks.add(task)  # The loop keeps only a weak reference.
-        task.add_done_callback(self._tasks.discard)
-
-
-def _bots_by_deck(settings: ServerSettings) -> dict[Deck, StrategyFactory | InputError]:
-    """A policy file suits just one deck. A bot that suits neither is an error at once."""
-    bots: dict[Deck, StrategyFactory | InputError] = {}
-    for deck in settings.decks:
-        try:
-            bots[deck] = strategy_factory(settings.bot, Rules(deck, settings.bank))
-        except InputError as error:
-            bots[deck] = error
-    errors = [bot for bot in bots.values() if isinstance(bot, InputError)]
-    if len(errors) == len(bots):
-        raise errors[0]
-    return bots
+    def _require_bot(self, deck: Deck) -> None:
+        if failure := self.referee.bots.failures.get(deck):
+            raise RefusedError(f"This server's bot cannot play with {len(deck)} cards: {failure}")

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from kuhnbot.client.addresses import Address
 from kuhnbot.game import Rules
 from kuhnbot.players.faults import Fault
+from kuhnbot.protocol.address import Address
 from kuhnbot.server.accounts import Accounts
 from kuhnbot.server.listener import Server
 from kuhnbot.server.settings import ServerSettings

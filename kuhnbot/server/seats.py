@@ -1,21 +1,17 @@
-"""A table's view of a player: messages go out, and actions come in."""
+"""A table's view of a player: news goes out, and actions come in."""
 
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from random import Random
 from typing import TypeAlias
 
-from kuhnbot.client.session import Decide, HandEnded, MatchStarted, Send, Session
-from kuhnbot.game import Rules
-from kuhnbot.players.faults import OnFault, attempt, legal_move, safe_move
-from kuhnbot.players.player import Deal, Player, StrategyPlayer
-from kuhnbot.players.worker import Worker
+from kuhnbot.game import Cards, HandResult, Result, Spot
+from kuhnbot.players.player import Deal
 from kuhnbot.protocol import game_pb2 as messages
-from kuhnbot.protocol.wire import Word
+from kuhnbot.protocol.wire import HIDDEN, OFFERS, Word, format_ending, join_moves
 from kuhnbot.server.accounts import Account
+from kuhnbot.server.results import Forfeit
 from kuhnbot.server.settings import ServerLimits
-from kuhnbot.strategies.names import StrategyFactory
 
 Message: TypeAlias = messages.PlayGameResponse
 Inbox: TypeAlias = asyncio.Queue[tuple["Seat", str | None]]
@@ -23,46 +19,32 @@ Inbox: TypeAlias = asyncio.Queue[tuple["Seat", str | None]]
 
 
 class Seat:
-    def __init__(self, name: str, account: Account | None = None) -> None:
-        self.name, self.account = name, account
+    needs_an_image = True
+
+    def __init__(self, name: str) -> None:
+        self.name = name
         self.inbox: Inbox | None = None
         self.has_left = False
-        self.on_leave: Callable[[], None] = lambda: None
-        self.confirmed = asyncio.Event()
 
-    @property
-    def is_bot(self) -> bool:
-        return self.account is None
+    def start_match(self, game_id: str) -> None: ...
 
-    def send(self, message: Message) -> None:
-        raise NotImplementedError
+    def deal(self, deal: Deal) -> None: ...
 
-    def receive(self, action: str) -> None:
-        if action == Word.CONFIRM_END_GAME and self.inbox is None:
-            self.confirmed.set()
-        elif self.inbox:
-            self.inbox.put_nowait((self, action))
+    def offer(self, spot: Spot | None) -> None:
+        """Ask for a move. With None, the player asked for its turn too early."""
 
-    def leave(self) -> None:
-        if not self.has_left:
-            self.has_left = True
-            self.confirmed.set()
-            self.on_leave()
-            if self.inbox:
-                self.inbox.put_nowait((self, None))
+    def end_hand(self, hand: HandResult, cards: Cards) -> None: ...
 
-    def refuse(self, error: str) -> None:
-        self.send(Message(event=messages.Error, error=error))
-        self.leave()
+    def end_match(self, result: Result, forfeit: Forfeit | None) -> None: ...
 
     async def settle(self, timeout: float | None) -> None:
-        """Wait for the result to be confirmed, so that no stray action reaches the next duel."""
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.confirmed.wait(), timeout)
+        """Wait until it is done with its match, so that no stray action reaches the next."""
 
-    async def dismiss(self, timeout: float | None) -> None:
-        await self.settle(timeout)
-        self.send(Message(event=messages.Close))
+    def dismiss(self) -> None: ...
+
+    def receive(self, action: str | None) -> None:
+        if self.inbox:
+            self.inbox.put_nowait((self, action))
 
 
 class RemoteSeat(Seat):
@@ -70,57 +52,73 @@ class RemoteSeat(Seat):
 
     def __init__(self, account: Account, limits: ServerLimits) -> None:
         # On one line, so that a name cannot pass for a line of the server's output.
-        super().__init__(" ".join(account.name.split()) or "(no name)", account)
+        super().__init__(" ".join(account.name.split()) or "(no name)")
+        self.account = account
         self.outbox: asyncio.Queue[Message] = asyncio.Queue()
+        self.on_leave: Callable[[], None] = lambda: None
         self._most_unanswered, self._unanswered = limits.unanswered_messages, 0
+        self._confirmed = asyncio.Event()
+
+    def start_match(self, game_id: str) -> None:
+        if not self.has_left:
+            self._confirmed.clear()
+        self.send(Message(event=messages.GameStart))
+
+    def deal(self, deal: Deal) -> None:
+        seat = deal.standing.seat
+        self.send(
+            Message(
+                event=messages.CardDeal,
+                available_actions=[Word.WAIT if seat else Word.AVAILABLE_ACTIONS],
+                turn_order=seat + 1,
+                card_rank=deal.rank or HIDDEN,
+                card_image=deal.image,
+            )
+        )
+
+    def offer(self, spot: Spot | None) -> None:
+        actions, so_far = (OFFERS[spot], join_moves(spot.history)) if spot else ([Word.WAIT], None)
+        self.send(Message(event=messages.NextAction, available_actions=actions, inf_set=so_far))
+
+    def end_hand(self, hand: HandResult, cards: Cards) -> None:
+        inf_set = format_ending(cards, hand.moves)
+        self.send(Message(event=messages.RoundResult, inf_set=inf_set, round_evaluation=hand.chips))
+
+    def end_match(self, result: Result, forfeit: Forfeit | None) -> None:
+        if forfeit:
+            is_illegal = forfeit is Forfeit.ILLEGAL
+            news = messages.OpponentInvalidAction if is_illegal else messages.OpponentDisconnected
+            event = news if result is Result.WIN else messages.InvalidAction
+            self.send(Message(event=event, available_actions=[Word.WAIT]))
+        self.send(Message(event=messages.GameResult, game_result=result))
+
+    async def settle(self, timeout: float | None) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._confirmed.wait(), timeout)
+
+    def dismiss(self) -> None:
+        self.send(Message(event=messages.Close))
 
     def send(self, message: Message) -> None:
         self._unanswered = 0
         self.outbox.put_nowait(message)
 
-    def receive(self, action: str) -> None:
+    def hear(self, action: str) -> None:
         self._unanswered += 1
         if self._unanswered > self._most_unanswered:
             self.refuse(f"Too many messages: over {self._most_unanswered} that needed no answer.")
+        elif action == Word.CONFIRM_END_GAME and self.inbox is None:
+            self._confirmed.set()
         else:
-            super().receive(action)
+            self.receive(action)
 
+    def leave(self) -> None:
+        if not self.has_left:
+            self.has_left = True
+            self._confirmed.set()
+            self.on_leave()
+            self.receive(None)
 
-class BotSeat(Seat):
-    """A strategy that reads the same messages as a client, on a thread of its own."""
-
-    def __init__(
-        self, name: str, factory: StrategyFactory, rules: Rules, rng: Random, on_fault: OnFault
-    ) -> None:
-        super().__init__(name)
-        self._factory, self._rules, self._rng = factory, rules, rng
-        self._player = Player()
-        self._on_fault = on_fault
-        self._session = Session(rules, game_id="")
-        self._loop = asyncio.get_running_loop()
-        self._worker = Worker()
-
-    def send(self, message: Message) -> None:
-        self._worker.submit(lambda: self._react(message))
-        if message.event in (messages.Close, messages.Error):
-            self._worker.close()
-
-    def _react(self, message: Message) -> None:
-        for effect in self._session.receive(message):
-            match effect:
-                case Send(action):
-                    self._loop.call_soon_threadsafe(self.receive, action)
-                case MatchStarted(game_id):
-                    attempt(self._on_fault, self._start_match, game_id)
-                case Deal():
-                    self._player.deal(effect)
-                case Decide(spot, deal):
-                    move = attempt(self._on_fault, legal_move, self._player, spot)
-                    move = move or safe_move(self._rules.deck, deal.standing, spot, deal.rank)
-                    self._loop.call_soon_threadsafe(self.receive, move)
-                case HandEnded(hand):
-                    attempt(self._on_fault, self._player.end_hand, hand)
-
-    def _start_match(self, game_id: str) -> None:
-        self._player = StrategyPlayer(self._factory(), self._rules, self._rng)
-        self._player.start_match(game_id)
+    def refuse(self, error: str) -> None:
+        self.send(Message(event=messages.Error, error=error))
+        self.leave()

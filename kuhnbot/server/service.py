@@ -9,6 +9,7 @@ import grpc
 
 from kuhnbot.game import Deck
 from kuhnbot.protocol import game_pb2 as messages
+from kuhnbot.protocol.secrecy import logged
 from kuhnbot.protocol.wire import RENAMED, SERVICE, Refusal
 from kuhnbot.server.accounts import Account, Accounts
 from kuhnbot.server.lobby import Lobby, RefusedError, require_uuid
@@ -108,12 +109,12 @@ class Service:
         self, seat: RemoteSeat, requests: AsyncIterator[Any], context: Context
     ) -> None:
         # It ends with the call. Cancelling it would leak gRPC's buffer for the pending read.
-        self._lobby.spawn(_listen(seat, requests))
+        self._lobby.referee.spawn(_listen(seat, requests))
         try:
             while True:
                 message = await seat.outbox.get()
                 async with asyncio.timeout(self._limits.seconds_to_read):
-                    await context.write(message)
+                    await context.write(logged(f"to {seat.name}", message))
                 if message.event in (messages.Close, messages.Error):
                     return
         except Exception:  # The client has gone, or has stopped reading.
@@ -135,7 +136,7 @@ class Service:
 async def _listen(seat: RemoteSeat, requests: AsyncIterator[Any]) -> None:
     try:
         async for request in requests:
-            seat.receive(request.action)
+            seat.hear(logged(f"from {seat.name}", request).action)
             if seat.has_left:
                 return
     except Exception:  # An oversized or garbled message ends the stream, as leaving does.

@@ -12,6 +12,8 @@ class ServerLimits:
     streams_per_token: int = 256
     calls_per_connection: int = 1024
     open_games_per_token: int = 32
+    duels_with_a_bot_file: int = 8
+    """Each takes a process. Further ones wait their turn."""
     message_bytes: int = 4096
     unanswered_messages: int = 64
     name_length: int = 127

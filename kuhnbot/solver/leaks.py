@@ -1,7 +1,10 @@
 """Where a policy gives matches away, in words that say what to change."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Container
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,6 +16,7 @@ from kuhnbot.solver.sequences import ROW, Array, table_of
 
 _CANDIDATES = np.union1d(np.linspace(0, 1, 11), [0.25, 1 / 3, 2 / 3, 0.75])
 _WORTH_A_MENTION = 5e-4
+_MOST_TIPS = 8
 
 _HABITS = {
     Spot.OPEN: ("checks {} as the opener", "bets {} as the opener"),
@@ -24,7 +28,7 @@ _HABITS = {
 
 @dataclass(frozen=True)
 class Leak:
-    """One entry, and what changing it alone would gain. The costs of leaks do not add up."""
+    """One entry, and what changing it would gain."""
 
     spot: Spot
     rank: str
@@ -36,6 +40,8 @@ class Leak:
     """In worst-case win rate."""
     chips: float
     """In exploitability, at that bank or else the starting one."""
+    reaches: float
+    """The worst-case win rate once it is mended."""
 
     def __str__(self) -> str:
         too_often = self.probability > self.better
@@ -49,44 +55,82 @@ class Leak:
         )
 
 
+Mend: TypeAlias = Callable[[Array], Array]
+"""Makes one tip's change to a copy of some grids."""
+
+
 def find_leaks(rules: Rules, policy: Policy) -> list[Leak]:
-    """The leaks, worst first."""
-    grids = match.grids_of(policy, rules)
-    worst_case = _worst_case(rules, grids)
-    leaks = [
-        leak
-        for spot in SPOTS
-        for rank in rules.deck
-        for leak in _leaks_at(rules, grids, worst_case, spot, rank)
-    ]
-    return sorted(leaks, key=lambda leak: -leak.cost)
+    """The leaks, worst first. Each is judged alone, so their costs do not add up."""
+    return [leak for leak, _ in _leaks(rules, match.grids_of(policy, rules))]
 
 
-def _worst_case(rules: Rules, grids: Array) -> float:
+def plan_tips(
+    rules: Rules, grids: Array, accepts: Callable[[Leak, Mend], bool] = lambda leak, mend: True
+) -> list[Leak]:
+    """Leaks in the order to mend them, each judged with the earlier ones mended."""
+    tips: list[Leak] = []
+    while len(tips) < _MOST_TIPS:
+        advised = {(tip.spot, tip.rank, tip.bank) for tip in tips}
+        for leak, mend in _leaks(rules, grids, advised):
+            if accepts(leak, mend):
+                tips.append(leak)
+                grids = mend(grids)
+                break
+        else:
+            break
+    return tips
+
+
+def worst_case_of(rules: Rules, grids: Array) -> float:
     return match.at_start(rules, match.worst_case_values(rules, grids))
 
 
-def _leaks_at(
-    rules: Rules, grids: Array, worst_case: float, spot: Spot, rank: str
-) -> Iterator[Leak]:
+def _leaks(
+    rules: Rules, grids: Array, skipped: Container[tuple[Spot, str, int | None]] = ()
+) -> list[tuple[Leak, Mend]]:
     """The last chip changes what is right, so those two banks are also tried on their own."""
-    entry = ROW[spot], rules.deck.ranks.index(rank)
-    to_beat = _WORTH_A_MENTION
-    for bank in (None, *sorted({1, rules.banks[-1]})):
-        at = (bank or rules.bank) - 1
-        # The banks that play as this one does. Others may differ on purpose.
-        alike = np.abs(grids[:, *entry] - grids[at, *entry]) < 0.02
-        trials = np.repeat(grids[np.newaxis], len(_CANDIDATES), axis=0)
-        trials[:, [at] if bank else alike, *entry] = _CANDIDATES[:, np.newaxis]
-        gains = np.array([_worst_case(rules, trial) for trial in trials]) - worst_case
-        now = float(grids[at, *entry])
-        best = int(np.argmax(gains - 1e-6 * np.abs(_CANDIDATES - now)))
-        if gains[best] > to_beat:
-            before, after = (
-                exploitability(rules.deck, table_of(grid[at], rules.deck))
-                for grid in (grids, trials[best])
-            )
-            better, cost = float(_CANDIDATES[best]), float(gains[best])
-            yield Leak(spot, rank, bank, now, better, cost, before - after)
-            if bank is None:
-                to_beat += cost
+    counter, values = match.counter_strategy(rules, grids)
+    worst_case, found = 1 - match.at_start(rules, values), []
+    for spot, rank in product(SPOTS, rules.deck):
+        to_beat = _WORTH_A_MENTION
+        for bank in (None, *sorted({1, rules.banks[-1]})):
+            if (spot, rank, bank) in skipped:
+                continue
+            at, entry = (bank or rules.bank) - 1, (ROW[spot], rules.deck.ranks.index(rank))
+            now = float(grids[at, *entry])
+            # The banks that play as this one does. Others may differ on purpose.
+            banks = [at] if bank else np.abs(grids[:, *entry] - now) < 0.02
+            change = partial(_changed, (banks, *entry))
+            better, reaches = _climb(rules, partial(change, grids=grids), now, worst_case, counter)
+            if (cost := reaches - worst_case) > to_beat:
+                before, after = (
+                    exploitability(rules.deck, table_of(grid[at], rules.deck))
+                    for grid in (grids, change(better, grids))
+                )
+                leak = Leak(spot, rank, bank, now, better, cost, before - after, reaches)
+                found.append((leak, partial(change, better)))
+                to_beat += cost if bank is None else 0
+    return sorted(found, key=lambda pair: -pair[0].cost)
+
+
+def _changed(entries: Any, probability: float, grids: Array) -> Array:
+    changed = grids.copy()
+    changed[entries] = probability
+    return changed
+
+
+def _climb(
+    rules: Rules, trial: Callable[[float], Array], now: float, worst_case: float, counter: Array
+) -> tuple[float, float]:
+    """The best value for one entry, and its worst case, which has one peak along the entry."""
+    best = now, worst_case
+    for values in (_CANDIDATES[now < _CANDIDATES], _CANDIDATES[now > _CANDIDATES][::-1]):
+        for value in values[np.abs(values - now) > 1e-4].tolist():
+            grids = trial(value)
+            # Today's counter-strategy is a quick upper bound.
+            if match.at_start(rules, match.values_between(rules, grids, counter)) < best[1] + 1e-7:
+                break
+            if (reaches := worst_case_of(rules, grids)) < best[1] + 1e-7:
+                break
+            best = value, reaches
+    return best

@@ -1,10 +1,10 @@
 """What a strategy is: given what it may know, the probability to bet or call."""
 
-from numbers import Real
+import reprlib
 from typing import Any, NamedTuple
 
 from kuhnbot.game import Deck, HandResult, Reading, Rules, Spot, Standing
-from kuhnbot.policy import Policy, tabulate
+from kuhnbot.policy import Policy, as_probability, tabulate
 from kuhnbot.support.errors import InputError
 
 _NEGLIGIBLE = 1e-4
@@ -67,9 +67,10 @@ def ask(strategy: Strategy, turn: Turn) -> float:
         return answer
     if hasattr(answer, "item"):  # NumPy's booleans are not Real.
         answer = answer.item()
-    if isinstance(answer, Real) and 0 <= float(answer) <= 1:
-        return float(answer)
-    raise IllegalAnswerError(f"confidence() returned {answer!r}, not a number from 0 to 1")
+    if (probability := as_probability(answer)) is not None:
+        return probability
+    shown = reprlib.repr(answer)
+    raise IllegalAnswerError(f"confidence() returned {shown}, not a number from 0 to 1")
 
 
 def weighed_confidence(
@@ -82,7 +83,7 @@ def weighed_confidence(
             turn = Turn(deck, rank, spot, standing.bank, standing.opponent_bank, reading)
             total += probability * ask(strategy, turn)
             weight += probability
-    return total / weight
+    return min(1.0, total / weight)
 
 
 def starting_policy(strategy: Strategy, rules: Rules) -> Policy:

@@ -4,13 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
 
-from kuhnbot.game import STARTING_BANK, Deck, Rules
+from kuhnbot.game import Rules
 from kuhnbot.policy import Policy
 from kuhnbot.strategies import simple
-from kuhnbot.strategies.base import FixedStrategy, Strategy
+from kuhnbot.strategies.base import FixedStrategy, Strategy, starting_policy
 from kuhnbot.strategies.confidence import Confidence
-from kuhnbot.strategies.spec import Spec
-from kuhnbot.strategies.user_file import load_user_strategy
+from kuhnbot.strategies.syntax import StrategyName
 from kuhnbot.support.errors import InputError, suggest
 
 DEFAULT_STRATEGY = "confidence"
@@ -24,23 +23,23 @@ def _fixed(policy: Policy) -> StrategyFactory:
     return lambda: FixedStrategy(policy)
 
 
-def _confidence(spec: Spec, rules: Rules) -> StrategyFactory:
+def _confidence(spec: StrategyName, rules: Rules) -> StrategyFactory:
     spec.allow(rules.deck.ranks)
     tuned = {rank: value for rank in rules.deck if (value := spec.number(rank)) is not None}
     return lambda: Confidence(rules.deck, tuned)
 
 
-def _baseline(spec: Spec, rules: Rules) -> StrategyFactory:
+def _baseline(spec: StrategyName, rules: Rules) -> StrategyFactory:
     spec.allow(())
     return _fixed(simple.baseline(spec.name.lower(), rules.deck))
 
 
-def _pot_odds(spec: Spec, rules: Rules) -> StrategyFactory:
+def _pot_odds(spec: StrategyName, rules: Rules) -> StrategyFactory:
     spec.allow(())
     return _fixed(simple.pot_odds(rules.deck))
 
 
-def _hand_nash(spec: Spec, rules: Rules) -> StrategyFactory:
+def _hand_nash(spec: StrategyName, rules: Rules) -> StrategyFactory:
     spec.allow(["alpha"])
     if (alpha := spec.number("alpha", highest="1/3")) is None:
         from kuhnbot.solver.equilibrium import hand_equilibrium
@@ -51,14 +50,26 @@ def _hand_nash(spec: Spec, rules: Rules) -> StrategyFactory:
     return _fixed(simple.kuhn_equilibrium(alpha))
 
 
-def _match_nash(spec: Spec, rules: Rules) -> StrategyFactory:
+def _match_nash(spec: StrategyName, rules: Rules) -> StrategyFactory:
     from kuhnbot.solver.equilibrium import match_equilibrium
 
     spec.allow(())
     return _fixed(match_equilibrium(rules))
 
 
-def _adaptive(spec: Spec, rules: Rules) -> StrategyFactory:
+def _frozen_confidence(spec: StrategyName, rules: Rules) -> StrategyFactory:
+    spec.allow(())
+    return _fixed(
+        Policy(rules.deck, starting_policy(Confidence(rules.deck), Rules(rules.deck)).table)
+    )
+
+
+def _textbook(spec: StrategyName, rules: Rules) -> StrategyFactory:
+    spec.allow(())
+    return _fixed(simple.textbook(rules.deck))
+
+
+def _adaptive(spec: StrategyName, rules: Rules) -> StrategyFactory:
     from kuhnbot.strategies.adaptive import NO_LIMIT, Adaptive
     from kuhnbot.strategies.opponent_model import Prior
 
@@ -70,9 +81,11 @@ def _adaptive(spec: Spec, rules: Rules) -> StrategyFactory:
     return lambda: Adaptive(rules, prior, risk)
 
 
-BUILT_IN: dict[str, Callable[[Spec, Rules], StrategyFactory]] = {
+BUILT_IN: dict[str, Callable[[StrategyName, Rules], StrategyFactory]] = {
     DEFAULT_STRATEGY: _confidence,
     **dict.fromkeys(simple.BASELINES, _baseline),
+    "frozen-confidence": _frozen_confidence,
+    "textbook": _textbook,
     "pot-odds": _pot_odds,
     "hand-nash": _hand_nash,
     "match-nash": _match_nash,
@@ -80,10 +93,8 @@ BUILT_IN: dict[str, Callable[[Spec, Rules], StrategyFactory]] = {
 }
 
 
-def strategy_factory(name: str, rules: Rules) -> StrategyFactory:
-    spec = Spec.parse(name)
-    if spec.is_python_file:
-        return load_user_strategy(spec)
+def built_in_factory(spec: StrategyName, rules: Rules) -> StrategyFactory:
+    """For a built-in strategy or a policy file."""
     if spec.is_policy_file:
         spec.allow(())
         return _fixed(Policy.load(spec.name, rules))
@@ -93,8 +104,3 @@ def strategy_factory(name: str, rules: Rules) -> StrategyFactory:
         hint = "A file must end in .json or .py." if "." in spec.name else ""
         raise InputError(f"Unknown strategy '{spec.name}'. {hint or suggest(spec.name, BUILT_IN)}")
     return BUILT_IN[spec.name.lower()](spec, rules)
-
-
-def make_strategy(name: str, cards: int | str = 3, bank: int = STARTING_BANK) -> Strategy:
-    """The strategy for `name`, `name:key=value,key=value`, a policy file or a Python file."""
-    return strategy_factory(name, Rules(Deck.of(cards), bank))()

@@ -38,11 +38,16 @@ def pot_odds(deck: Deck) -> Policy:
 
 def kuhn_equilibrium(alpha: float) -> Policy:
     """Kuhn's (1950) three-card equilibria. `alpha` is how often the first seat bluffs its J."""
-    deck = Deck.of(3)
-    rows = {
-        Spot.OPEN: (alpha, 0, 3 * alpha),
-        Spot.AFTER_CHECK: (1 / 3, 0, 1),
-        Spot.FACING_BET: (0, 1 / 3, 1),
-        Spot.FACING_CHECK_BET: (0, alpha + 1 / 3, 1),
-    }
-    return Policy(deck, tabulate(deck, lambda spot, rank: rows[spot][deck.ranks.index(rank)]))
+    return _of_rows((alpha, 0, 3 * alpha), (1 / 3, 0, 1), (0, 1 / 3, 1), (0, alpha + 1 / 3, 1))
+
+
+def textbook(deck: Deck) -> Policy:
+    """One particular equilibrium of the hand, written out so that the field never changes."""
+    if len(deck) == 3:
+        return kuhn_equilibrium(0)
+    return _of_rows((0.25, 0, 0, 0.75), (0.5, 0, 0.5, 1), (0, 1 / 3, 2 / 3, 1), (0, 0.25, 1, 1))
+
+
+def _of_rows(*rows: tuple[float, ...]) -> Policy:
+    deck, by_spot = Deck.of(len(rows[0])), dict(zip(Spot, rows, strict=True))
+    return Policy(deck, tabulate(deck, lambda spot, rank: by_spot[spot][deck.ranks.index(rank)]))

@@ -28,8 +28,3 @@ def reason(error: BaseException) -> str:
         return f"{error.filename} is a file, not a folder"
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return " ".join(text.split())
-
-
-def describe(error: BaseException) -> str:
-    """An exception from a user's code in one line, with its type."""
-    return " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")

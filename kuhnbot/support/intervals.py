@@ -1,10 +1,11 @@
 """Rates with their 95% intervals."""
 
 from collections.abc import Sequence
-from math import sqrt
+from math import fsum, sqrt
 from typing import NamedTuple
 
 _Z = 1.959964
+_SURPRISE = 0.25
 
 
 class Estimate(NamedTuple):
@@ -22,16 +23,28 @@ def proportion(successes: float, trials: int) -> Estimate:
     return _clipped(rate, centre, spread)
 
 
-def paired_win_rate(pair_scores: Sequence[float]) -> Estimate:
-    """The mean over pairs of matches, each scored from 0 to 1.
+def student_t(degrees: int) -> float:
+    """The 97.5th percentile, by its series in 1 / degrees (Abramowitz and Stegun, 26.7.5)."""
+    return _Z + 2.3723 / degrees + 2.8225 / degrees**2 + 2.5558 / degrees**3 + 3 / degrees**4
 
-    The two matches of a pair share their deals, so the pair is the independent unit. Two made-up
-    pairs (Agresti and Min, 2005) keep the interval honest when nearly all scores are the same.
+
+def mean_of(scores: Sequence[float]) -> tuple[Estimate, float]:
+    """The mean of independent scores that should average from 0 to 1, and its margin.
+
+    One made-up surprise keeps the interval honest when the scores so far are nearly all alike, and
+    a rare event has yet to show.
     """
-    pairs, total = len(pair_scores), sum(pair_scores)
-    centre = (total + 1) / (pairs + 2)
-    variance = (sum(score**2 for score in pair_scores) + 0.75) / (pairs + 2) - centre**2
-    return _clipped(total / pairs, centre, _Z * sqrt(variance / (pairs + 2)))
+    count = len(scores)
+    mean = round(fsum(scores) / count, 9) if count else 0.5  # So that even is exactly 0.5.
+    margin = 1.0
+    if count > 1:
+        squares = fsum((score - mean) ** 2 for score in scores) + _SURPRISE**2
+        margin = min(1.0, round(student_t(count - 1) * sqrt(squares / (count - 1) / count), 9))
+    return around(mean, margin), margin
+
+
+def around(value: float, margin: float) -> Estimate:
+    return _clipped(min(1.0, max(0.0, value)), value, margin)
 
 
 def _clipped(value: float, centre: float, spread: float) -> Estimate:

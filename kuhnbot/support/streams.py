@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from time import monotonic
-from typing import Any, TextIO, cast
+from typing import TextIO
 
 from kuhnbot.support.errors import KuhnbotError, reason
 
@@ -55,28 +55,6 @@ def dropped_on_failure(stream: TextIO, is_optional: bool = True) -> Iterator[Non
         if monotonic() - started > _SECONDS_UNTIL_BLOCKED:  # The last words would block too.
             _drop(stream)
         raise
-
-
-def forgiving(stream: TextIO) -> TextIO:
-    """The stream for a bot to print to, so that a failed print never costs it a move."""
-    return cast("TextIO", _Forgiving(stream))
-
-
-class _Forgiving:
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
-
-    def write(self, text: str) -> int:
-        with dropped_on_failure(self._stream):
-            self._stream.write(text)
-        return len(text)
-
-    def flush(self) -> None:
-        with dropped_on_failure(self._stream):
-            self._stream.flush()
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
 
 
 def _drop(stream: TextIO) -> None:

@@ -1,61 +1,51 @@
 """A person at the table: `kuhnbot play --strategy human`."""
 
 from queue import Empty
+from random import Random
 from time import monotonic
-from typing import Any
 
-from kuhnbot.cards.reader import CardReader, read_card
 from kuhnbot.cards.render import from_wire
 from kuhnbot.cli.display.card_art import draw
 from kuhnbot.cli.display.hands_and_tables import describe_moves
 from kuhnbot.cli.display.keys import Keyboard
 from kuhnbot.cli.display.output import Output
-from kuhnbot.game import HandResult, Reading, Rules, Spot, decisions
-from kuhnbot.players.faults import safe_move
-from kuhnbot.players.player import Deal, LeaveMatch, Player
+from kuhnbot.game import HandResult, Move, Reading, Spot, decisions
+from kuhnbot.players.player import Deal, LeaveMatch, Player, Seating
 from kuhnbot.solver.equilibrium import match_equilibrium
-
-_SHARE_OF_THE_CLOCK = 0.9  # The prompt gives up just before the client would move for us.
 
 
 class Human(Player):
-    def __init__(
-        self, output: Output, rules: Rules, model: str | None, move_limit: float | None
-    ) -> None:
-        self._output, self._rules, self._move_limit = output, rules, move_limit
-        self.reader = CardReader(model)
-        self._advice = match_equilibrium(rules)
+    def __init__(self, output: Output, seating: Seating) -> None:
+        self._output, self._move_limit = output, seating.move_limit
+        self._advice = match_equilibrium(seating.rules)
         self._keyboard = Keyboard()
 
-    def start_match(self, game_id: str) -> None:
+    def start_match(self, game_id: str, rng: Random) -> None:
         self._hands = 0
         if self._move_limit:
             self._output.say(f"The server has a clock: move within {self._move_limit:g} s.")
 
-    def deal(self, deal: Deal) -> Reading | None:
+    def deal(self, deal: Deal, belief: Reading) -> None:
         self._hands += 1
-        self._deal, self._reading, standing = deal, None, deal.standing
+        self._belief, standing = belief, deal.standing
         banks = f"You have {standing.bank}, they have {standing.opponent_bank}."
         self._output.say(f"\nHand {self._hands}. {banks}", colour="cyan")
         if deal.image:
             draw(self._output, from_wire(deal.image))
-            self._reading = read_card(from_wire(deal.image), self.reader, self._rules.deck)
         else:
             self._output.say(f"Your card is {deal.rank or 'unknown'}.")
-        return self._reading
 
-    def move(self, spot: Spot) -> object:
+    def move(self, spot: Spot, seconds: float | None) -> Move:
         so_far = describe_moves(spot.history, spot.seat).capitalize() or "You open"
         keys = ", ".join(f"[{move[0].lower()}]{move[1:].lower()}" for move in spot.moves)
-        deadline = self._move_limit and monotonic() + _SHARE_OF_THE_CLOCK * self._move_limit
+        deadline = seconds and monotonic() + seconds
         while True:
             self._output.write(f"{so_far}. {keys} or [q]uit? ")
             try:
                 entry = self._keyboard.next(deadline and max(0, deadline - monotonic()))
             except Empty:
-                move = safe_move(self._rules.deck, self._deal.standing, spot, self._deal.rank)
-                self._output.say(f"too late, so you {move.lower()}")
-                return move
+                self._output.say("too late, so a safe move is played")
+                raise TimeoutError from None
             if entry in (None, "q", "quit"):
                 self._output.say("quit")
                 raise LeaveMatch
@@ -65,21 +55,20 @@ class Human(Player):
                     return move
             self._output.say("that is not one of the keys")
 
-    def end_hand(self, hand: HandResult) -> dict[str, Any]:
+    def end_hand(self, hand: HandResult) -> None:
         story = describe_moves(hand.moves, hand.standing.seat).capitalize()
         shown = (
             f" Your {hand.card} against their {hand.opponent_card}." if hand.opponent_card else ""
         )
         outcome = f"You {'win' if hand.chips > 0 else 'lose'} {abs(hand.chips)}."
         self._output.say(f"{story}.{shown} {outcome}", "green" if hand.chips > 0 else "red")
-        if rank := hand.card or (self._reading and self._reading.rank):
+        if rank := hand.card or (self._belief.rank if self._belief.certainty > 0.5 else None):
             advice = [
                 self._advise(spot, rank, hand.standing.bank)
                 for spot, _ in decisions(hand.moves)
                 if spot.seat == hand.standing.seat
             ]
             self._output.explain(f"With {rank}, match-nash would {'; then '.join(advice)}.")
-        return {}
 
     def close(self) -> None:
         self._keyboard.close()

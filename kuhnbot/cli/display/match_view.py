@@ -8,7 +8,7 @@ from kuhnbot.cards.render import from_wire
 from kuhnbot.cli.display.card_art import draw
 from kuhnbot.cli.display.hands_and_tables import HAND_HEADER, describe_hand
 from kuhnbot.cli.display.output import Output, count_of, note, report_faults, warn, with_interval
-from kuhnbot.client.stream import Observer
+from kuhnbot.client.reports import Observer
 from kuhnbot.game import Result
 from kuhnbot.players.faults import Fault, Tally
 from kuhnbot.players.player import LeaveMatch
@@ -23,13 +23,13 @@ _MOST_WARNINGS_OF_A_KIND = 3
 
 class MatchView(Observer):
     def __init__(
-        self, output: Output, run: LogHeader, log_dir: Path, draws_cards: bool, lists_hands: bool
+        self, output: Output, header: LogHeader, log_dir: Path, draws_cards: bool, lists_hands: bool
     ) -> None:
-        self._output, self._run = output, run
+        self._output, self._header = output, header
         self._draws_cards, self._lists_hands = draws_cards, lists_hands
-        self._log = MatchLog(log_dir, run, warn)
+        self._log = MatchLog(log_dir, header, warn)
         self._results: Counter[Result] = Counter()
-        self._faults = Tally()
+        self._faults, self._last_fatal = Tally(), ""
         self._next_reminder = _FIRST_REMINDER
 
     def __enter__(self) -> Self:
@@ -39,7 +39,7 @@ class MatchView(Observer):
         if isinstance(error, KuhnbotError):
             self._log.add_error(str(error))
         self._log.journal.close()
-        report_faults(self._run.strategy, self._faults)
+        report_faults(self._header.strategy, self._faults)
         wins = self._results[Result.WIN]
         if (decided := wins + self._results[Result.DEFEAT]) > 1:
             rate = with_interval(proportion(wins, decided), digits=0)
@@ -65,7 +65,7 @@ class MatchView(Observer):
             self._output.say(describe_hand(record))
 
     def match_ended(self, record: MatchRecord) -> None:
-        if self._run.server == PRACTICE:
+        if self._header.server == PRACTICE:
             record.game_id = PRACTICE  # A random id would make two seeded runs differ.
         self._log.add_match(record)
         self._results[record.result] += 1
@@ -76,7 +76,11 @@ class MatchView(Observer):
 
     def fault(self, fault: Fault) -> None:
         self._faults.add(fault)
-        if self._faults.counts[fault.kind] <= _MOST_WARNINGS_OF_A_KIND:
+        is_news = fault.message != self._last_fatal  # Or else it is a move that was missed.
+        if fault.is_fatal:
+            self._last_fatal = fault.message
+            warn(f"{fault.message}. Safe moves stand in, and it starts again for the next match.")
+        elif is_news and self._faults.counts[fault.kind] <= _MOST_WARNINGS_OF_A_KIND:
             warn(f"{fault.message}. Playing on, with a safe move where one is needed.")
 
     def warn(self, message: str) -> None:

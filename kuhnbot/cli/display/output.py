@@ -7,16 +7,16 @@ import sys
 import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stdout
 from functools import partial
 from shutil import get_terminal_size
 from typing import Any, TextIO
 
 import click
 
-from kuhnbot.players.faults import Kind, Tally
+from kuhnbot.players.faults import FaultKind, Tally
 from kuhnbot.support.intervals import Estimate
-from kuhnbot.support.streams import dropped_on_failure, forgiving
+from kuhnbot.support.streams import dropped_on_failure
 
 
 def as_text(text: str) -> str:
@@ -68,7 +68,7 @@ def report_faults(who: str, faults: Tally) -> None:
     """The counts, and the first fault of each kind with its traceback."""
     if not faults.counts:
         return
-    counts = (count_of(faults.counts[kind], kind[:-1].replace("_", " ")) for kind in Kind)
+    counts = (count_of(faults.counts[kind], kind[:-1].replace("_", " ")) for kind in FaultKind)
     warn(f"{who}: {', '.join(counts)}. The first:")
     for fault in faults.first.values():
         note(textwrap.indent(fault.traceback.rstrip() or fault.message, "  "))
@@ -83,9 +83,8 @@ class Output:
     def __init__(self, as_json: bool, is_optional: bool = False) -> None:
         self.as_json, self.stream = as_json, sys.stdout
         self.write = partial(write, self.stream, is_optional=is_optional)
-        context = click.get_current_context()
-        context.with_resource(redirect_stderr(forgiving(sys.stderr)))
-        context.with_resource(redirect_stdout(sys.stderr if as_json else forgiving(sys.stdout)))
+        if as_json:
+            click.get_current_context().with_resource(redirect_stdout(sys.stderr))
 
     def say(self, text: str = "", colour: str | None = None) -> None:
         """A line of the result for a person."""

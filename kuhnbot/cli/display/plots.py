@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -26,7 +25,7 @@ _STYLE: Any = {
 
 
 @contextmanager
-def _saved(path: Path, width: float = 7, height: float = 4, **layout: Any) -> Iterator[Any]:
+def saved(path: Path, width: float = 7, height: float = 4, **layout: Any) -> Iterator[Any]:
     with rc_context(_STYLE):
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure.subplots(**layout)
@@ -45,7 +44,7 @@ def curves(
     y_label: str,
     logarithmic: bool = False,
 ) -> None:
-    with _saved(path) as axes:
+    with saved(path) as axes:
         for name, (x, y) in series.items():
             axes.plot(x, y, label=name, marker="." if len(x) < 30 else "")
         axes.set(xlabel=x_label, ylabel=y_label)
@@ -61,7 +60,7 @@ def curves(
 
 def training_curves(path: Path, epochs: Sequence[Mapping[str, float]]) -> None:
     numbers = range(1, len(epochs) + 1)
-    with _saved(path, width=9, height=3.5, ncols=2) as panels:
+    with saved(path, width=9, height=3.5, ncols=2) as panels:
         for axes, measure in zip(panels, ("loss", "accuracy"), strict=True):
             for label, key in (("training", measure), ("validation", f"val_{measure}")):
                 if key in epochs[0]:
@@ -80,7 +79,7 @@ def denoising_sheet(path: Path, cards: Pixels, captions: Sequence[str]) -> None:
         "3. mean": 1 - density,
         "4. hysteresis": ~mask,
     }
-    with _saved(path, 1.1 * len(cards) + 1, 5.8, nrows=len(steps), ncols=len(cards)) as grid:
+    with saved(path, 1.1 * len(cards) + 1, 5.8, nrows=len(steps), ncols=len(cards)) as grid:
         for row, (step, pictures) in zip(grid, steps.items(), strict=True):
             row[0].set_ylabel(step)
             for axes, picture in zip(row, pictures, strict=True):
@@ -93,7 +92,7 @@ def denoising_sheet(path: Path, cards: Pixels, captions: Sequence[str]) -> None:
 
 def accuracy_against_noise(path: Path, curve: Mapping[float, Estimate]) -> None:
     accuracy, low, high = zip(*curve.values(), strict=True)
-    with _saved(path) as axes:
+    with saved(path) as axes:
         axes.plot(list(curve), accuracy, marker="o", label="accuracy")
         axes.fill_between(list(curve), low, high, alpha=0.25, label="95% interval")
         axes.axhline(0.25, color="grey", linestyle=":", label="guessing")
@@ -101,18 +100,3 @@ def accuracy_against_noise(path: Path, curve: Mapping[float, Estimate]) -> None:
         axes.set(xlim=(0, 1), ylim=(0, 1.03))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.legend(loc="center left")
-
-
-def cross_table(path: Path, names: Sequence[str], rates: Sequence[Sequence[float]]) -> None:
-    side = 3.5 + 0.6 * len(names)
-    shown = np.where(np.eye(len(names)), np.nan, rates)
-    with _saved(path, side + 0.5, side) as axes:
-        axes.imshow(shown, cmap="RdBu", vmin=0, vmax=1)
-        axes.set_xticks(range(len(names)), names, rotation=30, ha="right")
-        axes.set_yticks(range(len(names)), names)
-        axes.set_title("Matches that the row wins")
-        axes.grid(visible=False)
-        for (row, column), rate in np.ndenumerate(shown):
-            if row != column:
-                colour = "white" if abs(rate - 0.5) > 0.3 else "black"
-                axes.text(column, row, f"{rate:.1%}", ha="center", va="center", color=colour)

@@ -3,41 +3,24 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from threading import Timer
+from time import monotonic
 
-from kuhnbot.cli.display.output import as_text, is_terminal, note, warn
+from kuhnbot.cli.display.output import as_text, is_terminal, note
 
-_SECONDS_UNTIL_SLOW = 20
-
-
-@contextmanager
-def progress_of_bots(title: str) -> Iterator[Callable[[float], None]]:
-    """A progress bar for bots that run at their own pace. It warns when nothing seems to happen."""
-    slow = "A bot is slow or stuck. 'kuhnbot play' counts each one's late moves. Ctrl-C stops."
-    timer = Timer(_SECONDS_UNTIL_SLOW, warn, [f"No progress in {_SECONDS_UNTIL_SLOW} s. {slow}"])
-    with progress_bar(title) as update:
-
-        def advance(share: float) -> None:
-            timer.cancel()
-            update(share)
-
-        timer.start()
-        try:
-            yield advance
-        finally:
-            timer.cancel()
+_SECONDS_BETWEEN_LINES = 3
 
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[..., None]]:
-    """Yields `update(share, status="")`. Off a terminal, each tenth with a status is a line."""
+    """Yields `update(share, status="")`. Off a terminal, a status is a line now and then."""
     if not is_terminal(sys.stderr):
-        tenths = 0
+        started = logged_at = monotonic()
 
         def log(share: float, status: str = "") -> None:
-            nonlocal tenths
-            if status and int(10 * share) > tenths:
-                tenths = int(10 * share)
+            nonlocal logged_at
+            gap = max(_SECONDS_BETWEEN_LINES, (logged_at - started) / 5)
+            if status and (share >= 1 or monotonic() - logged_at > gap):
+                logged_at = monotonic()
                 note(f"{title} {share:4.0%}  {status}")
 
         yield log
@@ -56,4 +39,6 @@ def progress_bar(title: str) -> Iterator[Callable[..., None]]:
     console = Console(stderr=True)
     with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=1)
-        yield lambda share, status="": bar.update(task, completed=share, description=status)
+        yield lambda share, status="": bar.update(
+            task, completed=share, description=as_text(status)
+        )

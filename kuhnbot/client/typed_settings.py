@@ -1,12 +1,12 @@
 """Tokens, game ids and server addresses, as people type and save them."""
 
-import ipaddress
 import re
 import unicodedata
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 from urllib.parse import urlsplit
 from uuid import UUID
 
+from kuhnbot.protocol.address import Address
 from kuhnbot.protocol.wire import BOT, DEFAULT_PORT, RANDOM, UUID_PATTERN
 from kuhnbot.support.errors import InputError, suggest
 
@@ -14,24 +14,6 @@ _UUID = re.compile(rf"(?<![0-9a-z-]){UUID_PATTERN}(?![0-9a-z-])")
 _HOST = re.compile(r"[\w-]+(\.[\w-]+)*\.?|[0-9a-f:.]+(%\w+)?")
 _QUOTES = "\"'`\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb<>"
 _Value = TypeVar("_Value")
-
-
-class Address(NamedTuple):
-    host: str
-    port: int = DEFAULT_PORT
-
-    def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
-
-    @property
-    def is_loopback(self) -> bool:
-        try:
-            return ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host.rstrip(".") == "localhost"
-
-
-LOCAL = Address("localhost")
 
 
 def parse_token(text: str, source: str) -> str:

@@ -1,10 +1,10 @@
 """The syntax of a strategy's name: `name`, `name:key=value,key=value` or a file's path."""
 
+import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from fractions import Fraction
-from pathlib import Path
 
 from kuhnbot.support.errors import InputError, suggest
 
@@ -12,28 +12,31 @@ _PYTHON_FILE = re.compile(r"([^=]+?\.py)(?::(.*))?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Spec:
+class StrategyName:
     name: str
     options: dict[str, str]
 
     @staticmethod
-    def parse(text: str) -> "Spec":
+    def parse(text: str) -> "StrategyName":
         text = text.strip()
         name, _, options = text.partition(":")
         is_drive_letter = len(name) == 1 and options.startswith(("\\", "/"))
-        if Path(text).suffix.lower() == ".json" and (is_drive_letter or _is_file(text)):
-            return Spec(text, {})
+        is_path = is_drive_letter or os.path.isfile(text)
+        if (text.lower().endswith(".json") and is_path and ".py:" not in text.lower()) or (
+            text.lower().endswith(".py") and os.path.isfile(text)
+        ):
+            return StrategyName(text, {})
         if python_file := _PYTHON_FILE.fullmatch(text):
             name, options = python_file[1], python_file[2] or ""
-        spec = Spec(name.strip(), {})
+        parsed = StrategyName(name.strip(), {})
         for option in filter(str.strip, options.split(",")):
             key, equals, value = (part.strip() for part in option.partition("="))
             if not (key and equals and value):
-                raise InputError(f"Write '{option}' as key=value, as in '{spec.name}:key=0.5'.")
-            if key.lower() in map(str.lower, spec.options):
+                raise InputError(f"Write '{option}' as key=value, as in '{parsed.name}:key=0.5'.")
+            if key.lower() in map(str.lower, parsed.options):
                 raise InputError(f"The option '{key}' is given twice.")
-            spec.options[key] = value
-        return spec
+            parsed.options[key] = value
+        return parsed
 
     @property
     def is_python_file(self) -> bool:
@@ -62,10 +65,3 @@ class Spec:
         except (ValueError, ZeroDivisionError):
             pass
         raise InputError(f"{self.name}: {key} must be a number from 0 to {highest}, not '{text}'.")
-
-
-def _is_file(text: str) -> bool:
-    try:
-        return Path(text).is_file()
-    except OSError:
-        return False

@@ -1,0 +1,106 @@
+"""Where batches of matches are played: in this process, and in one more for each spare core."""
+
+import logging
+import sys
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from math import inf
+from time import monotonic
+from typing import Any, NamedTuple
+
+from kuhnbot.arena.simulation import Trace, play
+from kuhnbot.players.dealer import Conditions
+from kuhnbot.players.faults import Tally
+from kuhnbot.players.guard import Guard
+from kuhnbot.players.opening import open_player
+from kuhnbot.players.player import Seating
+from kuhnbot.support.child_process import ChildProcess
+from kuhnbot.support.errors import KuhnbotError
+
+_log = logging.getLogger("kuhnbot")
+
+
+class Batch(NamedTuple):
+    sides: tuple[int, int]
+    seed: str
+    numbers: range
+
+
+class Played(NamedTuple):
+    batch: Batch
+    traces: list[Trace]
+    """Fewer than were asked for, if time ran out or a bot was beyond help."""
+    faults: tuple[Tally, Tally]
+    seconds: float
+
+
+class Bench(ExitStack):
+    """The entrants, each opened when it is first needed."""
+
+    def __init__(self, names: Sequence[str], conditions: Conditions) -> None:
+        super().__init__()
+        self._names, self._conditions = names, conditions
+        self._guards: dict[int, Guard] = {}
+
+    def __getitem__(self, index: int) -> Guard:
+        if index not in self._guards:
+            seating = Seating(self._conditions.rules, self._conditions.model)
+            guard = self.enter_context(open_player(self._names[index], seating))
+            if self._conditions.uses_images and not guard.player.reads_images:
+                guard.reader  # noqa: B018 (a reader that cannot load is an error, not a fault)
+            self._guards[index] = guard
+        return self._guards[index]
+
+    def play(self, batch: Batch, until: float = inf) -> Played:
+        a, b = sides = [self[index] for index in batch.sides]
+        a.faults, b.faults = faults = Tally(), Tally()
+        traces, started = [], monotonic()
+        with suppress(TimeoutError):
+            for number in batch.numbers:
+                traces.append(play(sides, self._conditions, f"{batch.seed}-{number}", until))
+            for guard in sides:
+                guard.player.catch_up(None)
+        return Played(batch, traces, faults, monotonic() - started)
+
+
+class RemoteBench:
+    """A Bench in another process. A thread carries its batches there and back."""
+
+    def __init__(self, names: Sequence[str], conditions: Conditions) -> None:
+        self._child = ChildProcess(f"sys.path[:] = {sys.path!a}; from {__name__} import serve")
+        self._thread = ThreadPoolExecutor(1)
+        self._set_up = names, conditions, _log.isEnabledFor(logging.DEBUG)
+        self.ready = self._thread.submit(self._ask, self._set_up)
+        self.pending: list[Future[Played]] = []
+
+    def submit(self, batch: Batch) -> None:
+        self.pending.append(self._thread.submit(self._ask, batch))
+
+    def close(self) -> None:
+        self._child.end(gently=not self.pending and self.ready.done())
+        self._thread.shutdown(cancel_futures=True)
+
+    def _ask(self, request: object) -> Any:
+        try:
+            self._child.send(request)
+            while (reply := self._child.receive(1)) is None:
+                pass
+        except (EOFError, OSError) as error:
+            raise KuhnbotError("A process of the arena has ended. Try --workers 1.") from error
+        if isinstance(reply, KuhnbotError):
+            raise reply
+        return reply
+
+
+def serve(pipe: Any) -> None:
+    names, conditions, is_verbose = pipe.recv()
+    logging.basicConfig(format="%(message)s")
+    _log.setLevel(logging.DEBUG if is_verbose else logging.ERROR)  # Warnings were given already.
+    with Bench(names, conditions) as bench, suppress(EOFError, OSError):
+        pipe.send("ready")
+        while batch := pipe.recv():
+            try:
+                pipe.send(bench.play(batch))
+            except KuhnbotError as error:
+                pipe.send(error)

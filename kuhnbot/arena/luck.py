@@ -1,0 +1,98 @@
+"""Take the luck out of a score, after AIVAT (Burch, Schmid, Moravčík, Morrill and Bowling, 2018).
+
+Both players' tables are fitted to other matches, which gives every node a worth. A deal's luck is
+its worth less the mean of all deals. A drawn move's luck is its worth less what was expected of it.
+Each averages zero whatever the fit is, so long as a match never has a part in its own.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kuhnbot.arena.simulation import Trace
+from kuhnbot.game import SEATS, SPOT_AFTER, SPOTS, Moves, Rules, chips_won
+from kuhnbot.solver.match import MAX_BANK, outcome_worth, values_between
+from kuhnbot.solver.sequences import OUTCOMES, ROW, Array
+
+# A stated probability tells an entry at once, where a move seen is one noisy sample of it.
+_STATED_WEIGHT, _POOLED_WEIGHT, _EVEN_WEIGHT = 30.0, 10.0, 0.5
+
+
+@cache
+def _entries(rules: Rules) -> NDArray[np.intp]:
+    """(seat, bank - 1, deal, spot) -> the mover's entry, in a flat (side, bank - 1, spot, card)."""
+    banks, deck = len(rules.banks), rules.deck
+    seat, bank, deal, row = np.indices((len(SEATS), banks, len(deck.deals), len(SPOTS)))
+    mover = np.array([spot.seat for spot in SPOTS])[row]
+    side = mover ^ seat
+    card = np.array([[deck.ranks.index(rank) for rank in cards] for cards in deck.deals])
+    entry = side, np.where(side, banks - 1 - bank, bank), row, card[deal, mover]
+    return np.asarray(np.ravel_multi_index(entry, (2, banks, len(SPOTS), len(deck))))
+
+
+def count_moves(rules: Rules, traces: Sequence[Trace], stated_weight: float = 1.0) -> Array:
+    """(bets and calls, or all moves; side; bank - 1; spot; card)"""
+    shape = 2, len(rules.banks), len(SPOTS), len(rules.deck)
+    nodes, taken, expected = _joined(traces)
+    entries, weights = _entries(rules).ravel()[nodes], np.where(taken == expected, 1, stated_weight)
+    sums = [np.bincount(entries, w, int(np.prod(shape))) for w in (weights * expected, weights)]
+    return np.reshape(sums, (2, *shape))
+
+
+def evidence_in(rules: Rules, traces: Sequence[Trace]) -> Array:
+    return count_moves(rules, traces, _STATED_WEIGHT)
+
+
+def skill_scores(rules: Rules, traces: Sequence[Trace], evidence: Array) -> list[float]:
+    """Each trace's score less its luck. `evidence` must come from other matches."""
+    if rules.bank > MAX_BANK:
+        return [trace.score for trace in traces]
+    deal_luck, swing = _worth(rules, _fit(evidence))
+    nodes, taken, expected = _joined(traces)
+    luck = deal_luck[nodes] + (taken - expected) * swing[nodes]
+    starts = np.cumsum([0, *(len(trace.nodes) for trace in traces[:-1])])
+    per_match = np.add.reduceat(luck, starts) / 2
+    return [trace.score - float(lucky) for trace, lucky in zip(traces, per_match, strict=True)]
+
+
+def _joined(traces: Sequence[Trace]) -> tuple[NDArray[np.intp], Array, Array]:
+    _, _, nodes, taken, expected = zip(*traces, strict=True)
+    return np.concatenate(nodes), np.concatenate(taken), np.concatenate(expected)
+
+
+def _fit(evidence: Array) -> Array:
+    """Each bank's table leans on what the player does at all banks, until it can stand alone."""
+    bets, seen = evidence
+    all_bets, all_seen = evidence.sum(axis=2, keepdims=True)
+    pooled = (all_bets + _EVEN_WEIGHT / 2) / (all_seen + _EVEN_WEIGHT)
+    # Banks that plainly differ from the pool get less of it: a last-chip rule shows at once.
+    surprise = (bets - seen * pooled) ** 2 / (seen * pooled * (1 - pooled) + 1e-9)
+    weight = _POOLED_WEIGHT / np.maximum(1, surprise / 2) ** 2
+    return np.asarray((bets + weight * pooled) / (seen + weight))
+
+
+def _worth(rules: Rules, grids: Array) -> tuple[Array, Array]:
+    """For each node: its deal's luck if it opens a hand, and what betting or calling changes."""
+    outcomes = outcome_worth(rules, values_between(rules, grids[0], grids[1]))
+    confidence = grids.ravel()[_entries(rules)]
+    deal_luck, swing = np.zeros((2, *confidence.shape))
+
+    def worth_after(moves: Moves) -> Array:
+        if (spot := SPOT_AFTER.get(moves)) is None:
+            return np.take_along_axis(outcomes, _outcomes(rules, moves), axis=2)
+        passive, aggressive = (worth_after((*moves, move)) for move in spot.moves)
+        swing[..., ROW[spot]] = aggressive - passive
+        return np.asarray(passive + confidence[..., ROW[spot]] * (aggressive - passive))
+
+    dealt = worth_after(())
+    deal_luck[..., ROW[SPOT_AFTER[()]]] = dealt - dealt.mean(axis=2, keepdims=True)
+    return deal_luck.ravel(), swing.ravel()
+
+
+@cache
+def _outcomes(rules: Rules, ending: Moves) -> NDArray[np.intp]:
+    """(seat, 1, deal) -> the index of what side 0 wins."""
+    deals = rules.deck.deals
+    return np.array([[[OUTCOMES.index(chips_won(ending, d, s)) for d in deals]] for s in SEATS])

@@ -1,0 +1,99 @@
+"""The result of one pair of entrants, and the running score from which it comes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from kuhnbot.arena.luck import evidence_in, skill_scores
+from kuhnbot.arena.simulation import Trace
+from kuhnbot.game import Rules
+from kuhnbot.players.faults import Tally
+from kuhnbot.solver.sequences import Array
+from kuhnbot.support.intervals import Estimate, mean_of
+
+NO_VERDICT = "no verdict"
+
+_PILOT, _FOLDS = 64, 8
+
+
+@dataclass(frozen=True)
+class Pairing:
+    a: str
+    b: str
+    win_rate: Estimate
+    """A's."""
+    exact: bool
+    matches: int = 0
+    hands: int = 0
+    faults: tuple[Tally, Tally] = field(default_factory=lambda: (Tally(), Tally()))
+    margin: float = 0.0
+    """Half the width of the interval, before it is cut off at 0 and 1."""
+    is_abandoned: bool = False
+    """One of the two hung or kept crashing, here or in another pair."""
+
+    @property
+    def is_sound(self) -> bool:
+        is_spoilt = self.is_abandoned or any(tally.spoils_the_score for tally in self.faults)
+        return self.exact or (self.matches > 0 and not is_spoilt)
+
+    @property
+    def verdict(self) -> str:
+        if not self.is_sound:
+            return NO_VERDICT
+        if self.win_rate.low > 0.5 + 1e-6:
+            return "A is better"
+        if self.win_rate.high < 0.5 - 1e-6:
+            return "B is better"
+        return "even" if self.exact else "too close to call"
+
+
+def next_checkpoint(traces: int) -> int:
+    """The fit and the decision to stop change only at these counts, so timing cannot sway them."""
+    checkpoint = 16
+    while checkpoint <= traces:
+        checkpoint += min(max(8, checkpoint // 8), 4096)
+    return checkpoint
+
+
+class RunningScore:
+    """Takes traces in order. Each is corrected by a fit to those before its checkpoint.
+
+    The first few have too little before them, so they are corrected by a fit to each other.
+    """
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._open: list[Trace] = []
+        self._scores: list[float] = []
+        self._evidence: Array | None = None
+        self._estimate: tuple[Estimate, float] | None = None
+        self.traces = self.hands = 0
+
+    def add(self, traces: Sequence[Trace]) -> None:
+        self._estimate = None
+        for trace in traces:
+            self._open.append(trace)
+            self.traces, self.hands = self.traces + 1, self.hands + trace.hands
+            if self.traces >= _PILOT and self.traces == next_checkpoint(self.traces - 1):
+                self._scores += self._open_scores()
+                latest, self._open = evidence_in(self._rules, self._open), []
+                self._evidence = latest if self._evidence is None else self._evidence + latest
+
+    def estimate(self) -> tuple[Estimate, float]:
+        """The win rate, and its margin."""
+        self._estimate = self._estimate or mean_of(self._scores + self._open_scores())
+        return self._estimate
+
+    def _open_scores(self) -> list[float]:
+        if not self._open:
+            return []
+        if self._evidence is not None:
+            return skill_scores(self._rules, self._open, self._evidence)
+        folds = [self._open[start::_FOLDS] for start in range(min(_FOLDS, len(self._open)))]
+        parts = np.array([evidence_in(self._rules, fold) for fold in folds])
+        return [
+            score
+            for index, fold in enumerate(folds)
+            for score in skill_scores(self._rules, fold, np.delete(parts, index, 0).sum(axis=0))
+        ]

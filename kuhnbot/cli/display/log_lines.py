@@ -1,0 +1,46 @@
+"""What the library logs goes to standard error: its warnings, and with --verbose all of it."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from kuhnbot.cli.display.output import note, warn
+
+_log = logging.getLogger("kuhnbot")
+
+
+class _Lines(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._warned: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = record.getMessage().rstrip()
+        if record.levelno < logging.WARNING:
+            note(f"{record.relativeCreated / 1000:8.3f} {text}")
+        elif text not in self._warned:  # One bot may be opened many times.
+            self._warned.add(text)
+            warn(text)
+
+
+@contextmanager
+def show_log() -> Iterator[None]:
+    _log.addHandler(handler := _Lines())
+    _log.propagate = False
+    try:
+        yield
+    finally:
+        _log.removeHandler(handler)
+        _log.propagate = True
+        _log.setLevel(logging.NOTSET)
+
+
+verbose = click.option(
+    "--verbose",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda context, option, is_on: _log.setLevel(logging.DEBUG) if is_on else None,
+    help="Log each message to and from a server or a bot.",
+)

@@ -1,0 +1,89 @@
+"""Answer the server: each message goes through the session, and its effects to the player."""
+
+from collections.abc import Iterable
+from queue import SimpleQueue
+from random import Random
+from time import monotonic
+
+from kuhnbot.client.reports import HandPlayed, Remarks, Report
+from kuhnbot.client.session import (
+    Closed,
+    Decide,
+    Effect,
+    HandEnded,
+    MatchEnded,
+    MatchStarted,
+    Notice,
+    Send,
+    Session,
+)
+from kuhnbot.game import Result
+from kuhnbot.players.guard import Guard
+from kuhnbot.players.player import Deal
+from kuhnbot.protocol import game_pb2 as messages
+from kuhnbot.protocol.secrecy import logged, without_tokens
+from kuhnbot.protocol.wire import BOT, RANDOM, Word
+
+# With the move limit on top, a wait for remarks stays within the server's five seconds.
+_SECONDS_FOR_REMARKS = 1.0
+# The next duel may start at once, and a late ROUND costs us our card.
+_SECONDS_BETWEEN_DUELS = 0.05
+
+
+class Pump:
+    """It has a thread of its own, and waits for nothing but the server and the player."""
+
+    def __init__(self, game: str, guard: Guard, rng: Random, queued_at: float) -> None:
+        self._session, self._guard, self._rng = Session(guard.seating.rules, game), guard, rng
+        self._image: bytes | None = None
+        self.is_single_match = game in (BOT, RANDOM)
+        self.actions: SimpleQueue[str | None] = SimpleQueue()
+        self.reports: SimpleQueue[Report | BaseException] = SimpleQueue()
+        self.quiet_since: float | None = queued_at
+        """None while the player has the word."""
+        self.actions.put(Word.CONNECT)
+        guard.on_fault = self.reports.put
+
+    def run(self, received: Iterable[messages.PlayGameResponse]) -> None:
+        for message in received:
+            for effect in self._session.receive(logged("received", message)):
+                if isinstance(effect, Send):  # Talk that moves the game no further is silence.
+                    self.actions.put(effect.action)
+                elif isinstance(effect, Notice):
+                    self.reports.put(effect)
+                else:
+                    self.quiet_since = None
+                    self._perform(effect)
+                    self._guard.player.catch_up(0)  # It can work while we wait for the server.
+                    self.quiet_since = monotonic()
+
+    def _perform(self, effect: Effect) -> None:
+        guard, player = self._guard, self._guard.player
+        match effect:
+            case MatchStarted(game_id):
+                self.reports.put(effect)
+                guard.start_match(game_id, self._rng)
+            case Deal():
+                self._image = effect.image
+                guard.deal(effect)
+            case Decide(spot):
+                self.actions.put(guard.move(spot))
+            case HandEnded(hand):
+                self.reports.put(HandPlayed(hand, self._image))
+                guard.end_hand(hand)
+                player.catch_up(min(_SECONDS_FOR_REMARKS, guard.seating.move_limit or 1))
+                self.reports.put(Remarks(guard.reading if self._image else None, player.state))
+                self._image = None
+            case MatchEnded(result):
+                guard.end_match(result)
+                player.catch_up(
+                    _SECONDS_FOR_REMARKS if self.is_single_match else _SECONDS_BETWEEN_DUELS
+                )
+                self.reports.put(effect)
+                if result is Result.WIN and not self.is_single_match:
+                    player.prepare(1)  # While we wait for the next duel.
+            case Closed(error):
+                if error:
+                    player.error(without_tokens(error))
+                    player.catch_up(_SECONDS_FOR_REMARKS)
+                self.reports.put(effect)

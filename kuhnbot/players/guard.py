@@ -1,0 +1,140 @@
+"""The one way to a player: it reads the card, keeps the clock, counts faults and plays safe."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from random import Random
+from time import monotonic
+from typing import TYPE_CHECKING, Any, Self
+
+from kuhnbot.game import HandResult, Move, Reading, Result, Spot
+from kuhnbot.players.faults import Fault, FaultKind, OnFault, Tally
+from kuhnbot.players.host.failures import fault_of
+from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, Deal, Player, Seating
+
+if TYPE_CHECKING:
+    from kuhnbot.cards.reader import CardReader
+
+
+class Guard:
+    """Whatever the player does, every call returns and `move` gives a legal move.
+
+    One thread at a time may use it.
+    """
+
+    confidence: float | None = None
+    """The probability from which the last move was drawn, if the player stated one."""
+
+    def __init__(self, player: Player, seating: Seating) -> None:
+        self.player, self.seating = player, seating
+        self.faults = Tally()
+        self.on_fault: OnFault = lambda fault: None
+        self._deck, self._move_limit = seating.rules.deck, seating.move_limit
+        self._beliefs: dict[str | None, Reading] = {r: Reading.certain(r) for r in self._deck}
+        self._belief = self._beliefs[None] = Reading.unknown(self._deck)
+        self._reading: Reading | None = None
+        self._deal = Deal(seating.rules.start(seat=0))
+        player.on_fault = self._count
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.player.close()
+
+    @cached_property
+    def reader(self) -> CardReader:
+        """For a player with its own reader, this one serves only to pick a safe move."""
+        from kuhnbot.cards.reader import CardReader
+
+        return CardReader("shipped" if self.player.reads_images else self.seating.model)
+
+    @property
+    def reading(self) -> Reading | None:
+        """What the player took this hand's image to show."""
+        return self.player.reading if self.player.reads_images else self._reading
+
+    def get_ready(self, matches: int) -> None:
+        """Do the slow work for this many matches now, while no clock is running."""
+        self.player.catch_up(None)  # A bot that is stuck in the last match is stopped here.
+        self.player.prepare(matches)
+        self.player.catch_up(None)
+
+    def start_match(self, game_id: str, rng: Random) -> None:
+        self._rng = rng
+        self._attempt(self.player.start_match, game_id, rng)
+        if self._move_limit is None:  # Building a bot is no part of its first move.
+            self.player.catch_up(None)
+
+    def deal(self, deal: Deal) -> None:
+        self._deal, self._belief, self._reading = deal, self._beliefs[deal.rank], None
+        if deal.image and not self.player.reads_images:
+            self._read()
+        self._attempt(self.player.deal, deal, self._belief)
+
+    def move(self, spot: Spot) -> Move:
+        self.faults.moves += 1
+        started, answer = monotonic(), None
+        try:
+            answer = self.player.move(spot, self._move_limit)
+        except TimeoutError:
+            self._count_late()
+        except Exception as error:
+            self._count_error(error)
+        is_slow = self.player.is_timed and monotonic() - started > DEFAULT_MOVE_LIMIT
+        if is_slow and self._move_limit is None and answer is not None:
+            self._count_late()  # It is still played, so that a result can be repeated.
+        if isinstance(answer, float):
+            self.confidence = answer
+            return spot.draw(answer, self._rng)
+        self.confidence = None
+        return answer or self._safe_move(spot)
+
+    def end_hand(self, hand: HandResult) -> None:
+        if hand.opponent_card is None and not self._deal.rank:  # A fold shows neither card.
+            hand = hand._replace(card=self._belief.sure_rank)
+        self._attempt(self.player.end_hand, hand)
+
+    def end_match(self, result: Result) -> None:
+        if result is not Result.UNFINISHED:
+            self._attempt(self.player.end_match, result)
+
+    def _safe_move(self, spot: Spot) -> Move:
+        """Risk no chips, except to call with the highest card, or when a fold loses the match."""
+        if not spot.facing_a_bet:
+            return spot.passive
+        if self._deal.image and self.player.reads_images:
+            self._read()
+        rank = self._deal.rank or (self._reading and self._reading.rank)
+        calls = rank == self._deck.highest or self._deal.standing.bank == 1
+        return spot.aggressive if calls else spot.passive
+
+    def _read(self) -> None:
+        from kuhnbot.cards.reader import read_card
+        from kuhnbot.cards.render import from_wire
+
+        try:
+            self._reading = read_card(from_wire(self._deal.image or b""), self.reader, self._deck)
+        except Exception as error:
+            self._count_error(error)
+        if self._reading and not self._deal.rank:
+            self._belief = self._reading
+
+    def _attempt(self, call: Callable[..., None], *arguments: Any) -> None:
+        try:
+            call(*arguments)
+        except Exception as error:
+            self._count_error(error)
+
+    def _count_late(self) -> None:
+        limit = self._move_limit or DEFAULT_MOVE_LIMIT
+        self._count(Fault(FaultKind.LATE, f"The bot took more than {limit:g} s to move"))
+
+    def _count_error(self, error: Exception) -> None:
+        kind, message, traceback = fault_of(error)
+        self._count(Fault(FaultKind(kind), message, traceback))
+
+    def _count(self, fault: Fault) -> None:
+        self.faults.add(fault)
+        self.on_fault(fault)

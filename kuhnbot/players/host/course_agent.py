@@ -1,0 +1,126 @@
+"""Seat an agent that has the course's callbacks, whichever of the known habits it has."""
+
+from __future__ import annotations
+
+import inspect
+import reprlib
+import time
+from types import ModuleType
+from typing import Any
+
+from PIL import Image
+
+from .agent_builder import AgentBuilder
+from .state import ClientGameState
+
+# An agent has no use for the real token, and might print it.
+_STAND_IN_TOKEN = "00000000-0000-4000-8000-000000000000"
+_SECONDS_FOR_SPARES = 15
+_RANKS, _HIDDEN, _IMAGE_SIZE = ("J", "Q", "K", "A"), "?", (32, 32)
+
+
+class IllegalAnswerError(Exception):
+    pass
+
+
+class HostedAgent:
+    """Makes a new agent for each match. The states stay right even when a callback raises."""
+
+    def __init__(self, module: ModuleType, request: dict[str, Any]) -> None:
+        self._bank = request["bank"]
+        self._build = build = AgentBuilder(module.PokerAgent, request["options"], request["cards"])
+        self._agent = build()
+        if not callable(getattr(self._agent, "make_action", None)):
+            raise TypeError(f"{build} gave {reprlib.repr(self._agent)}, which has no make_action")
+        # In a simulation each agent is built after its match's seed, so that the match repeats.
+        self._spares = [self._agent] if request["seating"]["is_live"] else []
+        self.remark = ""
+        if build.defaults:
+            self.remark = (
+                f"{request['path']} is built as {build}. If its own main.py does otherwise, "
+                f"add options to its name, as in ':{build.defaults[0]}=VALUE'."
+            )
+
+    def prepare(self, matches: int) -> None:
+        stop = time.monotonic() + _SECONDS_FOR_SPARES
+        while len(self._spares) < matches and time.monotonic() < stop:
+            self._spares.append(self._build())
+
+    def start_match(self, game_id: str) -> None:
+        self._state = ClientGameState(game_id, _STAND_IN_TOKEN, self._bank)
+        try:
+            self._agent = self._spares.pop(0) if self._spares else self._build()
+            self._tell("on_game_start")
+        finally:
+            self._new_round()
+
+    def deal(self, standing: tuple[int, int, int], pixels: bytes | None, rank: str | None) -> Any:
+        """Returns the rank that the agent read, if it lets on."""
+        round = self._state.get_last_round_state()
+        round.set_turn_order(standing[2] + 1)
+        round.set_card(rank or _HIDDEN)
+        if pixels is None or not (on_image := getattr(self._agent, "on_image", None)):
+            return None
+        image = Image.frombytes("L", _IMAGE_SIZE, pixels)
+        round.set_card_image(image)
+        read = on_image(image, round) if _required_arguments(on_image) > 1 else on_image(image)
+        read = _among(_RANKS, read) or (None if rank else _among(_RANKS, round.get_card()))
+        round.set_card(rank or read or round.get_card() or _HIDDEN)
+        return read
+
+    def move(self, history: tuple[str, ...], offered: tuple[str, ...]) -> str:
+        round = self._state.get_last_round_state()
+        round.set_moves_history(history)
+        round.set_available_actions(offered)
+        answer = self._agent.make_action(self._state, round)
+        if move := _among(offered, answer):
+            return move
+        choices = " or ".join(offered)
+        raise IllegalAnswerError(f"The bot answered {reprlib.repr(answer)}, not {choices}")
+
+    def end_hand(
+        self,
+        standing: tuple[int, int, int],
+        moves: tuple[str, ...],
+        card: str | None,
+        opponent_card: str | None,
+        chips: int,
+    ) -> None:
+        round, seat = self._state.get_last_round_state(), standing[2]
+        own = card if opponent_card else round.get_card()
+        cards = [str(own or _HIDDEN)[0], opponent_card or _HIDDEN]
+        round.set_turn_order(seat + 1)
+        round.set_cards("".join(reversed(cards) if seat else cards))
+        round.set_moves_history(moves)
+        round.set_outcome(chips)
+        self._state.update_bank(chips)
+        try:
+            self._tell("on_round_end", self._state, round)
+        finally:
+            self._new_round()
+
+    def end_match(self, result: str) -> None:
+        self._tell("on_game_end", self._state, result)
+
+    def error(self, message: str) -> None:
+        self._tell("on_error", message)
+
+    def _new_round(self) -> None:
+        self._state.start_new_round()
+        self._tell("on_new_round_request", self._state)
+
+    def _tell(self, callback: str, *arguments: object) -> None:
+        if method := getattr(self._agent, callback, None):
+            method(*arguments)
+
+
+def _among(words: tuple[str, ...], answer: object) -> str | None:
+    """Our own copy of the word: the agent's may be of a class that cannot cross the pipe."""
+    return next((word for word in words if isinstance(answer, str) and answer == word), None)
+
+
+def _required_arguments(function: Any) -> int:
+    return sum(
+        parameter.default is parameter.empty and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
+        for parameter in inspect.signature(function).parameters.values()
+    )

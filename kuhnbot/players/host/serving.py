@@ -1,0 +1,133 @@
+"""The main loop of a bot's process: load the bot, and then answer batches of calls."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import random
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from .agent_builder import OptionError
+from .failures import IN_DEBUGGER, Loaded, fault_of, load_failure
+from .loading import holds_an_agent, import_file, provide_client_state
+
+
+class _ForgivingOutput:
+    """A print to a closed pipe must not cost the bot a move."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sys.__stderr__, name)
+
+    def write(self, text: str) -> int:
+        with suppress(OSError):
+            self.__getattr__("write")(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with suppress(OSError):
+            self.__getattr__("flush")()
+
+
+class _Host:
+    def __init__(self, pipe: Any) -> None:
+        self._pipe, self._was_debugged = pipe, False
+        self._calls: dict[str, Any] = {"load": self._load, "seed": _seed}
+        self._terminal = [os.dup(descriptor) for descriptor in (0, 1, 2)]
+        _disconnect(0)  # The keyboard is kuhnbot's, until a debugger starts.
+        sys.stdout = sys.stderr = _ForgivingOutput()
+        sys.addaudithook(self._notice_debugger)
+
+    def run(self) -> None:
+        while batch := pickle.loads(self._pipe.recv_bytes()):
+            if self._was_debugged and sys.gettrace():  # It has breakpoints left.
+                self._send(IN_DEBUGGER)
+            answers, faults = {}, []
+            for call, arguments in batch:
+                try:
+                    answers[call] = self._calls[call](*arguments)
+                except BaseException as error:
+                    answers[call] = None
+                    faults.append(fault_of(error))
+                if "move" not in self._calls:  # It did not load.
+                    self._send((answers, faults))
+                    return
+            self._send((answers, faults))
+
+    def _send(self, message: object) -> None:
+        self._pipe.send_bytes(pickle.dumps(message, 4))
+
+    def _notice_debugger(self, event: str, arguments: object) -> None:
+        if event == "pdb.Pdb":
+            self._was_debugged = True
+            for descriptor, saved in enumerate(self._terminal):
+                os.dup2(saved, descriptor)
+            self._send(IN_DEBUGGER)
+
+    def _load(self, request: dict[str, Any]) -> tuple[Any, ...]:
+        path, is_final = request["path"], False
+        try:
+            _seed(request["seating"]["seed"])
+            module = (_import_agent if request["as_agent"] else _import_strategy)(request)
+            if holds_an_agent(module, request["prefers_agent"]) != request["as_agent"]:
+                return tuple(Loaded(failure=f"{path} loads only in another folder."))
+            is_final = True
+            _seed(request["seating"]["seed"])  # NumPy may have been imported since.
+            bot: Any
+            if request["as_agent"]:
+                from .course_agent import HostedAgent
+
+                bot = HostedAgent(module, request)
+            else:
+                from kuhnbot.players.strategy_file import HostedStrategy
+
+                bot = HostedStrategy(module, request)
+        except BaseException as error:
+            if isinstance(error, OptionError):
+                return tuple(Loaded(failure=f"{path}: {error}", is_final=True))
+            if type(error).__name__ == "InputError" and path in str(error):
+                return tuple(Loaded(failure=str(error), is_final=is_final))
+            return tuple(load_failure(path, error, is_final or isinstance(error, SyntaxError)))
+        for call in ("prepare", "start_match", "deal", "move", "end_hand", "end_match", "error"):
+            self._calls[call] = getattr(bot, call)
+        return tuple(Loaded(bot.remark))
+
+
+def _import_agent(request: dict[str, Any]) -> Any:
+    """As under its own main.py: its folder is the working one, and first on the import path."""
+    path = Path(request["path"]).resolve()
+    sys.argv = [str(path)]
+    os.chdir(path.parent)
+    sys.path.insert(0, str(path.parent))
+    if request["is_quiet"]:  # Keras prints a progress bar for each card.
+        _disconnect(1, 2)
+    provide_client_state()
+    return import_file(path, path.stem)
+
+
+def _import_strategy(request: dict[str, Any]) -> Any:
+    """It keeps the user's working folder, and its siblings cannot hide a library."""
+    path = Path(request["path"]).resolve()
+    sys.argv = [str(path)]
+    sys.path += [str(path.parent), *request["import_path"]]
+    return import_file(path, "_user_strategy")
+
+
+def _seed(seed: int | None) -> None:
+    if seed is not None:
+        random.seed(seed)
+        if numpy := sys.modules.get("numpy"):
+            numpy.random.seed(random.getrandbits(32))
+
+
+def _disconnect(*descriptors: int) -> None:
+    with open(os.devnull, "r+b") as nowhere:
+        for descriptor in descriptors:
+            os.dup2(nowhere.fileno(), descriptor)
+
+
+def serve(pipe: Any) -> None:
+    with suppress(EOFError, OSError):
+        _Host(pipe).run()

@@ -1,0 +1,30 @@
+"""From a name to a player, for every command and for the learners."""
+
+from collections.abc import Callable
+
+from kuhnbot.players.guard import Guard
+from kuhnbot.players.player import Player, Seating
+from kuhnbot.players.strategy_player import StrategyPlayer
+from kuhnbot.strategies.names import HUMAN, built_in_factory
+from kuhnbot.strategies.syntax import StrategyName
+
+
+def open_player(
+    name: str,
+    seating: Seating,
+    *,
+    prefers_agent: bool = False,
+    human: Callable[[], Player] | None = None,
+) -> Guard:
+    """A built-in strategy, a policy file, a strategy file, a course agent or a person.
+
+    All checks and slow loading happen here. Close the player by using it in a `with` block.
+    """
+    parsed = StrategyName.parse(name)
+    if parsed.is_python_file or prefers_agent:
+        from kuhnbot.players.process_player import ProcessPlayer
+
+        return Guard(ProcessPlayer(parsed, seating, prefers_agent), seating)
+    if human and parsed.name.lower() == HUMAN:
+        return Guard(human(), seating)
+    return Guard(StrategyPlayer(built_in_factory(parsed, seating.rules), seating), seating)

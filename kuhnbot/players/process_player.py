@@ -1,0 +1,201 @@
+"""A user's strategy file or course agent, which plays from a process of its own.
+
+Calls are queued and go out together, so a move costs one round trip. One batch is out at a time:
+the bot is then reading whenever we write, so a stuck bot never blocks us.
+"""
+
+import logging
+import sys
+from dataclasses import asdict
+from functools import lru_cache
+from math import inf
+from pathlib import Path
+from random import Random
+from time import monotonic
+from typing import Any
+
+from kuhnbot.game import SPOTS, HandResult, Move, Reading, Result, Spot
+from kuhnbot.players.faults import Fault, FaultKind
+from kuhnbot.players.host.failures import IN_DEBUGGER, Loaded
+from kuhnbot.players.host_process import HostProcess, take_python
+from kuhnbot.players.player import Deal, Player, Seating
+from kuhnbot.protocol.wire import OFFERS
+from kuhnbot.strategies.syntax import StrategyName
+from kuhnbot.support.errors import InputError
+from kuhnbot.support.files import read_bytes
+
+_log = logging.getLogger(__name__)
+
+SECONDS_UNTIL_STUCK = 10.0
+SECONDS_TO_LOAD = 120.0
+_TICK = 0.1
+
+_TURNS = {spot: (tuple(map(str, spot.history)), tuple(map(str, OFFERS[spot]))) for spot in SPOTS}
+
+
+class ProcessPlayer(Player):
+    """A bot that crashes or sticks misses the rest of its match, and is then started again."""
+
+    _queue: list[tuple[str, tuple[Any, ...]]]
+    _sent_at: float
+    _stuck_at: float
+    """When to give up on the batch that is out, or 0 if none is."""
+
+    def __init__(self, name: StrategyName, seating: Seating, prefers_agent: bool) -> None:
+        read_bytes(name.name)  # Names a missing or unreadable file plainly.
+        self._path, self._seating, self._options = name.name, seating, dict(name.options)
+        self._python = python = take_python(self._options)
+        self._prefers_agent, self._is_closed = prefers_agent, False
+        self._patience = max(SECONDS_UNTIL_STUCK, seating.move_limit or 0)
+        self._extra_time = {"load": SECONDS_TO_LOAD}
+        self.on_fault = lambda fault: None
+        try:
+            self._load(prefers_agent or bool(python) or Path(name.name).stem.lower() == "agent")
+        except BaseException:
+            self.close()
+            raise
+
+    def prepare(self, matches: int) -> None:
+        self._restart_if_ended()
+        self._tell("prepare", matches)
+
+    def start_match(self, game_id: str, rng: Random) -> None:
+        self._restart_if_ended()
+        seed = None if self._seating.seed is None else rng.getrandbits(32)
+        self._tell("seed", seed)
+        self._tell("start_match", game_id)
+
+    def deal(self, deal: Deal, belief: Reading) -> None:
+        self.reading, self.state = None, {}
+        card = (deal.image, deal.rank) if self.reads_images else (belief.probabilities,)
+        self._tell("deal", tuple(deal.standing), *card)
+
+    def move(self, spot: Spot, seconds: float | None) -> Move | float | None:
+        if self._ending:
+            self.on_fault(self._ending._replace(is_fatal=False))
+            return None
+        self._tell("move", *_TURNS[spot])
+        self.catch_up(seconds)
+        if self._stuck_at:
+            self._queue = [call for call in self._queue if call[0] != "move"]
+            raise TimeoutError
+        answer = self._answers.get("move")
+        return Move(answer) if isinstance(answer, str) else answer
+
+    def end_hand(self, hand: HandResult) -> None:
+        self._tell("end_hand", *_plain(hand))
+
+    def end_match(self, result: Result) -> None:
+        self._tell("end_match", result.value)
+
+    def error(self, message: str) -> None:
+        self._tell("error", message)
+
+    def catch_up(self, seconds: float | None) -> None:
+        now = monotonic()
+        until = inf if seconds is None else now + seconds
+        try:
+            while self._queue or self._stuck_at:
+                if not self._stuck_at:
+                    self._send(now)
+                reply = self._process.receive(max(0, min(_TICK, until - now)))
+                now = monotonic()
+                if reply == IN_DEBUGGER:
+                    if not self._seating.has_server_clock:
+                        self._stuck_at, until, self.is_timed = inf, inf, False
+                elif reply:
+                    self._take(*reply)
+                elif now > self._stuck_at:
+                    self._process.end(gently=False)
+                    waited = f"{self._stuck_at - self._sent_at:.0f} s"
+                    self._end(FaultKind.LATE, f"did not answer for {waited}, and was stopped")
+                elif now >= until:
+                    return
+        except (EOFError, OSError):
+            self._end(FaultKind.EXCEPTION, f"ended with code {self._process.end()}")
+
+    def close(self) -> None:
+        self._is_closed = True
+        if hasattr(self, "_process"):
+            self._process.end()
+
+    def _load(self, guess: bool) -> None:
+        """Only loading a file tells what it holds, yet the two kinds load in different folders.
+
+        So it is loaded as the kind that is guessed, and if that was wrong, afresh as the other.
+        """
+        failures = []
+        for self.reads_images in (guess, not guess):
+            started = monotonic()
+            self._start()
+            self.catch_up(None)
+            if "load" not in self._answers and self._ending:
+                raise InputError(f"Cannot load {self._path}. {self._ending.message}.")
+            loaded = Loaded(*self._answers["load"])
+            if not loaded.failure:
+                break
+            self._process.end()
+            failures.append(loaded)
+            if loaded.is_final or len(failures) == 2:
+                raise InputError(max(failures, key=lambda f: (f.is_final, f.line)).failure)
+        if loaded.remark:
+            _log.warning("%s", loaded.remark)
+        # Loading included building one bot, and a batch builds three at the most.
+        self._extra_time["start_match"] = self._extra_time["prepare"] = 3 * (monotonic() - started)
+
+    def _start(self) -> None:
+        self._process = HostProcess(self._path, self._python)
+        self._queue, self._stuck_at = [], 0.0
+        self._answers: dict[str, Any] = {}
+        self._ending: Fault | None = None
+        rules = self._seating.rules
+        request = {
+            "path": self._path,
+            "options": self._options,
+            "as_agent": self.reads_images,
+            "prefers_agent": self._prefers_agent,
+            "is_quiet": not (self._seating.is_live or _log.isEnabledFor(logging.DEBUG)),
+            "import_path": [] if self._python else sys.path,
+            "cards": len(rules.deck),
+            "bank": rules.bank,
+            "seating": asdict(self._seating) | {"rules": None, "model": None},
+        }
+        self._tell("load", request)
+
+    def _restart_if_ended(self) -> None:
+        if self._ending and not self._is_closed:
+            self._start()
+
+    def _tell(self, call: str, *arguments: Any) -> None:
+        self._answers.pop(call, None)
+        if not self._ending:
+            self._queue.append((call, arguments))
+
+    def _send(self, now: float) -> None:
+        batch, self._queue = self._queue, []
+        self._sent_at, self._stuck_at, self.is_timed = now, now + self._patience, True
+        for call, _ in batch:
+            self._stuck_at += self._extra_time.get(call, 0)
+        self._process.send(batch)
+
+    def _take(self, answers: dict[str, Any], faults: list[tuple[str, str, str]]) -> None:
+        self._stuck_at = 0.0
+        for call, _ in self._queue:  # These answers are about a hand that is over.
+            answers.pop(call, None)
+        self._answers.update(answers)
+        if rank := answers.get("deal"):
+            self.reading = Reading.certain(rank)
+        self.state = answers.get("end_hand") or {}
+        for kind, message, traceback in faults:
+            self.on_fault(Fault(FaultKind(kind), message, traceback))
+
+    def _end(self, kind: FaultKind, how: str) -> None:
+        self._queue, self._stuck_at = [], 0.0
+        self._ending = Fault(kind, f"The process of {self._path} {how}", is_fatal=True)
+        if not self._is_closed:
+            self.on_fault(self._ending)
+
+
+@lru_cache(4096)
+def _plain(hand: HandResult) -> tuple[Any, ...]:
+    return tuple(hand.standing), tuple(map(str, hand.moves)), *hand[2:]

@@ -1,0 +1,47 @@
+"""A strategy at the table. A built-in one sits in kuhnbot's process, and a user's in its own."""
+
+import json
+from random import Random
+
+from kuhnbot.game import HandResult, Reading, Spot
+from kuhnbot.players.player import Deal, Player, Seating
+from kuhnbot.strategies.base import FixedStrategy, Strategy, weighed_confidence
+from kuhnbot.strategies.names import StrategyFactory
+
+
+class StrategyPlayer(Player):
+    def __init__(self, factory: StrategyFactory, seating: Seating) -> None:
+        self._factory, self._seating, self._deck = factory, seating, seating.rules.deck
+        self._strategy = strategy = factory()
+        self._has_played = False
+        self.policy = strategy.policy if type(strategy) is FixedStrategy else None
+        asks_to_last = type(strategy).on_new_opponent is not Strategy.on_new_opponent
+        self._lasts = seating.has_one_opponent or (seating.is_a_run and asks_to_last)
+
+    def start_match(self, game_id: str, rng: Random | None = None) -> None:
+        is_same_opponent = self._has_played and self._seating.has_one_opponent
+        self._has_played = True
+        if not self._lasts:
+            self._strategy = self._factory()
+        if not is_same_opponent:
+            self._strategy.on_new_opponent()
+        self._strategy.on_match_start(self._seating.rules)
+
+    def deal(self, deal: Deal, belief: Reading) -> None:
+        self._standing, self._belief = deal.standing, belief
+
+    def move(self, spot: Spot, seconds: float | None = None) -> float:
+        return weighed_confidence(self._strategy, self._deck, self._belief, spot, self._standing)
+
+    def end_hand(self, hand: HandResult) -> None:
+        self.state = {}
+        if hand.moves:
+            self._strategy.on_hand_end(hand)
+        if self._seating.is_a_run:
+            state = self._strategy.state()
+            try:
+                self.state = dict(json.loads(json.dumps(state, allow_nan=False)))
+            except (TypeError, ValueError) as error:
+                raise TypeError(
+                    f"state() must return a dictionary of JSON values: {error}"
+                ) from None

@@ -1,0 +1,24 @@
+"""Where a server listens."""
+
+import ipaddress
+from typing import NamedTuple
+
+from kuhnbot.protocol.wire import DEFAULT_PORT
+
+
+class Address(NamedTuple):
+    host: str
+    port: int = DEFAULT_PORT
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    @property
+    def is_loopback(self) -> bool:
+        try:
+            return ipaddress.ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host.rstrip(".") == "localhost"
+
+
+LOCAL = Address("localhost")

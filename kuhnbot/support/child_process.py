@@ -1,0 +1,114 @@
+"""A Python process with a pipe to it. It and its own children end when kuhnbot does."""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from multiprocessing import Pipe
+from typing import Any
+
+from kuhnbot.support.errors import InputError, reason
+
+_PICKLE_PROTOCOL = 4  # Python 3.8 reads it.
+_SECONDS_TO_EXIT = 0.5
+
+# The working folder comes off the import path, and the pipe is kept from the child's children.
+_PROGRAM = """\
+import sys; sys.path[:] = filter(None, sys.path)
+import os; from multiprocessing import connection
+handle = int(sys.argv[1])
+getattr(os, "set_handle_inheritable", os.set_inheritable)(handle, False)
+{}
+serve(getattr(connection, "PipeConnection", connection.Connection)(handle))"""
+
+if sys.platform == "win32":
+    import ctypes
+
+    def _sharing(handle: int) -> dict[str, Any]:
+        os.set_handle_inheritable(handle, True)
+        inherited = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [handle]})
+        # In a group of its own, it does not get our Ctrl-C.
+        return {"startupinfo": inherited, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+
+    def _waiter(pipe: Any) -> Callable[[float], object]:
+        return pipe.poll  # type: ignore[no-any-return]
+
+    def _tie(process: subprocess.Popen[bytes]) -> Callable[[], object]:
+        """Windows ends a job's processes when its last handle closes, as ours does at any exit."""
+        kernel = ctypes.WinDLL("kernel32")
+        kernel.CreateJobObjectW.restype = ctypes.c_void_p
+        job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
+        limits = (ctypes.c_uint32 * 36)()  # JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+        limits[4] = 0x2000  # LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+        kernel.SetInformationJobObject(job, 9, limits, ctypes.sizeof(limits))
+        kernel.AssignProcessToJobObject(job, ctypes.c_void_p(process._handle))  # type: ignore[attr-defined]
+        return lambda: kernel.CloseHandle(job)
+
+else:
+    import select
+
+    def _sharing(handle: int) -> dict[str, Any]:
+        # In a session of its own it does not get our Ctrl-C, and a debugger can still read keys.
+        return {"pass_fds": [handle], "start_new_session": True}
+
+    def _waiter(pipe: Any) -> Callable[[float], object]:
+        """`pipe.poll` builds a selector for each call, which takes longer than a move does."""
+        poller = select.poll()
+        poller.register(pipe, select.POLLIN)
+        return lambda seconds: poller.poll(1000 * seconds)
+
+    def _tie(process: subprocess.Popen[bytes]) -> Callable[[], object]:
+        """A shell ends the process group when its input closes, as it does at any exit of ours.
+
+        A thread in the bot could not: a bot that holds the interpreter lock stops them all.
+        """
+        return subprocess.Popen(
+            ["/bin/sh", "-c", f"read _; kill -s KILL -- -{process.pid}"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        ).communicate
+
+
+class ChildProcess:
+    """`code` must import a function `serve(pipe)`. All that it prints goes to standard error."""
+
+    def __init__(
+        self, code: str, python: str = sys.executable, environment: Mapping[str, str] | None = None
+    ) -> None:
+        self._pipe, theirs = Pipe()
+        command = [python, "-u", "-c", _PROGRAM.format(code), str(theirs.fileno())]
+        try:
+            with theirs:
+                sharing = _sharing(theirs.fileno())
+                self._process = subprocess.Popen(command, stdout=2, env=environment, **sharing)
+        except OSError as error:
+            raise InputError(f"Cannot start {python}: {reason(error)}.") from error
+        self._end_family = [_tie(self._process)]
+        self._wait = _waiter(self._pipe)
+
+    def send(self, message: object) -> None:
+        self._pipe.send_bytes(pickle.dumps(message, _PICKLE_PROTOCOL))
+
+    def receive(self, seconds: float) -> Any:
+        """The next message, or None if none comes in time. EOFError means that it has ended."""
+        if self._wait(seconds):
+            return pickle.loads(self._pipe.recv_bytes())
+        if self._process.poll() is not None:  # A child of its own may keep the pipe open.
+            raise EOFError
+        return None
+
+    def end(self, gently: bool = True) -> int:
+        """Return its exit code. `gently` sends None first, and gives it a moment to finish."""
+        if gently:
+            with suppress(OSError):
+                self._pipe.send_bytes(pickle.dumps(None, _PICKLE_PROTOCOL))
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_SECONDS_TO_EXIT)
+        with suppress(IndexError):  # Two threads may get here, and it must happen once.
+            self._end_family.pop()()
+        self._process.kill()
+        return self._process.wait()
