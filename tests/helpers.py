@@ -1,8 +1,9 @@
 import json
+import signal
 import subprocess
 import sys
 from pathlib import Path
-from textwrap import dedent
+from textwrap import dedent, indent
 
 import numpy as np
 
@@ -49,15 +50,32 @@ def write_strategy(name, body):
     return write(name, f"{header}    def confidence(self, turn):\n        {body}\n")
 
 
+def write_agent(name, body):
+    """A course agent that bets and calls, unless `body` overrides that."""
+    header = "import os, random, sys, time\nclass PokerAgent:\n"
+    usual = "    def make_action(self, state, round): return min(round.get_available_actions())\n"
+    return write(name, header + usual + indent(dedent(body), "    "))
+
+
 def log_entries(kind=None):
     lines = [line for log in sorted(Path("logs").glob("*.jsonl")) for line in log.open()]
     return [entry for entry in map(json.loads, lines) if kind in (None, entry.get("type"))]
 
 
 def start(*arguments, **options):
-    """kuhnbot in a process of its own."""
+    """kuhnbot in a process of its own, which hears Ctrl-C even if the tests ignore it."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([*KUHNBOT, *map(str, arguments)], **pipes | options)
+    if sys.platform == "win32":
+        pipes["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return subprocess.Popen([*KUHNBOT, *map(str, arguments)], **pipes | options)
+    finally:
+        signal.signal(signal.SIGINT, inherited)
+
+
+def interrupt(process):
+    process.send_signal(signal.CTRL_BREAK_EVENT if sys.platform == "win32" else signal.SIGINT)
 
 
 def modules_after(code):

@@ -1,6 +1,8 @@
-from itertools import combinations
+import json
+from itertools import combinations, product
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -8,7 +10,7 @@ from kuhnbot import Policy
 from kuhnbot.arena import Conditions, compare
 from kuhnbot.policy import tabulate
 from kuhnbot.support.intervals import mean_of, proportion
-from tests.helpers import THREE, start, write_strategy
+from tests.helpers import FIELD, THREE, interrupt, start, write_agent, write_strategy
 
 
 def test_fixed_pairs_are_exact_and_others_are_simulated(kuhnbot):
@@ -86,3 +88,66 @@ def test_results_that_a_full_disk_loses_are_an_error():
 def test_known_intervals():
     assert proportion(8, 10) == pytest.approx((0.8, 0.4902, 0.9433), abs=1e-4)
     assert mean_of([1.0] * 10)[0].low < 1
+
+
+def test_early_stopping_is_fixed_by_the_seed_whatever_the_workers():
+    names = ["confidence:Q=0.2", "confidence"]
+    alone, shared = (
+        compare(names, Conditions(THREE), None, 7, workers=n, precision=0.0006) for n in (1, 2)
+    )
+    assert alone == shared
+    assert 0.0005 < alone[0].margin <= 0.0006
+
+
+def test_a_time_limit_ends_a_slow_pair_with_what_it_has(kuhnbot):
+    write_agent("agent.py", "def on_image(self, image): time.sleep(0.005)")
+    ran = kuhnbot("arena agent.py random --seconds 3 --precision 0.001 --json")
+    assert ran.json[0]["low"] <= 0.8072 <= ran.json[0]["high"]
+    assert ran.json[0]["matches"] > 0
+    assert "analyze --out" in ran.err
+
+
+def test_ctrl_c_prints_the_results_so_far():
+    process = start("arena", "confidence", "random", "--matches", 10**8, "--json")
+    assert "confidence v random" in process.stderr.readline()
+    interrupt(process)
+    out, err = process.communicate(timeout=60)
+    assert (process.returncode, json.loads(out)["verdict"]) == (130, "A is better")
+    assert "Traceback" not in err
+
+
+def test_a_gauntlet_gives_each_entrants_mean_against_the_field(kuhnbot):
+    *pairs, last = kuhnbot("arena match-nash confidence --against field --seed 1 --json").json
+    assert [(pair["a"], pair["b"]) for pair in pairs] == list(
+        product(["match-nash", "confidence"], FIELD)
+    )
+    best, second = last["ranking"]
+    assert (last["best"], last["ahead"]) == ("match-nash", True)
+    assert best["low"] == best["mean"] == pytest.approx(0.619, abs=0.001)
+    assert second["mean"] == pytest.approx(np.mean([pair["win_rate"] for pair in pairs[6:]]))
+
+
+def test_twins_in_a_gauntlet_meet_the_same_deals_and_cannot_be_told_apart(kuhnbot):
+    command = "arena confidence confidence:Q=0.45 --against random --against pot-odds --matches 20"
+    rates = [pair["win_rate"] for pair in kuhnbot(command, "--json").json[:4]]
+    assert rates[:2] == rates[2:]
+    assert "cannot be told apart" in kuhnbot(command).out
+
+
+def test_vary_tunes_an_option_and_plots_it(kuhnbot):
+    ran = kuhnbot(
+        "arena confidence:K=1,q=1 --vary Q=0.9,0,1/2 --against top-card --plot t.png --json"
+    )
+    ranking = [entry["name"] for entry in ran.json[-1]["ranking"]]
+    assert sorted(ranking) == [f"confidence:K=1,Q={q}" for q in ("0", "0.9", "1/2")]
+    assert ranking[0].endswith("Q=0")
+    assert Image.open("t.png").width > 500
+    assert kuhnbot("arena confidence --vary Q").fails_with("--vary takes")
+    assert kuhnbot("arena random --vary Q=1,0").fails_with("no option 'Q'")
+
+
+def test_a_large_arena_prints_the_cross_table_alone_within_80_columns(kuhnbot):
+    lines = kuhnbot("arena pot-odds match-nash", *FIELD).out.splitlines()
+    assert lines[0].startswith("Ranking")
+    assert len(lines) < 15
+    assert max(map(len, lines)) <= 80

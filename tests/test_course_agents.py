@@ -129,26 +129,10 @@ def test_its_own_reading_is_logged_for_review(kuhnbot):
     assert {hand["reading"]["rank"] for hand in log_entries("hand")} == {"J"}
 
 
-def test_analyze_estimates_its_table(kuhnbot):
-    (figures,) = kuhnbot("analyze --json --hands 400 --seed 1", agent("plain", "pass")).json
-    assert figures["estimate"]
-    assert figures["exploitability"] == pytest.approx(1 / 3)
-
-
 def test_an_agent_that_cannot_load_is_named(kuhnbot):
     path = agent("broken", "def __init__(self): open('weights.h5')")
-    assert kuhnbot("play --agent", path).fails_with(str(path), "line", "weights.h5")
+    assert kuhnbot("play --agent", path).fails_with(str(path), "line", "weights.h5", "missing")
     assert not Path("logs").exists()
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not tell a child")
-def test_a_stuck_agent_does_not_outlive_kuhnbot():
-    path = agent("stuck", "def on_game_start(self): print('stuck', flush=True); time.sleep(90)")
-    process = start("play", "--agent", path)
-    assert process.stderr.readline() == "stuck\n"
-    process.kill()
-    # The pipe stays open for as long as the agent lives.
-    assert process.communicate(timeout=30)[1] == ""
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="closes POSIX descriptors")

@@ -1,7 +1,7 @@
 import pytest
 
 from kuhnbot import Deck, HandResult, InputError, Rules, Spot
-from kuhnbot.game import ENDINGS, Standing, chips_won, ending_of, spot_offering
+from kuhnbot.game import ENDINGS, Match, Standing, chips_won, ending_of, spot_offering
 
 
 @pytest.mark.parametrize(
@@ -30,6 +30,15 @@ def test_a_bank_does_not_cap_a_bet():
     assert after == (11, -1, 1)
     assert after.is_over
     assert after.is_won
+
+
+def test_a_match_alternates_the_seats_and_is_drawn_at_the_hand_limit():
+    match = Match(rules := Rules(Deck.of(3), bank=2), seat=1)
+    while not match.is_over:
+        assert match.side_at(0) == (match.hands + 1) % 2
+        ours, theirs = match.settle(ending_of(["BET", "FOLD"]), ("J", "K"))
+        assert ours.chips == -theirs.chips
+    assert (match.hands, match.score, match.result(0)) == (rules.hand_limit, 0.5, "UNFINISHED")
 
 
 def test_a_fold_hides_the_opponents_card():

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from kuhnbot import HandResult, InputError, Spot, make_strategy, solver
+from kuhnbot.arena.entrants import with_the_field
 from kuhnbot.game import ending_of
+from kuhnbot.solver.match import grids_of
 from kuhnbot.solver.sequences import grid_of
 from kuhnbot.strategies.base import starting_policy
 from kuhnbot.strategies.syntax import StrategyName
@@ -14,10 +16,24 @@ def policy_of(name, rules=THREE):
 
 
 @pytest.mark.parametrize("rules", [THREE, FOUR])
-@pytest.mark.parametrize("name", ["random", "always-bet", "always-call", "top-card", "confidence"])
-def test_tables_match_the_reference_files(name, rules):
-    reference = field_policy(name.replace("confidence", "frozen-confidence"), rules)
-    assert np.allclose(grid_of(policy_of(name, rules).table), grid_of(reference.table))
+def test_confidence_starts_from_its_reference_table(rules):
+    reference = field_policy("frozen-confidence", rules)
+    assert np.allclose(grid_of(policy_of("confidence", rules).table), grid_of(reference.table))
+
+
+@pytest.mark.parametrize("rules", [THREE, FOUR])
+@pytest.mark.parametrize("name", with_the_field(["field"]))
+def test_the_field_is_the_reference_files_at_every_bank(name, rules):
+    ours, theirs = (grids_of(p, rules) for p in (policy_of(name, rules), field_policy(name, rules)))
+    assert np.allclose(ours, theirs)
+
+
+def test_two_versions_of_a_bot_each_get_their_own_siblings():
+    for version in "01":
+        write(f"v{version}/numbers_to_play.py", f"BET = {version}")
+        bot = write_strategy(f"v{version}/bot.py", "return BET")
+        write(bot, f"from numbers_to_play import BET\n{bot.read_text()}")
+    assert [policy_of(f"v{v}/bot.py").table[Spot.OPEN]["J"] for v in "010"] == [0, 1, 0]
 
 
 def test_with_one_chip_confidence_never_folds_and_bets_its_jack():

@@ -25,7 +25,8 @@ def proportion(successes: float, trials: int) -> Estimate:
 
 def student_t(degrees: int) -> float:
     """The 97.5th percentile, by its series in 1 / degrees (Abramowitz and Stegun, 26.7.5)."""
-    return _Z + 2.3723 / degrees + 2.8225 / degrees**2 + 2.5558 / degrees**3 + 3 / degrees**4
+    terms = (_Z, 2.3723, 2.8225, 2.5558, 1.5895, 1.406)  # The last makes it right at one degree.
+    return sum(term / degrees**power for power, term in enumerate(terms))
 
 
 def mean_of(scores: Sequence[float]) -> tuple[Estimate, float]:

@@ -24,6 +24,7 @@ class AgentBuilder:
         every = signature(build).parameters.values()
         self._parameters = [p for p in every if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
         self._build, self._arguments = build, {}
+        self._guessed: list[str] = []
         by_name = {parameter.name.lower(): parameter for parameter in self._parameters}
         for key, text in options.items():
             if parameter := by_name.get(key.lower()):
@@ -38,11 +39,23 @@ class AgentBuilder:
             if parameter in unset:
                 unset.remove(parameter)
                 self._arguments[parameter.name] = cards if _wants_number(parameter) else str(cards)
+                if not _wants_text(parameter) and not _wants_number(parameter):
+                    self._guessed.append(parameter.name)
         for parameter in unset:
             if parameter.default is parameter.empty:
                 name = parameter.name
                 raise OptionError(f"PokerAgent needs '{name}'. Add ':{name}=VALUE' to its name.")
         self.defaults = [parameter.name for parameter in unset]
+
+    def first(self) -> Any:
+        """A deck size with no default and no type is tried as text, and then as a number."""
+        try:
+            return self()
+        except (TypeError, KeyError, ValueError, AssertionError):
+            if not self._guessed:
+                raise
+        self._arguments.update({name: int(self._arguments[name]) for name in self._guessed})
+        return self()
 
     def __call__(self) -> Any:
         named = dict(self._arguments)

@@ -29,7 +29,7 @@ class HostedAgent:
     def __init__(self, module: ModuleType, request: dict[str, Any]) -> None:
         self._bank = request["bank"]
         self._build = build = AgentBuilder(module.PokerAgent, request["options"], request["cards"])
-        self._agent = build()
+        self._agent = build.first()
         if not callable(getattr(self._agent, "make_action", None)):
             raise TypeError(f"{build} gave {reprlib.repr(self._agent)}, which has no make_action")
         # In a simulation each agent is built after its match's seed, so that the match repeats.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import traceback
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,7 @@ IN_DEBUGGER = "in a debugger"
 
 _PACKAGE = f"{Path(__file__).parents[2]}{os.sep}"
 _LONGEST_MESSAGE, _MOST_FRAMES = 300, 12
-_OWN_PYTHON = "To run it in the Python that it was written for, add ':python=PATH' to its name."
+_OWN_PYTHON = "It ran in {}. Name the Python that it was written for, with ':python=PATH'."
 _MISSING_FILE = "A file that it needs, such as its trained weights, seems to be missing."
 
 
@@ -59,5 +60,5 @@ def _remedy(error: BaseException, frames: traceback.StackSummary) -> str:
         return _MISSING_FILE
     places = " ".join([text, *(frame.filename for frame in frames)])
     if isinstance(error, ImportError) or any(w in places for w in ("keras", "tensorflow", "_pb2")):
-        return _OWN_PYTHON
+        return _OWN_PYTHON.format(sys.prefix)
     return ""

@@ -1,0 +1,79 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from kuhnbot import Policy, make_strategy, solver
+from kuhnbot.arena.analysis import analyze
+from kuhnbot.arena.tables import FOLDS, Sample, Tables
+from kuhnbot.policy import tabulate
+from kuhnbot.solver.match import grids_of, policy_of
+from tests.helpers import THREE, field_policy, write_agent, write_strategy
+
+LAST_CHIP_RULE = Policy(
+    THREE.deck,
+    tabulate(THREE.deck, lambda spot, rank: 1 if rank == "K" else 0.3),
+    {1: field_policy("always-bet", THREE).table},
+)
+WORST_CASE = solver.worst_case_win_rate(THREE, LAST_CHIP_RULE)
+
+
+def test_a_strategy_file_is_asked_for_its_tables_and_they_can_be_saved(kuhnbot):
+    write_strategy("bot.py", "return 1 if turn.card == 'K' or turn.bank == 1 else 0.3")
+    (figures,) = kuhnbot("analyze bot.py --out tables.json --json").json
+    assert not figures["estimate"]
+    assert figures["worst_case_win_rate"] == pytest.approx(WORST_CASE)
+    assert np.allclose(*(grids_of(p, THREE) for p in (Policy.load("tables.json"), LAST_CHIP_RULE)))
+
+
+def test_a_strategy_file_that_draws_its_own_moves_is_estimated(kuhnbot):
+    draws = "import random; return turn.card == 'K' or turn.bank == 1 or random.random() < 0.3"
+    (figures,) = kuhnbot("analyze --seed 1 --json", write_strategy("bot.py", draws)).json
+    assert figures["estimate"]
+    assert figures["worst_case_win_rate_low"] < WORST_CASE < figures["worst_case_win_rate_high"]
+    assert figures["worst_case_win_rate"] == pytest.approx(WORST_CASE, abs=0.02)
+
+
+def test_an_agent_is_watched_and_the_spots_that_it_never_met_are_named(kuhnbot):
+    ran = kuhnbot("analyze --json --hands 400 --seed 1", write_agent("agent.py", "pass"))
+    assert ran.json[0]["exploitability"] == pytest.approx(1 / 3)
+    assert "'Check, bet: call' never came up with K" in ran.json[0]["basis"]
+    assert "--out" in ran.err
+
+
+def test_watching_stops_by_the_clock(kuhnbot):
+    write_agent("agent.py", "def on_image(self, image): time.sleep(0.01)")
+    assert kuhnbot("analyze agent.py --hands 1000000 --seconds 3 --json").json[0]["estimate"]
+
+
+def test_a_bot_that_faults_gets_no_tips(kuhnbot):
+    (figures,) = kuhnbot("analyze --json", write_strategy("bot.py", "1 / 0")).json
+    assert (figures["leaks"], "faults first" in figures["basis"]) == ([], True)
+
+
+def test_each_tip_reaches_the_worst_case_that_it_promises(kuhnbot):
+    (figures,) = kuhnbot("analyze pot-odds --json").json
+    grids, tips = grids_of(make_strategy("pot-odds").policy, THREE), figures["leaks"]
+    for tip in tips:
+        row, card = list(figures["table"]).index(tip["spot"]), "JQK".index(tip["rank"])
+        alike = np.isclose(grids[:, row, card], tip["probability"])
+        grids[[tip["bank"] - 1] if tip["bank"] else alike, row, card] = tip["better"]
+        reached = solver.worst_case_win_rate(THREE, policy_of(grids, THREE))
+        assert tip["reaches"] == pytest.approx(reached)
+    steps = [figures["worst_case_win_rate"], *(tip["reaches"] for tip in tips)]
+    assert len(tips) > 2
+    assert all(before < after for before, after in pairwise(steps))
+
+
+def test_noise_in_an_equilibriums_moves_is_not_taken_for_leaks():
+    truth, rng = field_policy("textbook", THREE), np.random.default_rng(0)
+    grids, found = grids_of(truth, THREE), []
+    for _ in range(12):
+        seen = np.full((FOLDS, *grids.shape), 3)
+        sample = Sample(np.stack([rng.binomial(seen, grids), seen], axis=1).astype(float), 3000)
+        found.append(analyze(THREE, Tables(policy_of(sample.pooled()[0], THREE), sample)))
+    exact = solver.worst_case_win_rate(THREE, truth)
+    assert np.mean([one.worst_case.value for one in found]) == pytest.approx(exact, abs=0.006)
+    assert sum(one.worst_case.low < exact < one.worst_case.high for one in found) >= 11
+    assert sum(one.exploitability.low == 0 for one in found) >= 11
+    assert [tip for one in found for tip in one.tips if abs(tip.better - 1 / 3) < 0.1] == []
