@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 import kuhnbot
-from benchmarks import learning, reader, server, strategies
+from benchmarks import arena, coverage, learning, reader, server, soak, strategies
 from benchmarks.common import Options
 
 BENCHMARKS = {
@@ -17,7 +17,11 @@ BENCHMARKS = {
     "start": reader.start_up,
     "training": reader.training,
     "win-rates": strategies.win_rates,
-    "arena": strategies.arena_speed,
+    "exploitability": strategies.exploitability_beside_open_spiel,
+    "arena": arena.speed,
+    "luck": arena.matches_saved,
+    "coverage": coverage.intervals,
+    "soak": soak.run,
     "review": strategies.review_scaling,
     "server": server.load,
     "cfr": learning.against_open_spiel,

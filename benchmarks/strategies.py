@@ -1,23 +1,23 @@
-"""Win rates against the field, the arena's speed, and how review scales."""
+"""Win rates against the field and strangers, and how review scales."""
 
 import os
 from functools import partial
+from math import hypot
 from pathlib import Path
 from shutil import copytree
 from statistics import fmean
-from time import perf_counter
 
 import numpy as np
 
 from benchmarks.common import SIZES, Options, kuhnbot_json, peak_mib, seconds
 from kuhnbot import Deck, Policy, Rules, make_strategy, solver
 from kuhnbot.arena import Conditions, compare
+from kuhnbot.arena.entrants import FIELD, with_the_field
 from kuhnbot.policy import tabulate
 from kuhnbot.records.review import Review, logged_matches
 from kuhnbot.solver.sequences import table_of
 from kuhnbot.strategies.base import starting_policy
 
-FIELD = Path(__file__).parent.parent / "tests" / "data" / "opponents"
 STRATEGIES = (
     "confidence",
     "pot-odds",
@@ -27,68 +27,50 @@ STRATEGIES = (
     "adaptive:risk=0.1",
     "adaptive:risk=0.5",
 )
-MATCHES = 4000
 STRANGERS = 60
 
 
 def win_rates(options: Options) -> None:
     for cards in (3, 4):
         rules, rng = Rules(Deck.of(cards)), np.random.default_rng(cards)
-        field = sorted(FIELD.glob(f"*-{cards}.json"))
+        field = [make_strategy(name, cards).policy for name in with_the_field([FIELD])]
         strangers = [Path(f"stranger-{number}.json") for number in range(STRANGERS)]
         for path in strangers:
             Policy(rules.deck, table_of(rng.random((4, cards)), rules.deck)).save(path)
-        ceiling = fmean(1 - solver.worst_case_win_rate(rules, Policy.load(path)) for path in field)
+        ceiling = fmean(1 - solver.worst_case_win_rate(rules, policy) for policy in field)
         print(f"{cards} cards; knowing each member of the field in advance wins {ceiling:.3f}")
         for name in STRATEGIES:
-            known = _mean_win_rate(name, field, rules, MATCHES, os.cpu_count() or 1)
-            unknown = _mean_win_rate(name, strangers, rules, 100, 1)
+            known = _mean_win_rate(name, [FIELD], rules, 0.002)
+            unknown = _mean_win_rate(name, list(map(str, strangers)), rules, 0.015)
             worst = solver.worst_case_win_rate(
                 rules, starting_policy(make_strategy(name, cards), rules)
             )
             print(
-                f"  {name:18} field {known:.3f}, random tables {unknown:.3f}, "
+                f"  {name:18} field {known}, random tables {unknown}, "
                 f"worst case of its first tables {worst:.3f}"
             )
 
 
-def _mean_win_rate(
-    name: str, rivals: list[Path], rules: Rules, matches: int, workers: int
-) -> float:
-    return fmean(
-        compare([name, str(rival)], Conditions(rules), matches, 100 + seed, workers=workers)[
-            0
-        ].win_rate.value
-        for seed, rival in enumerate(rivals)
+def _mean_win_rate(name: str, rivals: list[str], rules: Rules, precision: float) -> str:
+    pairs = compare(
+        [name],
+        Conditions(rules),
+        None,
+        100,
+        workers=os.cpu_count() or 1,
+        precision=precision,
+        against=with_the_field(rivals),
     )
+    margin = hypot(*(pair.margin for pair in pairs)) / len(pairs)
+    return f"{fmean(pair.win_rate.value for pair in pairs):.4f} +-{margin:.4f}"
 
 
-def arena_speed(options: Options) -> None:
+def exploitability_beside_open_spiel(options: Options) -> None:
     import pyspiel
     from open_spiel.python import policy
     from open_spiel.python.algorithms import exploitability
 
     game, rules = pyspiel.load_game("kuhn_poker"), Rules(Deck.of(3))
-    bots = [pyspiel.make_uniform_random_bot(seat, seat) for seat in (0, 1)]
-
-    def hands_per_second(name: str, size: int) -> float:
-        started = perf_counter()
-        if name == "OpenSpiel":
-            for seed in range(hands := 50_000 * size):
-                pyspiel.evaluate_bots(game.new_initial_state(), bots, seed)
-        else:
-            hands = compare([name, "random"], Conditions(rules), 400 * size)[0].hands
-        return hands / (perf_counter() - started)
-
-    names = ("OpenSpiel", "confidence", "adaptive")
-    for size in SIZES:
-        # In turns, so that a slow spell of the machine falls on all alike.
-        rounds = [[hands_per_second(name, size) for name in names] for _ in range(5)]
-        baseline, *rates = np.median(rounds, axis=0)
-        print(f"{400 * size} matches; OpenSpiel plays {baseline:,.0f} hands/s")
-        for name, rate in zip(names[1:], rates, strict=True):
-            print(f"  {name}: {rate:,.0f} hands/s, ratio 1/{baseline / rate:.1f}")
-
     gaps, rng = [], np.random.default_rng(0)
     for _ in range(50):
         ours, theirs = (

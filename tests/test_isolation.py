@@ -99,12 +99,10 @@ def test_a_stuck_bot_and_its_children_end_with_kuhnbot(command, how):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_a_killed_arena_leaves_no_worker():
-    write_strategy("bot.py", "import os; return print(os.getppid()) or time.sleep(0.01) or 1")
-    process, parents = start("arena", "bot.py", "random", "--workers", 2, "--matches", 9999), set()
+    write_strategy("bot.py", "import os; os.write(2, b'%d\\n' % os.getppid()); return 1")
+    process, parents = start("arena", "bot.py", "random", "--workers", 2, "--matches", 10**6), set()
     while len(parents) < 2:
-        parents.add(
-            int(line) if (line := process.stderr.readline().strip()).isdigit() else process.pid
-        )
+        parents.update(filter(str.isdigit, [process.stderr.readline().strip()]))
     process.send_signal(signal.SIGKILL)
     assert "Traceback" not in process.communicate(timeout=60)[1]
 

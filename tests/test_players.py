@@ -47,13 +47,11 @@ def test_a_strategy_file_that_imports_an_agent_plays_its_strategy(imported):
 
 @pytest.mark.parametrize("name", ["agent.py", "mine.py"])
 def test_each_kind_loads_in_its_own_folder_under_any_name(name):
-    write("data.txt", "the user's")
-    write("team/data.txt", "the team's")
-    agent = write_agent(f"team/{name}", '''assert open("data.txt").read() == "the team's"''')
+    write("data.txt", "ours")
+    write("team/data.txt", "theirs")
+    agent = write_agent(f"team/{name}", '''assert open("data.txt").read() == "theirs"''')
     assert win_rate(agent, "random") == BETS_AGAINST_RANDOM
-    write(
-        agent, f"""import kuhnbot\nassert open("data.txt").read() == "the user's"\n{NEVER_BETS}"""
-    )
+    write(agent, f"""import kuhnbot\nassert open("data.txt").read() == "ours"\n{NEVER_BETS}""")
     assert win_rate(agent, "always-bet") == 0
 
 
@@ -134,7 +132,7 @@ def test_an_agent_runs_in_a_second_python_that_has_only_pillow(kuhnbot):
     packages = next(Path("their env").rglob("site-packages"))
     for folder in Path(PIL.__file__).parent.parent.glob("[Pp][Ii][Ll]*"):
         shutil.copytree(folder, packages / folder.name)
-    python = next(Path("their env").glob("*/python*"))
+    python = Path("their env", "Scripts/python.exe" if sys.platform == "win32" else "bin/python")
     assert subprocess.run([python, "-I", "-c", "import grpc"], capture_output=True).returncode
     body = """
         def on_image(self, image):

@@ -1,6 +1,7 @@
 """Hand a simulated player its card: as a rank, or as an image where it has to read one."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from random import Random
 
 from kuhnbot.game import Rules, Standing
@@ -23,6 +24,11 @@ class Conditions:
         return self.noise is not None or self.rotation is not None
 
 
+@lru_cache(4096)
+def _revealed(standing: Standing, rank: str) -> Deal:
+    return Deal(standing, None, rank)
+
+
 class Dealer:
     """Starts one player's match, and deals to that player."""
 
@@ -41,7 +47,7 @@ class Dealer:
 
     def deal(self, standing: Standing, rank: str) -> None:
         if self._images is None:
-            self._guard.deal(Deal(standing, None, rank))
+            self._guard.deal(_revealed(standing, rank))
             return
         from kuhnbot.cards.render import draw_card
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
 from random import Random
 from time import monotonic
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from kuhnbot.game import HandResult, Move, Reading, Result, Spot
 from kuhnbot.players.faults import Fault, FaultKind, OnFault, Tally
@@ -63,7 +62,10 @@ class Guard:
 
     def start_match(self, game_id: str, rng: Random) -> None:
         self._rng = rng
-        self._attempt(self.player.start_match, game_id, rng)
+        try:
+            self.player.start_match(game_id, rng)
+        except Exception as error:
+            self._count_error(error)
         if self._move_limit is None:  # Building a bot is no part of its first move.
             self.player.catch_up(None)
 
@@ -71,18 +73,18 @@ class Guard:
         self._deal, self._belief, self._reading = deal, self._beliefs[deal.rank], None
         if deal.image and not self.player.reads_images:
             self._read()
-        self._attempt(self.player.deal, deal, self._belief)
+        self.player.deal(deal, self._belief)
 
     def move(self, spot: Spot) -> Move:
         self.faults.moves += 1
-        started, answer = monotonic(), None
+        started, answer = self.player.is_timed and monotonic(), None
         try:
             answer = self.player.move(spot, self._move_limit)
         except TimeoutError:
             self._count_late()
         except Exception as error:
             self._count_error(error)
-        is_slow = self.player.is_timed and monotonic() - started > DEFAULT_MOVE_LIMIT
+        is_slow = started and self.player.is_timed and monotonic() - started > DEFAULT_MOVE_LIMIT
         if is_slow and self._move_limit is None and answer is not None:
             self._count_late()  # It is still played, so that a result can be repeated.
         if isinstance(answer, float):
@@ -94,11 +96,14 @@ class Guard:
     def end_hand(self, hand: HandResult) -> None:
         if hand.opponent_card is None and not self._deal.rank:  # A fold shows neither card.
             hand = hand._replace(card=self._belief.sure_rank)
-        self._attempt(self.player.end_hand, hand)
+        try:
+            self.player.end_hand(hand)
+        except Exception as error:
+            self._count_error(error)
 
     def end_match(self, result: Result) -> None:
         if result is not Result.UNFINISHED:
-            self._attempt(self.player.end_match, result)
+            self.player.end_match(result)
 
     def _safe_move(self, spot: Spot) -> Move:
         """Risk no chips, except to call with the highest card, or when a fold loses the match."""
@@ -120,12 +125,6 @@ class Guard:
             self._count_error(error)
         if self._reading and not self._deal.rank:
             self._belief = self._reading
-
-    def _attempt(self, call: Callable[..., None], *arguments: Any) -> None:
-        try:
-            call(*arguments)
-        except Exception as error:
-            self._count_error(error)
 
     def _count_late(self) -> None:
         limit = self._move_limit or DEFAULT_MOVE_LIMIT

@@ -47,7 +47,7 @@ class ProcessPlayer(Player):
         self._python = python = take_python(self._options)
         self._prefers_agent, self._is_closed = prefers_agent, False
         self._patience = max(SECONDS_UNTIL_STUCK, seating.move_limit or 0)
-        self._extra_time = {"load": SECONDS_TO_LOAD}
+        self._extra_time = self._time_to_build = 0.0
         self.on_fault = lambda fault: None
         try:
             self._load(prefers_agent or bool(python) or Path(name.name).stem.lower() == "agent")
@@ -58,12 +58,14 @@ class ProcessPlayer(Player):
     def prepare(self, matches: int) -> None:
         self._restart_if_ended()
         self._tell("prepare", matches)
+        self._extra_time += self._time_to_build
 
     def start_match(self, game_id: str, rng: Random) -> None:
         self._restart_if_ended()
         seed = None if self._seating.seed is None else rng.getrandbits(32)
         self._tell("seed", seed)
         self._tell("start_match", game_id)
+        self._extra_time += self._time_to_build
 
     def deal(self, deal: Deal, belief: Reading) -> None:
         self.reading, self.state = None, {}
@@ -79,7 +81,7 @@ class ProcessPlayer(Player):
         if self._stuck_at:
             self._queue = [call for call in self._queue if call[0] != "move"]
             raise TimeoutError
-        answer = self._answers.get("move")
+        answer = None if self._ending else self._answers.get("move")
         return Move(answer) if isinstance(answer, str) else answer
 
     def end_hand(self, hand: HandResult) -> None:
@@ -98,7 +100,9 @@ class ProcessPlayer(Player):
             while self._queue or self._stuck_at:
                 if not self._stuck_at:
                     self._send(now)
-                reply = self._process.receive(max(0, min(_TICK, until - now)))
+                reply = self._process.receive(
+                    _TICK if seconds is None else min(_TICK, max(0, until - now))
+                )
                 now = monotonic()
                 if reply == IN_DEBUGGER:
                     if not self._seating.has_server_clock:
@@ -141,7 +145,7 @@ class ProcessPlayer(Player):
         if loaded.remark:
             _log.warning("%s", loaded.remark)
         # Loading included building one bot, and a batch builds three at the most.
-        self._extra_time["start_match"] = self._extra_time["prepare"] = 3 * (monotonic() - started)
+        self._time_to_build = 3 * (monotonic() - started)
 
     def _start(self) -> None:
         self._process = HostProcess(self._path, self._python)
@@ -161,28 +165,27 @@ class ProcessPlayer(Player):
             "seating": asdict(self._seating) | {"rules": None, "model": None},
         }
         self._tell("load", request)
+        self._extra_time = SECONDS_TO_LOAD
 
     def _restart_if_ended(self) -> None:
         if self._ending and not self._is_closed:
             self._start()
 
     def _tell(self, call: str, *arguments: Any) -> None:
-        self._answers.pop(call, None)
         if not self._ending:
             self._queue.append((call, arguments))
 
     def _send(self, now: float) -> None:
         batch, self._queue = self._queue, []
-        self._sent_at, self._stuck_at, self.is_timed = now, now + self._patience, True
-        for call, _ in batch:
-            self._stuck_at += self._extra_time.get(call, 0)
+        self._sent_at, self._stuck_at = now, now + self._patience + self._extra_time
+        self._extra_time, self.is_timed = 0.0, True
         self._process.send(batch)
 
     def _take(self, answers: dict[str, Any], faults: list[tuple[str, str, str]]) -> None:
         self._stuck_at = 0.0
         for call, _ in self._queue:  # These answers are about a hand that is over.
             answers.pop(call, None)
-        self._answers.update(answers)
+        self._answers = answers
         if rank := answers.get("deal"):
             self.reading = Reading.certain(rank)
         self.state = answers.get("end_hand") or {}

@@ -100,7 +100,7 @@ class HostedStrategy:
         self.start_match = self._player.start_match
 
     def deal(self, standing: tuple[int, int, int], probabilities: dict[str, float]) -> None:
-        self._player.deal(Deal(Standing(*standing)), Reading(probabilities))
+        self._player.deal(_deal(standing), Reading(probabilities))
 
     def move(self, history: Any, offered: object) -> float:
         return self._player.move(SPOT_AFTER[history])
@@ -113,6 +113,11 @@ class HostedStrategy:
         """A strategy is told nothing more."""
 
     end_match = error = prepare
+
+
+@lru_cache(4096)
+def _deal(standing: tuple[int, int, int]) -> Deal:
+    return Deal(Standing(*standing))
 
 
 @lru_cache(4096)

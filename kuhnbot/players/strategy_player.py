@@ -5,7 +5,7 @@ from random import Random
 
 from kuhnbot.game import HandResult, Reading, Spot
 from kuhnbot.players.player import Deal, Player, Seating
-from kuhnbot.strategies.base import FixedStrategy, Strategy, weighed_confidence
+from kuhnbot.strategies.base import FixedStrategy, Strategy, Turn, ask, weighed_confidence
 from kuhnbot.strategies.names import StrategyFactory
 
 
@@ -31,7 +31,13 @@ class StrategyPlayer(Player):
         self._standing, self._belief = deal.standing, belief
 
     def move(self, spot: Spot, seconds: float | None = None) -> float:
-        return weighed_confidence(self._strategy, self._deck, self._belief, spot, self._standing)
+        belief, standing = self._belief, self._standing
+        if len(belief.probabilities) > 1:
+            return weighed_confidence(self._strategy, self._deck, belief, spot, standing)
+        (rank,) = belief.probabilities  # A known card, as in most of the arena, needs no weighing.
+        if self.policy:
+            return self.policy.table_at(standing.bank)[spot][rank]
+        return ask(self._strategy, Turn(self._deck, rank, spot, standing[0], standing[1], belief))
 
     def end_hand(self, hand: HandResult) -> None:
         self.state = {}
