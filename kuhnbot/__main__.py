@@ -1,4 +1,4 @@
-from kuhnbot.cli.main import main
+from kuhnbot.cli.start import start
 
 if __name__ == "__main__":
-    main(prog_name="kuhnbot")
+    start()

@@ -2,11 +2,11 @@
 
 import json
 import os
-import signal
 import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from threading import Event, Thread
 
@@ -14,7 +14,8 @@ import grpc
 import pytest
 
 from kuhnbot.cards.reader import CardReader
-from tests.helpers import GAME_ID, TOKEN, log_entries, start, write, write_strategy
+from kuhnbot.client import connection
+from tests.helpers import GAME_ID, TOKEN, interrupt, log_entries, start, write, write_strategy
 from tests.scripted import (
     CLOSE,
     FACING_BET,
@@ -232,6 +233,31 @@ def test_a_strategy_that_is_stuck_for_good_plays_the_next_game(play, monkeypatch
     assert "bot.py did not answer" in ran.err
 
 
+def test_a_connection_that_dies_in_silence_is_noticed_by_its_pings(kuhnbot, monkeypatch):
+    for name, value in connection._OPTIONS.items():
+        if name.endswith("timeout_ms") or name == "grpc.keepalive_time_ms":
+            monkeypatch.setitem(connection._OPTIONS, name, value // 100)
+    is_dead = Event()
+
+    def relay(source, sink):
+        with suppress(OSError):
+            while (data := source.recv(65536)) and not is_dead.is_set():
+                sink.sendall(data)
+
+    def connect(proxy, address):
+        ends[:] = proxy.accept()[0], socket.create_connection(address.split(":"))
+        for pair in (ends, ends[::-1]):
+            Thread(target=relay, args=pair, daemon=True).start()
+
+    ends, script = [], [lambda call: is_dead.set(), fall_silent]
+    with scripted_server(script) as server, socket.create_server(("127.0.0.1", 0)) as proxy:
+        Thread(target=connect, args=[proxy, server.address], daemon=True).start()
+        ran = kuhnbot(f"play --token {TOKEN} --wait 30 --server 127.0.0.1:{proxy.getsockname()[1]}")
+        for end in ends:
+            end.close()
+    assert ran.fails_with("was lost", code=1)
+
+
 def test_unknown_events_and_fields_are_tolerated(play):
     extended = type(WIN).FromString(WIN.SerializeToString() + b"\xa2\x06\x03new")
     assert play([START, message(99), *HAND * 3, extended, CLOSE]).results == ["WIN"]
@@ -318,12 +344,11 @@ def test_a_proxy_setting_and_a_closed_pipe_cost_no_move():
     assert log_entries("match")[0]["result"] == "WIN"
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_ctrl_c_leaves_a_whole_log():
     with scripted_server([START, *HAND, fall_silent]) as server:
         process = start("play", "--token", TOKEN, "--server", server.address)
         next(line for line in process.stdout if "+2" in line)
-        process.send_signal(signal.SIGINT)
+        interrupt(process)
         assert process.wait(60) == 130
     assert [entry.get("type") for entry in log_entries()] == [None, "hand", "match"]
     assert "Traceback" not in process.stderr.read()
@@ -339,6 +364,6 @@ def test_ctrl_c_works_and_the_log_is_whole_when_nobody_reads_the_output():
         process = start("play", *flags, stderr=subprocess.STDOUT)
         assert played.wait(60)
         time.sleep(1)
-        process.send_signal(signal.SIGINT)
+        interrupt(process)
         assert process.wait(30) == 130
     assert len(log_entries("hand")) == 300

@@ -2,7 +2,6 @@
 
 import io
 import os
-import signal
 import sys
 from typing import Any
 
@@ -41,7 +40,6 @@ class _Commands(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="replace")
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         ctx.with_resource(show_log())
         try:
             return super().invoke(ctx)

@@ -22,6 +22,7 @@ _OPTIONS = {
     # A stock gRPC server drops a client that pings more often than every five minutes.
     "grpc.keepalive_time_ms": 320_000,
     "grpc.keepalive_timeout_ms": 20_000,
+    "grpc.http2.ping_timeout_ms": 20_000,  # Newer versions heed this one, and wait 60 s without it.
     "grpc.http2.max_pings_without_data": 0,
     "grpc.max_receive_message_length": 64 * 2**20,  # A huge image must not break the stream.
     "grpc.use_local_subchannel_pool": 1,

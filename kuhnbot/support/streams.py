@@ -53,13 +53,12 @@ def dropped_on_failure(stream: TextIO, is_optional: bool = True) -> Iterator[Non
             raise KuhnbotError(f"Cannot write the output: {reason(error)}.") from error
     except KeyboardInterrupt:
         if monotonic() - started > _SECONDS_UNTIL_BLOCKED:  # The last words would block too.
-            _drop(stream)
+            _drop(stream, sys.stderr)
         raise
 
 
-def _drop(stream: TextIO) -> None:
-    """Later writes to the same place, and Python's flush at exit, then succeed quietly."""
+def _drop(*streams: TextIO) -> None:
+    """Later writes, and Python's flush at exit, then succeed quietly."""
     with suppress(OSError, ValueError), open(os.devnull, "wb") as nowhere:
-        failed = stream.fileno()
-        for descriptor in [d for d in (1, 2) if os.path.sameopenfile(d, failed)]:
-            os.dup2(nowhere.fileno(), descriptor)
+        for stream in streams:
+            os.dup2(nowhere.fileno(), stream.fileno())

@@ -19,6 +19,10 @@ def draw(output: Output, card: Pixels, with_mask: bool = False) -> None:
     if with_mask:
         pictures.append(np.where(denoise(card[np.newaxis]).mask[0], 0, WHITE).astype(np.uint8))
     in_colour = has_colour(output.stream) and "utf" in (output.stream.encoding or "").lower()
+    if in_colour:
+        from rich.console import detect_legacy_windows
+
+        in_colour = not detect_legacy_windows()  # Such a console has no greys.
     columns = map(_coloured_lines if in_colour else _ascii_lines, pictures)
     output.write("".join(f"  {'  '.join(row)}\n" for row in zip(*columns, strict=True)))
 

@@ -15,6 +15,7 @@ _KEY = re.compile(r"\x1b(?:\[[0-?]*|O)?.?|.")
 
 if sys.platform == "win32":
     import msvcrt
+    import signal
 
     def _unbuffer_terminal() -> Callable[[], None]:
         return lambda: None
@@ -23,7 +24,9 @@ if sys.platform == "win32":
         key = msvcrt.getwch()
         if key in "\x00\xe0":  # An arrow or a function key, whose code follows.
             return f"\x1b{msvcrt.getwch()}"
-        return "" if key == "\x03" else key  # This call swallows Ctrl-C.
+        if key == "\x03":  # During this call, Ctrl-C is a key like any other.
+            signal.raise_signal(signal.SIGINT)
+        return key
 
 else:
     import termios
