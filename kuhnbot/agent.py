@@ -48,6 +48,7 @@ class PokerAgent:
         self._rng = rng or Random()
 
     def on_game_start(self) -> None:
+        self.strategy.on_new_opponent()  # The course's client does not say who it is.
         self.strategy.on_match_start(self.rules)
 
     def on_new_round_request(self, state: ClientGameState) -> None:

@@ -1,9 +1,11 @@
 import json
+import os
 import signal
 import subprocess
 import sys
 from pathlib import Path
 from textwrap import dedent, indent
+from uuid import uuid4
 
 import numpy as np
 
@@ -62,20 +64,33 @@ def log_entries(kind=None):
     return [entry for entry in map(json.loads, lines) if kind in (None, entry.get("type"))]
 
 
-def start(*arguments, **options):
+# Windows raises Ctrl-C on a new thread. This does the same, and needs no console.
+_WITH_CTRL_C_BY_FILE = """
+import os, runpy, signal, threading, time
+def watch():
+    while not os.path.exists(f"ctrl-c-{os.environ['TEST_PROCESS']}"): time.sleep(0.05)
+    signal.raise_signal(signal.SIGINT)
+threading.Thread(target=watch, daemon=True).start()
+runpy.run_module("kuhnbot", run_name="__main__")
+"""
+
+
+def start(*arguments, env=os.environ, **options):
     """kuhnbot in a process of its own, which hears Ctrl-C even if the tests ignore it."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    if sys.platform == "win32":
-        pipes["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
+    command = [sys.executable, "-c", _WITH_CTRL_C_BY_FILE] if sys.platform == "win32" else KUHNBOT
+    env = {**env, "TEST_PROCESS": uuid4().hex}
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        return subprocess.Popen([*KUHNBOT, *map(str, arguments)], **pipes | options)
+        process = subprocess.Popen([*command, *map(str, arguments)], env=env, **pipes | options)
     finally:
         signal.signal(signal.SIGINT, inherited)
+    process.ctrl_c = Path(f"ctrl-c-{env['TEST_PROCESS']}")
+    return process
 
 
 def interrupt(process):
-    process.send_signal(signal.CTRL_BREAK_EVENT if sys.platform == "win32" else signal.SIGINT)
+    process.ctrl_c.touch() if sys.platform == "win32" else process.send_signal(signal.SIGINT)
 
 
 def modules_after(code):

@@ -355,7 +355,7 @@ def test_ctrl_c_leaves_a_whole_log():
     assert next(Path("logs").iterdir()).read_text().endswith("\n")
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot end a blocked write there")
 def test_ctrl_c_works_and_the_log_is_whole_when_nobody_reads_the_output():
     played = Event()
     script = [START, *HAND * 300, lambda call: played.set(), fall_silent]

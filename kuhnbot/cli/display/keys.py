@@ -63,12 +63,13 @@ class Keyboard:
         self._has_timed_out = False
         self.close = _unbuffer_terminal() if is_interactive else lambda: None
         self._entries: SimpleQueue[str | None] = SimpleQueue()
-        Thread(
-            target=self._read, args=[_keys() if is_interactive else _lines()], daemon=True
-        ).start()
+        entries = _keys() if is_interactive else _lines()
+        self._thread = Thread(target=self._read, args=[entries], daemon=True)
 
     def next(self, timeout: float | None) -> str | None:
         """A key or a word in lower case, or None at the end. Raises queue.Empty on a timeout."""
+        if self._thread.ident is None:  # Not sooner: on Windows, a waiting read stalls imports.
+            self._thread.start()
         if self._has_timed_out and self._is_interactive:
             # These keys came too late, and were meant for the last question.
             while not self._entries.empty():
