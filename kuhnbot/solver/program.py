@@ -26,6 +26,16 @@ def _flow(seat: int, cards: int) -> tuple[Array, Array]:
     return np.kron(np.eye(cards), rows).astype(np.float64), np.tile(is_root, cards)
 
 
+def _run_alone(highs: highspy.Highs) -> None:
+    """HiGHS keeps the thread count of its first solve, and refuses a later one that differs.
+
+    A user's bot may use HiGHS too, so we neither inherit its count nor leave it ours.
+    """
+    highspy.Highs.resetGlobalScheduler(True)
+    highs.run()
+    highspy.Highs.resetGlobalScheduler(True)
+
+
 class HandProgram:
     """Finds plans by their worst-case value (Koller, Megiddo and von Stengel, 1994).
 
@@ -80,7 +90,7 @@ class HandProgram:
             highs.changeColsCost(len(objective), self._columns, -objective)
             for slack in _SLACKS:
                 highs.changeRowBounds(0, floor - slack, _INFINITY)
-                highs.run()
+                _run_alone(highs)
                 if (status := highs.getModelStatus()) == highspy.HighsModelStatus.kOptimal:
                     return np.array(highs.getSolution().col_value)
                 highs.clearSolver()
