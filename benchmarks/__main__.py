@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 import kuhnbot
-from benchmarks import arena, coverage, learning, reader, server, soak, strategies
+from benchmarks import arena, coverage, learning, reader, runs, server, soak, strategies
 from benchmarks.common import Options
 
 BENCHMARKS = {
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "start": reader.start_up,
     "training": reader.training,
     "win-rates": strategies.win_rates,
+    "runs": runs.win_rates,
     "exploitability": strategies.exploitability_beside_open_spiel,
     "arena": arena.speed,
     "luck": arena.matches_saved,

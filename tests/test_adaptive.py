@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from copy import copy
 from itertools import product
 from random import Random
@@ -5,20 +7,26 @@ from random import Random
 import numpy as np
 import pytest
 
-from kuhnbot import HandResult, Policy, Rules, Turn, solver
+from kuhnbot import HandResult, Policy, Rules, solver
 from kuhnbot.arena import Conditions, compare
 from kuhnbot.game import ENDINGS, SPOT_AFTER, Reading, decisions
 from kuhnbot.policy import tabulate
 from kuhnbot.solver import match
-from kuhnbot.solver.sequences import SPOTS_OF, greedy_grid, grid_of, table_of
+from kuhnbot.solver.counters import counter_values, odds_against_each
+from kuhnbot.solver.sequences import SPOTS_OF, greedy_grid, grid_of, plan_of, table_of
+from kuhnbot.strategies.base import weighed_confidence
+from kuhnbot.strategies.opponent_model import Prior
+from kuhnbot.support.errors import InputError
 from kuhnbot.support.intervals import proportion
 from tests.helpers import FOUR, THREE, field_path, field_policy, strategy_factory
 
 
-def table_now(strategy, rules, standing):
+def table_now(strategy, rules, standing, blind=False):
     def confidence(spot, rank):
-        turn = Turn(rules.deck, rank, spot, *standing[:2], Reading.certain(rank))
-        return strategy.confidence(turn) if spot.seat == standing.seat else 0.5
+        if spot.seat != standing.seat:
+            return 0.5
+        reading = Reading.unknown(rules.deck) if blind else Reading.certain(rank)
+        return weighed_confidence(strategy, rules.deck, reading, spot, standing)
 
     return tabulate(rules.deck, confidence)
 
@@ -31,6 +39,7 @@ def value(rules, standing):
 
 def play(strategy, rules, opponent, rng, before_hand=lambda standing: None):
     """One match, against an opponent that sees our table for the hand before it picks its own."""
+    strategy.on_match_start(rules)
     standing = rules.start(rng.randrange(2))
     while not standing.is_over:
         before_hand(standing)
@@ -45,9 +54,9 @@ def play(strategy, rules, opponent, rng, before_hand=lambda standing: None):
     return standing.is_won
 
 
-def least_expected_promise(strategy, rules, standing):
+def least_expected_promise(strategy, rules, standing, blind=False):
     """The next (value - budget), exactly, under the opponent's best pure strategy against it."""
-    ours, seat, total = table_now(strategy, rules, standing), standing.seat, 0
+    ours, seat, total = table_now(strategy, rules, standing, blind), standing.seat, 0
     for their_card in rules.deck:
         by_ending = dict.fromkeys(ENDINGS, 0.0)
         for cards, ending in product(rules.deck.deals, ENDINGS):
@@ -59,7 +68,9 @@ def least_expected_promise(strategy, rules, standing):
             if chance:
                 later, hand = copy(strategy), HandResult.seen_from(standing, ending, cards)
                 later._opponent = copy(strategy._opponent)
-                later.on_hand_end(hand)
+                later.on_hand_end(
+                    hand._replace(card=None) if blind and not hand.opponent_card else hand
+                )
                 assert later.budget >= 0
                 by_ending[ending] += chance * (
                     value(rules, standing.after(hand.chips)) - later.budget
@@ -120,6 +131,148 @@ def win_rate_against_a_hustler(name, feint_hands, matches=400):
 def test_opponents_built_to_break_it_beat_only_the_unlimited_risk(feint_hands):
     assert win_rate_against_a_hustler("adaptive", feint_hands).high >= 0.5
     assert win_rate_against_a_hustler("adaptive:risk=0.5", feint_hands, matches=200).high < 0.5
+
+
+def fixed(name, rules):
+    table = field_policy(name, rules).table
+    return lambda ours, standing: table
+
+
+def after_weak_opponents(name, rules, matches=3):
+    strategy, rng = strategy_factory(name, rules)(), Random(0)
+    for weak in ("always-call", "random", "always-bet")[:matches]:
+        strategy.on_new_opponent()
+        play(strategy, rules, fixed(weak, rules), rng)
+    return strategy
+
+
+def shortfall(rules, ours, standing):
+    """The win rate that our table for one hand gives up, if the opponent makes its best reply."""
+    replies = np.array([grid_of(nemesis(rules)(ours, standing))] * len(rules.banks))
+    scores = match.match_scores(rules, replies, solver.match_values(rules))
+    plan = plan_of(grid_of(ours), standing.seat)
+    return value(rules, standing) - (plan * scores[standing.seat, standing.bank - 1]).sum()
+
+
+@pytest.mark.parametrize("rules", [THREE, FOUR])
+@pytest.mark.parametrize("blind", [False, True])
+def test_a_carried_budget_is_exact_whether_or_not_the_card_is_known(rules, blind):
+    strategy, slack = after_weak_opponents("adaptive:floor=run,risk=0.3", rules), []
+
+    def check(standing):
+        promise = value(rules, standing) - strategy.budget
+        slack.append(least_expected_promise(strategy, rules, standing, blind) - promise)
+
+    for name in ("top-card", "random"):
+        strategy.on_new_opponent()
+        play(strategy, rules, fixed(name, rules), Random(0), check)
+    assert min(slack) == pytest.approx(0, abs=1e-7)
+
+
+@pytest.mark.parametrize("rules", [THREE, FOUR])
+@pytest.mark.parametrize("risk", [0, 0.01])
+def test_best_responders_take_back_only_what_weak_opponents_gave(rules, risk):
+    strategy, rng, taken = (
+        after_weak_opponents(f"adaptive:floor=run,risk={risk}", rules),
+        Random(0),
+        [],
+    )
+    saved, matches = strategy.budget, 15
+
+    def best_responder(ours, standing):
+        taken.append(shortfall(rules, ours, standing))
+        return nemesis(rules)(ours, standing)
+
+    for _ in range(matches):
+        strategy.on_new_opponent()
+        play(strategy, rules, best_responder, rng)
+    assert saved / 2 < sum(taken) <= saved + matches * risk + 1e-6
+
+
+def test_a_run_of_bait_and_then_best_responders_beats_only_the_unlimited_risk():
+    def win_rate(name, runs):
+        factory, rng, wins = strategy_factory(name, THREE), Random(0), []
+        for _ in range(runs):
+            strategy = factory()
+            for opponent in [fixed("always-call", THREE)] + [nemesis(THREE)] * 9:
+                strategy.on_new_opponent()
+                wins.append(play(strategy, THREE, opponent, rng))
+        return proportion(sum(wins), len(wins))
+
+    assert win_rate("adaptive:floor=run", runs=30).high >= 0.5
+    assert win_rate("adaptive:floor=run,risk=0.5", runs=15).high < 0.5
+
+
+@pytest.mark.parametrize("same_opponent", [False, True])
+@pytest.mark.parametrize("leaves", ["at once", "after our move", "after a hand"])
+def test_an_opponent_who_leaves_does_not_make_our_risks_free(leaves, same_opponent):
+    strategy = after_weak_opponents("adaptive:floor=run", THREE)
+    strategy.on_match_start(THREE)
+    standing = THREE.start(seat=int(leaves == "at once"))
+    if leaves == "after our move":
+        table_now(strategy, THREE, standing)
+    elif leaves == "after a hand":
+        strategy.on_hand_end(hand := HandResult.seen_from(standing, ENDINGS[0], ("K", "J")))
+        standing = standing.after(hand.chips)
+    risked = shortfall(THREE, table_now(copy(strategy), THREE, standing), standing)
+    left = strategy.budget - risked
+    if not same_opponent:
+        strategy.on_new_opponent()
+    strategy.on_match_start(THREE)
+    assert risked > 0.001
+    assert strategy.budget == pytest.approx(left)
+
+
+@pytest.mark.parametrize("floor", ["opponent", "run"])
+@pytest.mark.parametrize("same_opponent", [False, True])
+def test_each_match_adds_its_risk_to_the_budget_that_its_floor_carries(floor, same_opponent):
+    strategy = after_weak_opponents(f"adaptive:risk=0.1,floor={floor}", THREE, matches=1)
+    carried = strategy.budget if same_opponent or floor == "run" else 0
+    assert strategy.budget > 0
+    if not same_opponent:
+        strategy.on_new_opponent()
+    strategy.on_match_start(THREE)
+    assert strategy.budget == pytest.approx(carried + 0.1)
+
+
+@pytest.mark.parametrize("floor", ["opponent", "run"])
+def test_it_remembers_an_opponent_until_a_new_one_comes(floor):
+    name, start = f"adaptive:risk=0.5,floor={floor}", FOUR.start(0)
+    first = table_now(strategy_factory(name, FOUR)(), FOUR, start)
+    strategy = after_weak_opponents(name, FOUR, matches=1)
+    strategy.on_match_start(FOUR)
+    assert table_now(strategy, FOUR, start) != first
+    strategy.on_new_opponent()
+    strategy.on_match_start(FOUR)
+    assert grid_of(table_now(strategy, FOUR, start)) == pytest.approx(grid_of(first))
+
+
+def test_an_unknown_floor_is_refused_by_name():
+    with pytest.raises(InputError, match=r"no floor 'runs'\. Did you mean 'run'"):
+        strategy_factory("adaptive:floor=runs", THREE)
+
+
+@pytest.mark.parametrize("rules", [THREE, FOUR, Rules(THREE.deck, 1), Rules(FOUR.deck, 12)])
+def test_counters_solved_together_match_those_solved_one_by_one(rules):
+    grids = Prior(rules.deck).grids[::100]
+    together = counter_values(rules, odds_against_each(rules.deck, grids))
+    for index, grid in enumerate(grids):
+        _, alone = match.counter_strategy(rules, np.array([grid] * len(rules.banks)))
+        assert together[..., index] == pytest.approx(alone, abs=0.003)
+
+
+def test_a_users_own_highs_threads_neither_break_the_solver_nor_are_broken_by_it():
+    script = """
+import highspy, kuhnbot
+for name in ("hand-nash", "adaptive", "random"):
+    highs = highspy.Highs()
+    highs.setOptionValue("threads", 2)
+    highs.maximize(highs.addVariable(0, 1))
+    assert highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
+    kuhnbot.make_strategy(name, bank=2)
+"""
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
 
 
 def test_it_exploits_a_weak_opponent_more_than_the_equilibrium_does():

@@ -1,31 +1,31 @@
 """Learn the opponent and exploit it, risking only what it has provably given away.
 
 After Ganzfried and Sandholm, "Safe opponent exploitation" (2015). Let V be the equilibrium win rate
-of the current state, and keep a budget that starts at `risk`. Each hand is played with a plan whose
-worst case is at most the budget below V. The budget is charged that shortfall, and credited with no
-more, on average, than the opponent's mistakes were worth. So V less the budget never falls on
-average, the budget is never negative, and the match is won with probability 0.5 - risk or more.
+of the current state, and keep a budget to which each match adds `risk`. Each hand is played with a
+plan whose worst case is at most the budget below V. The budget is charged that shortfall, and
+credited with no more, on average, than the opponent's mistakes were worth. So V less the budget
+never falls on average within a match. V starts at 0.5 and the budget is never negative, so N
+matches that share a budget bring N(0.5 - risk) wins or more.
 """
 
-from functools import cache
 from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from kuhnbot.game import SEATS, HandResult, Rules, Spot, Standing, decisions
-from kuhnbot.solver.equilibrium import Stage, match_stages, match_values
+from kuhnbot.game import HandResult, Reading, Rules, Spot, Standing, decisions
+from kuhnbot.solver.equilibrium import Stage, match_stages
 from kuhnbot.solver.evidence import Sighting
-from kuhnbot.solver.match import outcome_worth
 from kuhnbot.solver.sequences import (
     CHOICES,
+    ROW,
+    SPOTS_OF,
     Array,
     advantages,
     contract,
     favouring_bets,
     last_sequence,
-    payoff_matrix,
-    scores_against,
+    plan_of,
     sequence,
 )
 from kuhnbot.strategies.base import Strategy, Turn
@@ -33,18 +33,9 @@ from kuhnbot.strategies.opponent_model import OpponentModel, Prior
 
 NO_LIMIT = 0.5
 
-# Against a weak opponent, staying in the match is worth more than the equilibrium values say.
-_PATIENCE = 2.0
 # What a unit of budget is worth later on, so that it is not all spent on the first faint hunch.
-_THRIFT = 0.3
-
-
-@cache
-def _aims(rules: Rules) -> list[list[Array]]:
-    """The payoffs to aim for at each (seat, bank - 1). They have no part in the guarantee."""
-    worth = outcome_worth(rules, match_values(rules))
-    worth = np.expm1(-_PATIENCE * worth) / np.expm1(-_PATIENCE)
-    return [[payoff_matrix(rules.deck, seat, row) for row in worth[seat]] for seat in SEATS]
+_THRIFT = 0.1
+_PLENTY = 0.5  # A budget that needs no thrift.
 
 
 class _Commitment(NamedTuple):
@@ -55,61 +46,107 @@ class _Commitment(NamedTuple):
     plan: Array
     scores: Array
 
-
-class Adaptive(Strategy):
-    def __init__(self, rules: Rules, prior: Prior, risk: float = 0.0) -> None:
-        self._risk = risk
-        self._opponent = OpponentModel(prior)
-        self.on_match_start(rules)
-
-    def on_match_start(self, rules: Rules) -> None:
-        self._rules = rules
-        self._stages, self._aims = match_stages(rules), _aims(rules)
-        self._commitment: _Commitment | None = None
-        self.budget = inf if self._risk >= NO_LIMIT else self._risk
-
-    def confidence(self, turn: Turn) -> float:
-        commitment = self._commit(Standing(turn.bank, turn.opponent_bank, turn.spot.seat))
-        card = turn.deck.ranks.index(turn.card)
-        passive, aggressive = CHOICES[turn.spot]
-        plan, scores = commitment.plan[card], commitment.scores[card]
+    def confidence(self, card: int, spot: Spot) -> float:
+        passive, aggressive = CHOICES[spot]
+        plan, scores = self.plan[card], self.scores[card]
         if (reach := plan[passive] + plan[aggressive]) > 1e-9:
             return float(plan[aggressive] / reach)
         return float(scores[aggressive] >= scores[passive])  # Only a doubtful card gets here.
 
+    def as_played(self, reading: Reading | None) -> Array:
+        """The plan, blurred by our doubt about the card. With no idea, all cards play alike."""
+        if reading is None or reading.sure_rank:
+            return self.plan
+        seat, cards = self.standing.seat, len(self.plan)
+        grid = np.zeros((len(ROW), cards))
+        for spot in SPOTS_OF[seat]:
+            grid[ROW[spot]] = [self.confidence(card, spot) for card in range(cards)]
+        doubt = (1 - reading.certainty) / (1 - 1 / cards)
+        return plan_of(grid + doubt * (grid.mean(axis=1, keepdims=True) - grid), seat)
+
+
+class Adaptive(Strategy):
+    """The matches against one opponent share a budget. With `pools_budget`, all matches do."""
+
+    def __init__(
+        self, rules: Rules, prior: Prior, risk: float = 0.0, *, pools_budget: bool = False
+    ) -> None:
+        self._prior, self._pools_budget = prior, pools_budget
+        self.budget = self._allowance = inf if risk >= NO_LIMIT else risk
+        self._opponent = OpponentModel(prior)
+        self._standing: Standing | None = None  # None between matches.
+        self._commitment: _Commitment | None = None
+        self._reading: Reading | None = None
+        self._solve(rules)
+
+    def on_new_opponent(self) -> None:
+        self._close_match()
+        self._opponent = OpponentModel(self._prior)
+        if not self._pools_budget:
+            self.budget = self._allowance
+
+    def on_match_start(self, rules: Rules) -> None:
+        self._close_match()
+        self._solve(rules)
+        self._standing = rules.start(seat=1)  # In the other seat, we are asked before all else.
+
+    def confidence(self, turn: Turn) -> float:
+        self._standing = Standing(turn.bank, turn.opponent_bank, turn.spot.seat)
+        self._reading = turn.reading
+        return self._commit(self._standing).confidence(turn.deck.ranks.index(turn.card), turn.spot)
+
     def on_hand_end(self, hand: HandResult) -> None:
-        if self.budget < inf:
-            self.budget = max(0.0, self.budget + self._earnings(self._commit(hand.standing), hand))
+        self._settle(hand.standing, Sighting.of(hand, self._rules.deck))
         self._opponent.update(hand)
-        self._commitment = None
+        self._standing = hand.standing.after(hand.chips)
 
     def state(self) -> dict[str, Any]:
         return {"budget": round(self.budget, 6) if self.budget < inf else None}
 
+    def _solve(self, rules: Rules) -> None:
+        self._rules, self._stages, self._aims = rules, match_stages(rules), self._prior.aims(rules)
+
+    def _close_match(self) -> None:
+        """Pay for a hand that was cut short, and add the next match's allowance.
+
+        Otherwise an opponent could leave whenever it is about to lose, and make our risks free.
+        """
+        if self._standing is None:
+            return
+        if not self._standing.is_over:
+            self._settle(self._standing, None)
+        self.budget += self._allowance
+        self._standing = self._commitment = None
+
     def _commit(self, standing: Standing) -> _Commitment:
         if self._commitment is None or self._commitment.standing != standing:
             # A server with a larger bank than we were told takes us outside the solved states.
-            seat, at = standing.seat, min(max(standing.bank, 1), self._rules.banks[-1]) - 1
-            stage = self._stages[seat][at]
-            expected = self._opponent.expected_plan(1 - seat)
-            scores = favouring_bets(scores_against(self._aims[seat][at], expected))
-            thrift = _THRIFT if self.budget < inf else 0.0
+            seat, bank = standing.seat, min(max(standing.bank, 1), self._rules.banks[-1])
+            stage = self._stages[seat][bank - 1]
+            scores = favouring_bets(self._opponent.expected(self._aims(seat, bank)))
+            thrift = _THRIFT if self.budget < _PLENTY else 0.0
             plan = stage.program.best(scores, stage.value - self.budget, thrift)
             self._commitment = _Commitment(standing, stage, plan, scores)
         return self._commitment
 
-    def _earnings(self, commitment: _Commitment, hand: HandResult) -> float:
-        """What the opponent's moves provably gave away, less our plan's worst-case shortfall."""
-        _, stage, plan, _ = commitment
-        sighting = Sighting.of(hand, self._rules.deck)
-        their_scores = -contract("cs,csdt->dt", plan, stage.matrix)
-        their_best, their_gains = advantages(their_scores, sighting.seat)
+    def _settle(self, standing: Standing, sighting: Sighting | None) -> None:
+        """Credit what the opponent provably gave away, and charge our worst-case shortfall."""
+        if self.budget < inf:
+            commitment = self._commit(standing)
+            stage, plan = commitment.stage, commitment.as_played(self._reading)
+            their_scores = -contract("cs,csdt->dt", plan, stage.matrix)
+            their_best, their_gains = advantages(their_scores, 1 - standing.seat)
+            gift = self._gift(plan, their_gains, sighting) if sighting else 0.0
+            self.budget = max(0.0, self.budget + gift - float(stage.value + their_best))
+        self._commitment = self._reading = None
+
+    def _gift(self, plan: Array, their_gains: Array, sighting: Sighting) -> float:
+        """What the opponent's moves cost it, with the card that makes them the least bad."""
         gifts = np.zeros(len(plan))
-        for spot, move in decisions(hand.moves):
+        for spot, move in decisions(sighting.moves):
             if spot.seat == sighting.seat:
                 gifts -= their_gains[:, sequence(spot, move)] / self._chance_to_reach(plan, spot)
-        shortfall = stage.value + their_best
-        return float(min(gifts[card] for card in sighting.cards) - shortfall)
+        return float(min(gifts[card] for card in sighting.cards))
 
     def _chance_to_reach(self, plan: Array, spot: Spot) -> Array:
         """For each of the opponent's cards, the chance that the deal and our moves lead to `spot`.

@@ -1,19 +1,23 @@
 """A belief about the opponent's table: weights over samples from broad families of tables."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 
-from kuhnbot.game import SEATS, SPOTS, Deck, HandResult
+from kuhnbot.game import SPOTS, Deck, HandResult, Rules
 from kuhnbot.policy import Table
-from kuhnbot.solver.equilibrium import hand_equilibrium
+from kuhnbot.solver.counters import counter_values, odds_against_each, scores_at
+from kuhnbot.solver.equilibrium import hand_equilibrium, match_values
 from kuhnbot.solver.evidence import Sighting
-from kuhnbot.solver.sequences import Array, contract, grid_of, plan_of
+from kuhnbot.solver.sequences import Array, contract, grid_of
 
 _SAMPLES_PER_FAMILY = 300
 _SLIP = 0.01  # No sample is certain of a move, so that one surprise cannot rule it out.
 _RETHINK = 0.002  # Each hand's chance that the opponent has changed its ways.
 _TRUST_IN_PRIOR = 0.9
+# We never quite learn the table, so a bank is worth less than to its counter-strategy.
+_FORESIGHT = 0.7
 _FACING_A_BET = np.array([int(spot.facing_a_bet) for spot in SPOTS])
 
 
@@ -51,6 +55,7 @@ def _broad_families(deck: Deck, rng: np.random.Generator) -> Array:
             sensible,
             _near(equilibrium * rng.uniform(0, 1, (count, 1, 1)) ** _OPENS, 12, rng),
             rng.beta(0.6, 0.6, shape),
+            rng.random(shape),
         ]
     )
 
@@ -75,9 +80,18 @@ class Prior:
             )
         self.deck = deck
         self.grids = grids.clip(_SLIP, 1 - _SLIP)
-        # Samples run along the last axis, where the weighted sum of each hand is quickest.
-        self.plans = [np.moveaxis(plan_of(self.grids, seat), 0, -1).copy() for seat in SEATS]
+        self.aims = cache(self._aims)
         self.likelihood = cache(self._likelihood)
+
+    def _aims(self, rules: Rules) -> Callable[[int, int], Array]:
+        """(seat, bank) -> our scores against each sample. They have no part in the guarantee.
+
+        An outcome is worth the win rate that it leads to, against that sample.
+        """
+        odds = odds_against_each(rules.deck, self.grids)
+        values = _FORESIGHT * counter_values(rules, odds)
+        values += (1 - _FORESIGHT) * match_values(rules)[..., np.newaxis]
+        return cache(partial(scores_at, odds, values))
 
     def _likelihood(self, sighting: Sighting) -> Array:
         return contract("kc->k", sighting.likelihood(self.grids))
@@ -92,5 +106,6 @@ class OpponentModel:
         weights = self._weights * self._prior.likelihood(Sighting.of(hand, self._prior.deck))
         self._weights = weights * ((1 - _RETHINK) / weights.sum()) + _RETHINK * self._prior.weights
 
-    def expected_plan(self, seat: int) -> Array:
-        return contract("csk,k->cs", self._prior.plans[seat], self._weights)
+    def expected(self, scores: Array) -> Array:
+        """The mean of (card, sequence, sample) scores, by how likely each sample now is."""
+        return contract("csk,k->cs", scores, self._weights)

@@ -1,0 +1,102 @@
+"""Win rates over runs of matches, each against an unnamed opponent, as on a ladder."""
+
+from itertools import product
+from random import Random
+from statistics import fmean, stdev
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.common import Options
+from benchmarks.strategies import FIELD, STRANGERS
+from kuhnbot import Deck, HandResult, Policy, Rules, Strategy, Turn
+from kuhnbot.game import SPOT_AFTER, Moves, Reading, Standing
+from kuhnbot.solver import match
+from kuhnbot.solver.sequences import ROW, SPOTS_OF, Array, plan_of
+from kuhnbot.strategies.names import StrategyFactory, strategy_factory
+
+STRATEGIES = ("adaptive", "adaptive:floor=run", "adaptive:risk=0.5")
+RUNS = 300
+MATCHES_IN_A_RUN = 20
+
+
+class _Opponent(NamedTuple):
+    """A table, with the values and scores of its best counter-strategy."""
+
+    grid: Array
+    values: Array
+    scores: Array
+
+    @staticmethod
+    def of(grid: Array, rules: Rules) -> "_Opponent":
+        grids = np.array([grid] * len(rules.banks))
+        _, values = match.counter_strategy(rules, grids)
+        return _Opponent(grid, values, match.match_scores(rules, grids, values))
+
+
+def win_rates(options: Options) -> None:
+    for cards in (3, 4):
+        rules, rng = Rules(Deck.of(cards)), np.random.default_rng(cards)
+        paths = sorted(FIELD.glob(f"*-{cards}.json"))
+        field = [match.grids_of(Policy.load(path), rules)[0] for path in paths]
+        strangers = list(rng.random((STRANGERS, len(ROW), cards)))
+        for title, grids in (("the field", field), ("strangers", strangers)):
+            opponents = [_Opponent.of(grid, rules) for grid in grids]
+            ceiling = fmean(match.at_start(rules, opponent.values) for opponent in opponents)
+            print(f"{cards} cards, {title}; knowing each opponent in advance wins {ceiling:.3f}")
+            for name in STRATEGIES:
+                factory = strategy_factory(name, rules)
+                runs = [_play_run(factory, rules, opponents, seed) for seed in range(RUNS)]
+                wins, regrets = zip(*runs, strict=True)
+                print(
+                    f"  {name:18} {ceiling - fmean(regrets):.3f} +- {_margin(regrets):.3f}, "
+                    f"counted {fmean(wins):.3f} +- {_margin(wins):.3f}",
+                    flush=True,
+                )
+
+
+def _margin(samples: tuple[float, ...]) -> float:
+    return float(1.96 * stdev(samples) / len(samples) ** 0.5)
+
+
+def _play_run(
+    factory: StrategyFactory, rules: Rules, opponents: list[_Opponent], seed: int
+) -> Array:
+    """The mean wins and regret of a run's matches."""
+    strategy, results = factory(), []
+    for number in range(MATCHES_IN_A_RUN):
+        rng = Random(f"{seed}-{number}")
+        strategy.on_new_opponent()
+        results.append(_play_match(strategy, rules, rng.choice(opponents), rng))
+    return np.array(results).mean(axis=0)  # type: ignore[no-any-return]
+
+
+def _play_match(
+    strategy: Strategy, rules: Rules, opponent: _Opponent, rng: Random
+) -> tuple[bool, float]:
+    """Whether we won, and our regret: the win rate that our tables gave up against the counter's.
+
+    The counter's win rate less the mean regret is our own, with little of the cards' luck in it.
+    """
+    strategy.on_match_start(rules)
+    standing, regret = rules.start(rng.randrange(2)), 0.0
+    while not standing.is_over:
+        ours, state = _grid_now(strategy, rules.deck, standing), (standing.seat, standing.bank - 1)
+        regret += opponent.values[state] - (plan_of(ours, state[0]) * opponent.scores[state]).sum()
+        cards = rng.choice(rules.deck.deals)
+        moves: Moves = ()
+        while spot := SPOT_AFTER.get(moves):
+            grid = ours if spot.seat == standing.seat else opponent.grid
+            moves += (spot.draw(grid[ROW[spot], rules.deck.ranks.index(cards[spot.seat])], rng),)
+        hand = HandResult.seen_from(standing, moves, cards)
+        strategy.on_hand_end(hand)
+        standing = standing.after(hand.chips)
+    return standing.is_won, regret
+
+
+def _grid_now(strategy: Strategy, deck: Deck, standing: Standing) -> Array:
+    grid = np.zeros((len(ROW), len(deck)))
+    for spot, (card, rank) in product(SPOTS_OF[standing.seat], enumerate(deck)):
+        turn = Turn(deck, rank, spot, standing.bank, standing.opponent_bank, Reading.certain(rank))
+        grid[ROW[spot], card] = strategy.confidence(turn)
+    return grid
