@@ -1,5 +1,6 @@
 """The linear program of one hand, for one seat."""
 
+from functools import cache
 from threading import Lock
 
 import highspy
@@ -15,6 +16,7 @@ _TOLERANCE = 1e-10
 _SLACKS = (1e-10, 1e-9, 1e-8, 1e-7)
 
 
+@cache
 def _flow(seat: int, cards: int) -> tuple[Array, Array]:
     """Rows and right-hand sides which say that each spot's two moves add up to its reach."""
     rows = np.zeros((len(SPOTS_OF[seat]), SEQUENCES))

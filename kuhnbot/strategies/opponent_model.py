@@ -1,7 +1,7 @@
 """A belief about the opponent's table: weights over samples from broad families of tables."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -18,6 +18,7 @@ _RETHINK = 0.002  # Each hand's chance that the opponent has changed its ways.
 _TRUST_IN_PRIOR = 0.9
 # We never quite learn the table, so a bank is worth less than to its counter-strategy.
 _FORESIGHT = 0.7
+_STATES_KEPT = 32  # Their scores take a quarter of a MiB each, and a large bank has hundreds.
 _FACING_A_BET = np.array([int(spot.facing_a_bet) for spot in SPOTS])
 
 
@@ -91,7 +92,7 @@ class Prior:
         odds = odds_against_each(rules.deck, self.grids)
         values = _FORESIGHT * counter_values(rules, odds)
         values += (1 - _FORESIGHT) * match_values(rules)[..., np.newaxis]
-        return cache(partial(scores_at, odds, values))
+        return lru_cache(_STATES_KEPT)(partial(scores_at, odds, values))
 
     def _likelihood(self, sighting: Sighting) -> Array:
         return contract("kc->k", sighting.likelihood(self.grids))
