@@ -8,12 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.common import Options
-from benchmarks.strategies import FIELD, STRANGERS
-from kuhnbot import Deck, HandResult, Policy, Rules, Strategy, Turn
+from benchmarks.strategies import STRANGERS
+from kuhnbot import Deck, HandResult, Rules, Strategy, Turn, make_strategy
+from kuhnbot.arena.entrants import FIELD, with_the_field
 from kuhnbot.game import SPOT_AFTER, Moves, Reading, Standing
 from kuhnbot.solver import match
 from kuhnbot.solver.sequences import ROW, SPOTS_OF, Array, plan_of
-from kuhnbot.strategies.names import StrategyFactory, strategy_factory
+from kuhnbot.strategies.base import starting_policy
+from kuhnbot.strategies.names import StrategyFactory, built_in_factory
+from kuhnbot.strategies.syntax import StrategyName
 
 STRATEGIES = ("adaptive", "adaptive:floor=run", "adaptive:risk=0.5")
 RUNS = 300
@@ -37,15 +40,15 @@ class _Opponent(NamedTuple):
 def win_rates(options: Options) -> None:
     for cards in (3, 4):
         rules, rng = Rules(Deck.of(cards)), np.random.default_rng(cards)
-        paths = sorted(FIELD.glob(f"*-{cards}.json"))
-        field = [match.grids_of(Policy.load(path), rules)[0] for path in paths]
+        members = [make_strategy(name, cards) for name in sorted(with_the_field([FIELD]))]
+        field = [match.grids_of(starting_policy(member, rules), rules)[0] for member in members]
         strangers = list(rng.random((STRANGERS, len(ROW), cards)))
         for title, grids in (("the field", field), ("strangers", strangers)):
             opponents = [_Opponent.of(grid, rules) for grid in grids]
             ceiling = fmean(match.at_start(rules, opponent.values) for opponent in opponents)
             print(f"{cards} cards, {title}; knowing each opponent in advance wins {ceiling:.3f}")
             for name in STRATEGIES:
-                factory = strategy_factory(name, rules)
+                factory = built_in_factory(StrategyName.parse(name), rules)
                 runs = [_play_run(factory, rules, opponents, seed) for seed in range(RUNS)]
                 wins, regrets = zip(*runs, strict=True)
                 print(
