@@ -71,15 +71,17 @@ def _textbook(spec: StrategyName, rules: Rules) -> StrategyFactory:
 
 def _adaptive(spec: StrategyName, rules: Rules) -> StrategyFactory:
     from kuhnbot.strategies.adaptive import NO_LIMIT, Adaptive
-    from kuhnbot.strategies.opponent_model import Prior
+    from kuhnbot.strategies.opponent_model import Prior, broad_prior
 
     spec.allow(["risk", "prior", "floor"])
     risk = spec.number("risk", highest=str(NO_LIMIT)) or 0.0
     floor, floors = spec.text("floor") or "opponent", ("opponent", "run")
     if floor.lower() not in floors:
         raise InputError(f"adaptive: there is no floor '{floor}'. {suggest(floor, floors)}")
-    path = spec.text("prior")
-    prior = Prior(rules.deck, Policy.load(Path(path).expanduser(), rules).table if path else None)
+    if path := spec.text("prior"):
+        prior = Prior(rules.deck, Policy.load(Path(path).expanduser(), rules).table)
+    else:
+        prior = broad_prior(rules.deck)
     Adaptive(rules, prior)  # Solves the match now, and not when the first card is waiting.
     return lambda: Adaptive(rules, prior, risk, pools_budget=floor.lower() == "run")
 

@@ -98,6 +98,12 @@ class Prior:
         return contract("kc->k", sighting.likelihood(self.grids))
 
 
+@cache
+def broad_prior(deck: Deck) -> Prior:
+    """Shared, because a prior's aims take several MiB, and an arena may hold many variants."""
+    return Prior(deck)
+
+
 class OpponentModel:
     def __init__(self, prior: Prior) -> None:
         self._prior = prior
