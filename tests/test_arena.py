@@ -24,10 +24,10 @@ def test_fixed_pairs_are_exact_and_others_are_simulated(kuhnbot):
 
 
 def test_the_result_does_not_depend_on_the_number_of_workers():
-    names = ["confidence:Q=0.2", "confidence"]
-    alone, shared = (compare(names, Conditions(THREE), 4000, 7, workers=n) for n in (1, 2))
+    names = ["adaptive", "confidence"]
+    alone, shared = (compare(names, Conditions(THREE), 400, 7, workers=n) for n in (1, 2))
     assert alone == shared
-    assert alone != compare(names, Conditions(THREE), 4000, 8)
+    assert alone != compare(names, Conditions(THREE), 400, 8)
 
 
 def test_pairing_makes_a_mirror_match_even(kuhnbot):

@@ -5,7 +5,7 @@ import pytest
 
 from kuhnbot import Rules, solver
 from kuhnbot.arena import Conditions, compare
-from kuhnbot.arena.luck import evidence_in, skill_scores
+from kuhnbot.arena.luck import count_moves, skill_scores
 from kuhnbot.arena.simulation import play
 from kuhnbot.players.opening import open_player
 from kuhnbot.players.player import Seating
@@ -28,9 +28,9 @@ def exact(names, rules=THREE):
 def test_a_true_fit_leaves_no_luck_and_a_wrong_one_no_bias(rules):
     names = ["frozen-confidence", "random"]
     traces = traces_of(names, rules, 400)
-    true = skill_scores(rules, traces[:50], evidence_in(rules, traces[50:]))
+    true = skill_scores(rules, traces[:50], count_moves(rules, traces[50:]))
     assert true == pytest.approx([exact(names, rules)] * 50, abs=0.01)
-    strangers = evidence_in(rules, traces_of(["top-card", "always-bet"], rules, 50))
+    strangers = count_moves(rules, traces_of(["top-card", "always-bet"], rules, 50))
     rate, margin = mean_of(skill_scores(rules, traces, strangers))
     assert rate.value == pytest.approx(exact(names, rules), abs=1.5 * margin)
 

@@ -7,6 +7,7 @@ Each averages zero whatever the fit is, so long as a match never has a part in i
 
 from collections.abc import Sequence
 from functools import cache
+from math import prod
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,21 +33,19 @@ def _entries(rules: Rules) -> NDArray[np.intp]:
     return np.asarray(np.ravel_multi_index(entry, (2, banks, len(SPOTS), len(deck))))
 
 
-def count_moves(rules: Rules, traces: Sequence[Trace], stated_weight: float = 1.0) -> Array:
-    """(bets and calls, or all moves; side; bank - 1; spot; card)"""
+def count_moves(rules: Rules, traces: Sequence[Trace]) -> Array:
+    """(bets and calls, all moves, or moves drawn from a stated mix; side; bank - 1; spot; card)"""
     shape = 2, len(rules.banks), len(SPOTS), len(rules.deck)
     nodes, taken, expected = _joined(traces)
-    entries, weights = _entries(rules).ravel()[nodes], np.where(taken == expected, 1, stated_weight)
-    sums = [np.bincount(entries, w, int(np.prod(shape))) for w in (weights * expected, weights)]
-    return np.reshape(sums, (2, *shape))
-
-
-def evidence_in(rules: Rules, traces: Sequence[Trace]) -> Array:
-    return count_moves(rules, traces, _STATED_WEIGHT)
+    entries, columns = (
+        _entries(rules).ravel()[nodes],
+        (expected, None, abs(taken - expected) > 1e-4),
+    )
+    return np.reshape([np.bincount(entries, c, prod(shape)) for c in columns], (-1, *shape))
 
 
 def skill_scores(rules: Rules, traces: Sequence[Trace], evidence: Array) -> list[float]:
-    """Each trace's score less its luck. `evidence` must come from other matches."""
+    """Each trace's score less its luck. `evidence` must count the moves of other matches."""
     if rules.bank > MAX_BANK:
         return [trace.score for trace in traces]
     deal_luck, swing = _worth(rules, _fit(evidence))
@@ -64,8 +63,9 @@ def _joined(traces: Sequence[Trace]) -> tuple[NDArray[np.intp], Array, Array]:
 
 def _fit(evidence: Array) -> Array:
     """Each bank's table leans on what the player does at all banks, until it can stand alone."""
-    bets, seen = evidence
-    all_bets, all_seen = evidence.sum(axis=2, keepdims=True)
+    counts = evidence[:2] * np.where(evidence[2], _STATED_WEIGHT, 1)
+    bets, seen = counts
+    all_bets, all_seen = counts.sum(axis=2, keepdims=True)
     pooled = (all_bets + _EVEN_WEIGHT / 2) / (all_seen + _EVEN_WEIGHT)
     # Banks that plainly differ from the pool get less of it: a last-chip rule shows at once.
     surprise = (bets - seen * pooled) ** 2 / (seen * pooled * (1 - pooled) + 1e-9)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from kuhnbot.arena.luck import evidence_in, skill_scores
+from kuhnbot.arena.luck import count_moves, skill_scores
 from kuhnbot.arena.simulation import Trace
 from kuhnbot.game import Rules
 from kuhnbot.players.faults import Tally
@@ -77,7 +77,7 @@ class RunningScore:
             self.traces, self.hands = self.traces + 1, self.hands + trace.hands
             if self.traces >= _PILOT and self.traces == next_checkpoint(self.traces - 1):
                 self._scores += self._open_scores()
-                latest, self._open = evidence_in(self._rules, self._open), []
+                latest, self._open = count_moves(self._rules, self._open), []
                 self._evidence = latest if self._evidence is None else self._evidence + latest
 
     def estimate(self) -> tuple[Estimate, float]:
@@ -91,7 +91,7 @@ class RunningScore:
         if self._evidence is not None:
             return skill_scores(self._rules, self._open, self._evidence)
         folds = [self._open[start::_FOLDS] for start in range(min(_FOLDS, len(self._open)))]
-        parts = np.array([evidence_in(self._rules, fold) for fold in folds])
+        parts = np.array([count_moves(self._rules, fold) for fold in folds])
         return [
             score
             for index, fold in enumerate(folds)

@@ -108,7 +108,7 @@ def _watch(guard: Guard, seed: str, until: float) -> tuple[Array, int]:
     rules = guard.seating.rules
     with open_player("random", Seating(rules)) as sparring:
         trace = play((guard, sparring), Conditions(rules), seed, until)
-    return count_moves(rules, [trace])[:, 0], trace.hands
+    return count_moves(rules, [trace])[:2, 0], trace.hands
 
 
 def _usual_banks(bets: Array, seen: Array) -> NDArray[np.bool_]:

@@ -36,6 +36,9 @@ NO_LIMIT = 0.5
 # What a unit of budget is worth later on, so that it is not all spent on the first faint hunch.
 _THRIFT = 0.1
 _PLENTY = 0.5  # A budget that needs no thrift.
+# A tie would go to whichever plan the solver found last, for any instance, and a seeded arena would
+# then depend on its workers. So an early bet is better than a later call, most with a high card.
+_TIE_BREAK = 1e-7 * np.outer([1.0, 1.3, 1.7, 2.3], [0, 1, 0, 0.1])
 
 
 class _Commitment(NamedTuple):
@@ -124,6 +127,7 @@ class Adaptive(Strategy):
             seat, bank = standing.seat, min(max(standing.bank, 1), self._rules.banks[-1])
             stage = self._stages[seat][bank - 1]
             scores = favouring_bets(self._opponent.expected(self._aims(seat, bank)))
+            scores += _TIE_BREAK[: len(scores)]
             thrift = _THRIFT if self.budget < _PLENTY else 0.0
             plan = stage.program.best(scores, stage.value - self.budget, thrift)
             self._commitment = _Commitment(standing, stage, plan, scores)

@@ -36,11 +36,11 @@ def mean_of(scores: Sequence[float]) -> tuple[Estimate, float]:
     a rare event has yet to show.
     """
     count = len(scores)
-    mean = round(fsum(scores) / count, 9) if count else 0.5  # So that even is exactly 0.5.
+    mean = round(fsum(scores) / count, 6) if count else 0.5  # So that even is exactly 0.5.
     margin = 1.0
     if count > 1:
         squares = fsum((score - mean) ** 2 for score in scores) + _SURPRISE**2
-        margin = min(1.0, round(student_t(count - 1) * sqrt(squares / (count - 1) / count), 9))
+        margin = min(1.0, round(student_t(count - 1) * sqrt(squares / (count - 1) / count), 6))
     return around(mean, margin), margin
 
 
