@@ -13,6 +13,7 @@ from benchmarks.common import Options
 
 BENCHMARKS = {
     "accuracy": reader.accuracy,
+    "pictures": reader.pictures,
     "reading": reader.speed,
     "start": reader.start_up,
     "training": reader.training,

@@ -26,11 +26,14 @@ from benchmarks.common import (
     seconds,
 )
 from kuhnbot.cards.features import features_of
+from kuhnbot.cards.reader import read_card
 from kuhnbot.cards.samples import UNSEEN_FONTS, CardStyle, as_jpeg, rescaled
 from kuhnbot.cards.scoring import accuracy_by_noise, score
 from kuhnbot.cli.display import plots
-from kuhnbot.model import CardReader, load_model
+from kuhnbot.game import RANKS
+from kuhnbot.model import CardReader, identify, load_model
 from kuhnbot.protocol.wire import SERVICE
+from tests.pictures import WITH_A_CARD, WITHOUT_A_CARD
 
 IMAGES = 10_000
 SETS = {
@@ -43,6 +46,7 @@ SETS = {
 
 def accuracy(options: Options) -> None:
     reader, rng = CardReader("shipped"), np.random.default_rng(20_000)
+    alone = CardReader("shipped", second_opinion=False)
     sets = {name: style.sample(IMAGES, rng) for name, style in SETS.items()}
     wear = {"JPEG 75": partial(as_jpeg, quality=75), "rescaled": partial(rescaled, rng=rng)}
     for name, damage in wear.items():
@@ -52,14 +56,33 @@ def accuracy(options: Options) -> None:
     for name, labelled in sets.items():
         result = score(reader, labelled)
         figures = "{:.4f} ({:.4f} to {:.4f})".format(*result.accuracy)
-        print(f"{name:13} {figures}, calibration error {result.calibration_error:.4f}")
+        print(
+            f"{name:13} {figures}, calibration error {result.calibration_error:.4f}, "
+            f"network alone {score(alone, labelled).accuracy.value:.4f}"
+        )
     curve = accuracy_by_noise(reader, 2000, CardStyle(), rng)
     plots.accuracy_against_noise(options.plots / "accuracy.png", curve)
 
 
+def pictures(options: Options) -> None:
+    reader, rng = CardReader("shipped"), np.random.default_rng(20_000)
+    for name, make in WITH_A_CARD.items():
+        read = [(identify(make(rank, rng), reader), rank) for rank in RANKS * 25]
+        right, none = sum(a == b for a, b in read), sum(a is None for a, _ in read)
+        print(f"{name:15} {right} of {len(read)} right, {none} 'no card'")
+    for name, make in WITHOUT_A_CARD.items():
+        none = sum(identify(make(rng), reader) is None for _ in range(100))
+        print(f"{name:15} {none} of 100 'no card'")
+
+
 def speed(options: Options) -> None:
     reader, network = CardReader("shipped"), load_model("shipped")
-    cards = CardStyle().sample(100, np.random.default_rng(0)).cards
+    hard = CardStyle((0.95, 0.95)).sample(1, np.random.default_rng(0)).cards[0]
+    alone = CardReader("shipped", second_opinion=False)
+    turns = [[seconds(partial(read_card, hard, r)) for r in (reader, alone)] for _ in range(500)]
+    both, one = np.median(turns, axis=0)
+    print(f"The hardest card: {both * 1e3:.2f} ms, {both / one:.1f} times the network alone")
+    cards = SETS["default"].sample(100, np.random.default_rng(0)).cards
     images, features = cycle(map(Image.fromarray, cards)), features_of(cards[:1])
     for busy in (0, os.cpu_count() or 1):
         for size in SIZES:
@@ -102,7 +125,7 @@ def start_up(options: Options) -> None:
 def training(options: Options) -> None:
     for flags in ("--fresh 0", ""):
         trained = kuhnbot_json(f"train --seed 1 {flags}")
-        heavy = kuhnbot_json("evaluate --noise 0.9 --seed 2")["accuracy"]
+        heavy = kuhnbot_json("evaluate --noise 0.9 --seed 2 --network-only")["accuracy"]
         print(
             f"train {flags}: {trained['seconds']:.0f} s, "
             f"test accuracy {trained['test_accuracy']:.4f}, n90 {heavy:.3f}"

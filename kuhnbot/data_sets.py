@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from kuhnbot.cards import folders
 from kuhnbot.cards.features import Floats, features_of
 from kuhnbot.cards.folders import read_folder, split, write_folder
 from kuhnbot.cards.image_files import card_pixels
@@ -13,8 +14,8 @@ from kuhnbot.cards.samples import CardStyle
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import StrPath, replacing
 
-TRAINING_IMAGE_DIR = Path("data", "training_images")
-TEST_IMAGE_DIR = Path("data", "test_images")
+TRAINING_IMAGE_DIR = folders.TRAINING_IMAGE_DIR
+TEST_IMAGE_DIR = folders.TEST_IMAGE_DIR
 FEATURE_IMAGE_DIR = Path("data", "feature_images")
 
 

@@ -9,8 +9,8 @@ from PIL import Image
 
 from kuhnbot import data_sets
 from kuhnbot.cards.folders import read_folder, split
-from kuhnbot.cards.image_files import card_pixels
 from kuhnbot.cards.model_file import find_reader
+from kuhnbot.cards.pictures import find_card
 from kuhnbot.cards.reader import CardNetwork, CardReader, read_card
 from kuhnbot.cards.recipe import Recipe
 from kuhnbot.cards.scoring import score
@@ -70,10 +70,10 @@ def load_model(model: StrPath | None = None) -> keras.Model:
 
 def evaluate_model(model: CardNetwork, data_dir: StrPath) -> float:
     """The accuracy of a Keras model or a CardReader on a labelled folder."""
-    return score(model, read_folder(data_dir)).accuracy.value
+    return score(model, read_folder(data_dir, blank_if_no_card=True)).accuracy.value
 
 
 def identify(image: Image.Image, model: CardNetwork) -> str | None:
-    """The rank that a Keras model or a CardReader sees, or None if the image is blank."""
-    reading = read_card(card_pixels(image), model)
+    """The rank that a Keras model or a CardReader sees, or None if the picture holds no card."""
+    reading = read_card(find_card(image), model)
     return reading.rank if reading else None

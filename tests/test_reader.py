@@ -1,6 +1,7 @@
 """The shipped reader, on files as people have them."""
 
 import struct
+import sys
 import zlib
 from pathlib import Path
 
@@ -8,13 +9,14 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from kuhnbot import InputError
+from kuhnbot import InputError, data_sets
 from kuhnbot.cards import model_file
-from kuhnbot.cards.image_files import card_pixels, read_card_file
-from kuhnbot.cards.samples import CardStyle, Labelled, as_jpeg
+from kuhnbot.cards.image_files import card_pixels, read_picture
+from kuhnbot.cards.reader import probabilities_of
+from kuhnbot.cards.samples import UNSEEN_FONTS, CardStyle, Labelled, as_jpeg, rescaled
 from kuhnbot.cards.scoring import score
 from kuhnbot.game import RANKS
-from kuhnbot.model import CardReader, identify
+from kuhnbot.model import CardReader, evaluate_model, identify
 from tests.helpers import card, write
 
 
@@ -37,11 +39,31 @@ def test_the_course_servers_cards_are_read(reader, course_cards, wear):
     assert score(reader, Labelled(cards, ranks)).accuracy.value >= 0.99
 
 
-@pytest.mark.parametrize(("noise", "least", "error"), [(0.8, 0.99, 0.01), (0.95, 0.69, 0.04)])
+@pytest.mark.parametrize(
+    ("noise", "least", "error"), [(0.8, 1, 0.001), (0.9, 0.997, 0.005), (0.95, 0.955, 0.02)]
+)
 def test_heavy_noise_is_read_with_honest_probabilities(reader, noise, least, error):
-    result = score(reader, CardStyle((noise, noise)).sample(3000, np.random.default_rng(0)))
+    result = score(reader, CardStyle((noise, noise)).sample(1000, np.random.default_rng(0)))
     assert result.accuracy.value >= least
     assert result.calibration_error <= error
+
+
+def test_the_second_opinion_leaves_other_fonts_and_resaved_cards_to_the_network(reader):
+    rng, alone = np.random.default_rng(0), CardReader("shipped", second_opinion=False)
+    noisy = CardStyle((0.5, 0.7)).sample(60, rng).cards
+    foreign = CardStyle(fonts=UNSEEN_FONTS).sample(100, rng).cards
+    cards = np.array(
+        [*foreign, *(as_jpeg(c, 75) for c in noisy), *(rescaled(c, rng) for c in noisy)]
+    )
+    ranks = [probabilities_of(cards, network).argmax(axis=1) for network in (reader, alone)]
+    assert np.array_equal(*ranks)
+
+
+def test_the_network_can_be_measured_alone(kuhnbot):
+    command = "evaluate --noise 0.95 --count 100 --seed 1 --json"
+    (both,), (alone,) = kuhnbot(command).json, kuhnbot(command, "--network-only").json
+    assert alone["accuracy"] < 0.85 < both["accuracy"]
+    assert (alone["second_opinion"], both["second_opinion"]) == (False, True)
 
 
 def test_the_score_exposes_a_confident_guesser():
@@ -72,7 +94,7 @@ def on_transparent_background(image):
 )
 def test_a_lossless_file_gives_the_same_pixels_under_any_name(format_, convert):
     convert(Image.fromarray(card("Q"))).save("card.txt", format_)
-    assert np.array_equal(read_card_file("card.txt"), card("Q"))
+    assert np.array_equal(card_pixels(read_picture("card.txt")), card("Q"))
 
 
 @pytest.mark.parametrize(("suffix", "mode"), [("jpg", "L"), ("jpg", "CMYK"), ("webp", "RGB")])
@@ -114,6 +136,24 @@ def test_a_labelled_folder_may_hold_clutter_but_no_unlabelled_image(kuhnbot):
     assert (result["images"], result["accuracy"], result["confusion"]["J"]["Q"]) == (2, 0.5, 1)
     Image.fromarray(card("K")).save("cards/apple.png")
     assert kuhnbot("evaluate cards").fails_with("apple.png gives no rank")
+
+
+def test_a_folder_for_each_rank_labels_its_images(kuhnbot, reader):
+    for rank, folder in zip(RANKS, ("J", "q", "King", "aces"), strict=True):
+        data_sets.save_without_generate(Image.fromarray(card(rank)), "a1.png", f"cards/{folder}")
+    (result,) = kuhnbot("evaluate cards --json").json
+    assert (result["images"], result["accuracy"]) == (4, 1)
+    assert evaluate_model(reader, "cards") == 1
+    assert data_sets.load_data_set("cards")[1].sum(axis=0).tolist() == [1, 1, 1, 1]
+
+
+def test_a_missing_runtime_library_is_named(kuhnbot, monkeypatch):
+    write("ai_edge_litert/__init__.py", "raise ImportError('DLL load failed while importing')")
+    monkeypatch.syspath_prepend(Path.cwd())
+    for module in ("ai_edge_litert", "ai_edge_litert.interpreter"):
+        monkeypatch.delitem(sys.modules, module, raising=False)
+    ran = kuhnbot("evaluate")
+    assert ran.fails_with("DLL load failed", "MSVCP140.dll", "Redistributable", code=1)
 
 
 def test_evaluate_generates_images_and_plots(kuhnbot):

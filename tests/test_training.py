@@ -1,7 +1,10 @@
 """Small networks, trained for real."""
 
+import os
+import shutil
 from pathlib import Path
 
+import keras
 import numpy as np
 import pytest
 from PIL import Image
@@ -9,8 +12,11 @@ from PIL import Image
 from kuhnbot import KuhnbotError, data_sets, model
 from kuhnbot.cards import network
 from kuhnbot.cards.features import features_of
+from kuhnbot.cards.model_file import SHIPPED_READER
 from kuhnbot.support import extras
-from tests.helpers import card
+from tests.helpers import card, start, write
+
+TINY = "--training 8 --test 40 --fresh 0 --epochs 1 --width 1 --seed 1"
 
 
 def test_the_network_has_five_layers():
@@ -49,6 +55,48 @@ def test_train_leaves_a_model_that_play_uses(kuhnbot):
     }
     assert f"Card reader: {Path('models/card_reader.tflite')}" in kuhnbot("play").out
     assert "Card reader: shipped" in kuhnbot("play --model shipped").out
+
+
+def files_in(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).glob("card_reader.*")}
+
+
+def test_train_keeps_every_previous_model_and_says_when_the_new_one_is_worse(kuhnbot):
+    good = files_in(shutil.copytree(SHIPPED_READER.parent, "models"))
+    kept = Path("models/previous-1")
+    ran = kuhnbot("train --json", TINY)
+    (result,) = ran.json
+    assert result["test_accuracy"] < result["previous_accuracy"] == 1
+    assert (result["worse"], result["previous_model"]) == (True, str(kept))
+    assert "worse than the previous one" in ran.err
+    assert f"To go back, add '--model {kept}'" in ran.err
+    bad = files_in("models")
+    assert network.save(network.build(1), Path("models")) == Path("models/previous-2")
+    assert (files_in(kept), files_in("models/previous-2")) == (good, bad)
+    (back,) = kuhnbot("evaluate --count 40 --seed 1 --network-only --json --model", kept).json
+    assert back["accuracy"] == 1
+
+
+def test_train_ignores_another_keras_back_end_and_a_damaged_previous_model():
+    write("keras/keras.json", '{"backend": "torch"}')
+    write("models/card_reader.tflite", "damaged")
+    settings = {"KERAS_BACKEND": "jax", "KERAS_HOME": str(Path("keras").resolve())}
+    process = start("train", *TINY.split(), env=os.environ | settings)
+    out, err = process.communicate()
+    assert process.returncode == 0, err
+    assert "worse than the shipped one" in err
+    assert "To go back, add '--model shipped'" in out
+
+
+def test_a_model_from_a_newer_keras_is_not_called_damaged(monkeypatch):
+    monkeypatch.setattr(keras, "version", lambda: "3.9.0")
+    monkeypatch.setattr(keras.saving, "load_model", lambda *_, **__: int("an unknown setting"))
+    with pytest.raises(KuhnbotError, match=r"Keras 3\.9\.0 cannot load it.*--upgrade keras"):
+        model.load_model("shipped")
+    shutil.copytree(SHIPPED_READER.parent, "models")
+    write("models/card_reader.keras", "damaged")
+    with pytest.raises(KuhnbotError, match="missing or damaged"):
+        model.load_model()
 
 
 @pytest.mark.parametrize(

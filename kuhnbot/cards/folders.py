@@ -1,6 +1,6 @@
-"""Folders of labelled cards, with files named like `K_39.png`."""
+"""Folders of labelled cards, with files named like `K_39.png` or `K/39.png`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from hashlib import sha256
 from pathlib import Path
 
@@ -8,14 +8,24 @@ import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from kuhnbot.cards.image_files import image_paths, rank_in_name, read_card_file
-from kuhnbot.cards.render import Pixels
+from kuhnbot.cards.image_files import card_pixels, image_paths, rank_in_name, read_picture
+from kuhnbot.cards.pictures import find_card
+from kuhnbot.cards.render import SIZE, WHITE, Pixels
 from kuhnbot.cards.samples import Labelled
 from kuhnbot.game import RANKS
 from kuhnbot.support.errors import InputError, KuhnbotError, reason
 from kuhnbot.support.files import StrPath, replacing
 
+TRAINING_IMAGE_DIR = Path("data", "training_images")
+TEST_IMAGE_DIR = Path("data", "test_images")
+
 _MARK = "kuhnbot-generated"
+_BLANK = np.full((SIZE, SIZE), WHITE, np.uint8)
+_RANK_FOLDERS = {
+    name: word[0].upper()
+    for word in ("jack", "queen", "king", "ace")
+    for name in (word[0], word, f"{word}s")
+}
 
 
 def _fingerprint(name: str, card: Pixels) -> str:
@@ -27,7 +37,7 @@ def _is_generated(path: Path) -> bool:
     try:
         with Image.open(path, formats=["PNG"]) as image:
             mark = image.info.get(_MARK)
-        return mark is not None and mark == _fingerprint(path.name, read_card_file(path))
+        return mark is not None and mark == _fingerprint(path.name, card_pixels(read_picture(path)))
     except Exception:  # Whatever cannot be read is not ours to delete.
         return False
 
@@ -53,22 +63,40 @@ def write_folder(folder: StrPath, labelled: Labelled) -> None:
             Image.fromarray(card).save(draft, pnginfo=mark)
 
 
-def read_folder(folder: StrPath, on_error: Callable[[InputError], None] | None = None) -> Labelled:
-    """Every image in `folder`. A broken or unlabelled one is raised, or passed to `on_error`."""
+def read_folder(
+    folder: StrPath,
+    on_error: Callable[[InputError], None] | None = None,
+    *,
+    blank_if_no_card: bool = False,
+) -> Labelled:
+    """The card in every image in `folder`, and in its subfolders that are named after a rank.
+
+    A broken or unlabelled image is raised, or passed to `on_error`. One in which no card is found
+    is taken whole, on its label's word, unless `blank_if_no_card`.
+    """
     cards, ranks = [], []
-    for path in image_paths(folder):
+    for path, folder_rank in _labelled_paths(Path(folder)):
         try:
-            rank, card = rank_in_name(path), read_card_file(path)
+            rank, picture = folder_rank or rank_in_name(path), read_picture(path)
         except InputError as error:
             if on_error is None:
                 raise
             on_error(error)
-        else:
-            cards.append(card)
-            ranks.append(RANKS.index(rank))
+            continue
+        if (card := find_card(picture)) is None:
+            card = _BLANK if blank_if_no_card else card_pixels(picture)
+        cards.append(card)
+        ranks.append(RANKS.index(rank))
     if not cards:
-        raise InputError(f"{folder} holds no labelled images, named like K_39.png.")
+        raise InputError(f"{folder} holds no labelled images, named like K_39.png or K/39.png.")
     return Labelled(np.array(cards), np.array(ranks))
+
+
+def _labelled_paths(folder: Path) -> Iterator[tuple[Path, str | None]]:
+    yield from ((path, None) for path in image_paths(folder))
+    for inner in sorted(folder.iterdir()):
+        if (rank := _RANK_FOLDERS.get(inner.name.lower())) and inner.is_dir():
+            yield from ((path, rank) for path in image_paths(inner))
 
 
 def split(labelled: Labelled, n_validation: int) -> tuple[Labelled, Labelled]:

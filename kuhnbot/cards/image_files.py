@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from kuhnbot.cards.render import SIZE, WHITE, Pixels
+from kuhnbot.cards.render import LEAST_CONTRAST, SIZE, WHITE, Pixels
 from kuhnbot.game import RANKS
 from kuhnbot.support.errors import InputError, reason
 from kuhnbot.support.files import StrPath
@@ -24,34 +24,41 @@ def card_pixels(image: Image.Image) -> Pixels:
     if image.size != (SIZE, SIZE):
         # Sampling each cell's centre undoes an enlargement; averaging would blur the noise in.
         image = image.resize((SIZE, SIZE), Image.Resampling.NEAREST)
+    return in_grey(image)
+
+
+def in_grey(image: Image.Image) -> Pixels:
     if image.mode.startswith(("I", "F")):
         return _from_deep_grey(image)
     if image.mode == "LAB":  # Pillow cannot convert it.
         image = image.getchannel("L")
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(image.convert("L"))
+    if not image.has_transparency_data:
+        return np.asarray(image.convert("L"))
+    grey, alpha = image.convert("RGBA").convert("LA").split()
+    on_white = np.asarray(Image.composite(grey, Image.new("L", image.size, WHITE), alpha))
+    # White ink on a clear background shows only in the alpha channel.
+    return WHITE - np.asarray(alpha) if on_white.min() > WHITE - LEAST_CONTRAST else on_white
 
 
 def _from_deep_grey(image: Image.Image) -> Pixels:
-    """Pillow clips 16-bit and floating-point grey to 8 bits, where it has to be scaled."""
+    """Pillow clips deeper grey to 8 bits, where it has to be scaled from the bits in use."""
     values = np.nan_to_num(np.asarray(image, np.float64))
     transparent = values == image.info.get("transparency", np.nan)
     if values.max() > WHITE:
-        values //= 256
+        values //= 2.0 ** (int(values.max()).bit_length() - 8)
     elif image.mode == "F" and values.max() <= 1:
         values *= WHITE
     return np.where(transparent, WHITE, values.round().clip(0, WHITE)).astype(np.uint8)
 
 
-def read_card_file(path: StrPath) -> Pixels:
+def read_picture(path: StrPath) -> Image.Image:
     """Read an image by its content, whatever its name says."""
     too_large = InputError(f"{path} has more than {MAX_MEGAPIXELS} megapixels.")
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
             if image.width * image.height <= MAX_MEGAPIXELS * 1_000_000:
                 ImageOps.exif_transpose(image, in_place=True)
-                return card_pixels(image)
+                return Image.fromarray(in_grey(image))
     except Image.DecompressionBombError as error:
         raise too_large from error
     except UnidentifiedImageError as error:

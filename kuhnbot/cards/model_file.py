@@ -5,7 +5,9 @@ interpreter, or load and misread.
 """
 
 import json
+import shutil
 from hashlib import sha256
+from itertools import count
 from pathlib import Path
 
 from kuhnbot.cards.features import FEATURES_NAME
@@ -29,6 +31,19 @@ def find_reader(choice: StrPath | None = None) -> Path:
     if path.is_dir():
         return path / READER_NAME
     return path.with_suffix(".tflite") if path.suffix == ".keras" else path
+
+
+def keep_copy(path: Path) -> Path | None:
+    """Copy a reader and its Keras model to a new folder, so that no later run can lose them."""
+    files = [file for file in (path, path.with_suffix(".keras")) if file.exists()]
+    if not files:
+        return None
+    folders = (path.parent / f"previous-{number}" for number in count(1))
+    kept = next(folder for folder in folders if not folder.exists())
+    kept.mkdir()
+    for file in files:
+        shutil.copy2(file, kept)
+    return kept
 
 
 def sealed(model: bytes) -> bytes:

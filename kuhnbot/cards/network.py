@@ -1,20 +1,23 @@
 """The five-layer Keras network: build it, save it with its LiteRT export, and load it."""
 
 import io
+import json
 import logging
 import warnings
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
+from zipfile import ZipFile
 
 import keras
 import numpy as np
 import tensorflow as tf
 from keras import layers
+from packaging.version import Version
 
 from kuhnbot.cards.features import FEATURE_SHAPE
-from kuhnbot.cards.model_file import READER_NAME, read_model, sealed
+from kuhnbot.cards.model_file import READER_NAME, keep_copy, read_model, sealed
 from kuhnbot.game import RANKS
-from kuhnbot.support.errors import InputError
+from kuhnbot.support.errors import InputError, KuhnbotError
 from kuhnbot.support.files import replacing
 from kuhnbot.support.streams import native_messages_hidden
 
@@ -53,8 +56,11 @@ def compiled(model: keras.Model, optimizer: keras.Optimizer | str = "adam") -> k
     return model
 
 
-def save(model: keras.Model, folder: Path) -> Path:
-    """Write the Keras model and the reader's file. Neither is replaced until both are ready."""
+def save(model: keras.Model, folder: Path) -> Path | None:
+    """Write the Keras model and the reader's file. Neither is replaced until both are ready.
+
+    Returns the folder that keeps the model that was there, if there was one.
+    """
     path = folder / READER_NAME
     bare = compiled(keras.models.clone_model(model), "sgd")  # Adam would triple the file's size.
     bare.set_weights(model.get_weights())
@@ -62,7 +68,7 @@ def save(model: keras.Model, folder: Path) -> Path:
     with replacing(path) as reader_draft, replacing(path.with_suffix(".keras")) as keras_draft:
         reader_draft.write_bytes(export)
         bare.save(keras_draft)
-    return path
+        return keep_copy(path)
 
 
 def load(reader_path: Path) -> keras.Model:
@@ -71,7 +77,21 @@ def load(reader_path: Path) -> keras.Model:
     try:
         return compiled(keras.saving.load_model(path, compile=False))
     except Exception as error:  # Keras raises all sorts on a damaged file.
+        if newer := _newer_keras_behind(path):
+            raise KuhnbotError(
+                f"{path} was saved by Keras {newer}, and Keras {keras.version()} cannot load it. "
+                "Run: python -m pip install --upgrade keras"
+            ) from error
         raise InputError(f"{path} is missing or damaged. Run 'kuhnbot train' again.") from error
+
+
+def _newer_keras_behind(path: Path) -> str | None:
+    """The version that saved a whole file, if it is newer than the one installed."""
+    with suppress(Exception), ZipFile(path) as archive:
+        version: str = json.loads(archive.read("metadata.json"))["keras_version"]
+        if archive.testzip() is None and Version(version) > Version(keras.version()):
+            return version
+    return None
 
 
 def _export(model: keras.Model) -> bytes:

@@ -5,34 +5,49 @@ from threading import Lock
 from typing import Any, TypeAlias
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
+from numpy.typing import NDArray
 from PIL import Image
+from scipy.special import expit
 
 from kuhnbot.cards.features import FEATURE_SHAPE, Floats, features_of
-from kuhnbot.cards.image_files import card_pixels
 from kuhnbot.cards.model_file import SHIPPED_READER, find_reader, read_model
-from kuhnbot.cards.render import SIZE, Pixels
+from kuhnbot.cards.pictures import find_card
+from kuhnbot.cards.render import LEAST_CONTRAST, SIZE, Pixels, estimate_noise
+from kuhnbot.cards.templates import match, templates
 from kuhnbot.game import RANKS, Deck, Reading
 from kuhnbot.support.errors import InputError, reason
+from kuhnbot.support.extras import import_native
 from kuhnbot.support.files import StrPath
 from kuhnbot.support.streams import native_messages_hidden
 
 CardNetwork: TypeAlias = Callable[[Floats], Any]
 """From a stack of features to a row of probabilities for each: a CardReader or a Keras model."""
 
-_LEAST_CONTRAST = 16  # Lossy formats leave a few grey levels in a blank image.
 _FULL_DECK = Deck(RANKS)
+# The network is unsure below this certainty, and above this noise whatever it claims.
+_SURE, _HEAVY_NOISE = 0.99, 0.6
 
 
 def is_blank(card: Pixels) -> bool:
-    return int(np.ptp(card)) < _LEAST_CONTRAST
+    return int(np.ptp(card)) < LEAST_CONTRAST
 
 
-def read_card(card: Pixels, network: CardNetwork, deck: Deck = _FULL_DECK) -> Reading | None:
-    """The probability of each rank in the deck, or None if the image holds no card."""
-    if is_blank(card):
+def probabilities_of(cards: Pixels, network: CardNetwork) -> NDArray[np.float64]:
+    """A row for each card in a stack. A CardReader adds its second opinion where it is unsure."""
+    rows = np.array(network(features_of(cards)), np.float64)
+    if isinstance(network, CardReader) and network.second_opinion:
+        for card, row in zip(cards, rows, strict=True):
+            if row.max() < _SURE or estimate_noise(card) > _HEAVY_NOISE:
+                opinion = match(card)
+                row += expit(opinion.log_odds) * (opinion.probabilities - row)
+    return rows
+
+
+def read_card(card: Pixels | None, network: CardNetwork, deck: Deck = _FULL_DECK) -> Reading | None:
+    """The probability of each rank in the deck, or None if there is no card or a blank one."""
+    if card is None or is_blank(card):
         return None
-    scores = np.asarray(network(features_of(card[np.newaxis])), np.float64)[0, : len(deck)]
+    scores = probabilities_of(card[np.newaxis], network)[0, : len(deck)]
     scores = scores + 1e-30  # The network may be certain of a rank that is not in this deck.
     return Reading(dict(zip(deck, (scores / scores.sum()).tolist(), strict=True)))
 
@@ -41,22 +56,25 @@ class CardReader:
     """The trained network, loaded and warmed up. Threads may share one.
 
     `model` is "shipped", a file or a folder. The default is the user's own in `models/` if there
-    is one, and otherwise the shipped one.
+    is one, and otherwise the shipped one. Without the `second_opinion`, the network reads alone.
     """
 
-    def __init__(self, model: StrPath | None = None) -> None:
-        self.path = find_reader(model)
+    def __init__(self, model: StrPath | None = None, *, second_opinion: bool = True) -> None:
+        self.path, self.second_opinion = find_reader(model), second_opinion
         self._lock = Lock()
         content = read_model(self.path)
+        litert = import_native("ai_edge_litert.interpreter", "LiteRT, which reads the cards")
         try:
             with native_messages_hidden():
-                self._interpreter = Interpreter(model_content=content, num_threads=1)
+                self._interpreter = litert.Interpreter(model_content=content, num_threads=1)
                 self._interpreter.allocate_tensors()
             self._input = self._interpreter.get_input_details()[0]["index"]
             self._output = self._interpreter.get_output_details()[0]["index"]
             self(features_of(np.zeros((1, SIZE, SIZE), np.uint8)))
         except (ValueError, RuntimeError) as error:
             raise InputError(f"{self.path} cannot read cards: {reason(error)}") from error
+        if second_opinion:
+            templates()  # Drawn now, so that the first hard card does not wait for them.
 
     @property
     def name(self) -> str:
@@ -73,5 +91,5 @@ class CardReader:
         return probabilities
 
     def read(self, image: Image.Image, deck: Deck = _FULL_DECK) -> Reading | None:
-        """The probability of each rank in the deck, or None if the image holds no card."""
-        return read_card(card_pixels(image), self, deck)
+        """The probability of each rank in the deck, or None if the picture holds no card."""
+        return read_card(find_card(image), self, deck)

@@ -17,15 +17,18 @@ Pixels: TypeAlias = NDArray[np.uint8]
 
 SIZE = CARD_SIDE
 WHITE = 255
+LEAST_CONTRAST = 16  # Lossy formats leave a few grey levels in a blank image.
 FONT_SIZE = 26
 YEARS = (2022, 2024)
 
 # The upright fonts are twice as likely as the slanted ones.
 SERVER_FONTS = (*("DejaVuSans", "DejaVuSerif") * 2, "DejaVuSans-Oblique", "DejaVuSerif-Italic")
+# No letter reaches these pixels at any angle.
+CORNERS = np.hypot(*np.indices((SIZE, SIZE)) - (SIZE - 1) / 2) > 16
 
 
 @cache
-def _font(name: str, size: int) -> ImageFont.FreeTypeFont:
+def font(name: str, size: int) -> ImageFont.FreeTypeFont:
     # Importing matplotlib just to locate its fonts would slow the start of every practice match.
     spec = find_spec("matplotlib")
     if spec is None or spec.origin is None:
@@ -36,15 +39,15 @@ def _font(name: str, size: int) -> ImageFont.FreeTypeFont:
 
 @cache
 def upright_letter(rank: str, font_name: str, year: int, size: int = FONT_SIZE) -> Image.Image:
-    font = _font(font_name, size)
-    left, top, right, bottom = font.getbbox(rank)
+    face = font(font_name, size)
+    left, top, right, bottom = face.getbbox(rank)
     x = (SIZE - (right - left)) / 2
     if year == 2022:
         position = x // 1, (SIZE - bottom) // 2 - 4
     else:
         position = x, (SIZE - (bottom - top)) / 2 - 4
     image = Image.new("L", (SIZE, SIZE), WHITE)
-    ImageDraw.Draw(image).text(position, rank, fill=0, font=font)
+    ImageDraw.Draw(image).text(position, rank, fill=0, font=face)
     return image
 
 
@@ -57,16 +60,16 @@ def _rotated(
 
 def server_letter(rank: str, rotation: float, rng: np.random.Generator) -> Pixels:
     """A clean letter in one of the server's fonts, turned by up to `rotation` degrees."""
-    font, year = divmod(rng.integers(len(SERVER_FONTS) * len(YEARS)), len(YEARS))
-    return _rotated(upright_letter(rank, SERVER_FONTS[font], YEARS[year]), rotation, rng)
+    index, year = divmod(rng.integers(len(SERVER_FONTS) * len(YEARS)), len(YEARS))
+    return _rotated(upright_letter(rank, SERVER_FONTS[index], YEARS[year]), rotation, rng)
 
 
 def foreign_letter(
     rank: str, fonts: tuple[str, ...], rotation: float, rng: np.random.Generator
 ) -> Pixels:
     """A clean letter in one of `fonts`, with a small change of size and position."""
-    font, year = fonts[rng.integers(len(fonts))], YEARS[rng.integers(len(YEARS))]
-    letter = upright_letter(rank, font, year, int(rng.integers(FONT_SIZE - 4, FONT_SIZE + 4)))
+    name, year = fonts[rng.integers(len(fonts))], YEARS[rng.integers(len(YEARS))]
+    letter = upright_letter(rank, name, year, int(rng.integers(FONT_SIZE - 4, FONT_SIZE + 4)))
     right, down = rng.integers(-2, 3, size=2).tolist()
     return _rotated(letter, rotation, rng, (right, down))
 
@@ -86,11 +89,10 @@ def draw_card(rank: str, noise: float, rotation: float, rng: np.random.Generator
 
 
 def estimate_noise(pixels: Pixels) -> float:
-    """The noise level of one card, from its corners, which no letter reaches at any angle."""
-    rows, columns = np.indices((SIZE, SIZE)) - (SIZE - 1) / 2
-    corners = pixels[np.hypot(rows, columns) > 16]
+    """The noise level of one card, from its corners."""
+    corners = pixels[CORNERS]
     # One noisy pixel in 256 happens to be white.
-    return float(np.mean(corners != WHITE)) * (WHITE + 1) / WHITE
+    return int(np.count_nonzero(corners != WHITE)) / len(corners) * (WHITE + 1) / WHITE
 
 
 def from_wire(image: bytes) -> Pixels:

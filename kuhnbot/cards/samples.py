@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +62,15 @@ class CardStyle:
         ranks = rng.permutation(np.arange(count) % len(RANKS))
         cards = np.array([self.draw(RANKS[rank], rng) for rank in ranks], np.uint8)
         return Labelled(cards.reshape(count, SIZE, SIZE), ranks)
+
+
+def rising_noise(rotation: float, seed: int) -> dict[str, Pixels]:
+    """A row of cards to show, by caption."""
+    rng = np.random.default_rng(seed)
+    return {
+        f"{rank}, noise {noise:g}": draw_card(rank, noise, rotation, rng)
+        for rank, noise in zip(cycle(RANKS), (0.0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.9))
+    }
 
 
 def as_jpeg(card: Pixels, quality: int) -> Pixels:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from kuhnbot.cards.features import features_of
-from kuhnbot.cards.reader import CardNetwork, is_blank
+from kuhnbot.cards.reader import CardNetwork, is_blank, probabilities_of
 from kuhnbot.cards.samples import CardStyle, Labelled
 from kuhnbot.game import RANKS
 from kuhnbot.support.intervals import Estimate, proportion
@@ -31,7 +30,7 @@ class Score:
 def score(network: CardNetwork, labelled: Labelled) -> Score:
     cards, ranks = labelled
     chunks = (cards[start : start + _CHUNK] for start in range(0, len(cards), _CHUNK))
-    probabilities = np.concatenate([np.asarray(network(features_of(chunk))) for chunk in chunks])
+    probabilities = np.concatenate([probabilities_of(chunk, network) for chunk in chunks])
     blank = np.array([is_blank(card) for card in cards])
     read = np.where(blank, NO_CARD, probabilities.argmax(axis=1))
     certainty = np.where(blank, 0, probabilities.max(axis=1))

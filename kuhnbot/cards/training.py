@@ -7,7 +7,6 @@ import keras
 import numpy as np
 
 from kuhnbot.cards.features import Floats, features_of
-from kuhnbot.cards.muon import Muon
 from kuhnbot.cards.network import compiled
 from kuhnbot.cards.recipe import Recipe
 from kuhnbot.cards.samples import CardStyle, Labelled, training_mix
@@ -39,8 +38,13 @@ def fit(
     schedule = keras.optimizers.schedules.CosineDecay(
         0.0, max(1, total - warm_up), warmup_target=_PEAK_LEARNING_RATE, warmup_steps=warm_up
     )
-    *hidden, _ = (weight for weight in model.trainable_weights if len(weight.shape) > 1)
-    compiled(model, Muon(hidden, learning_rate=schedule, weight_decay=_WEIGHT_DECAY))
+    optimizer = keras.optimizers.Muon(
+        schedule,
+        weight_decay=_WEIGHT_DECAY,
+        adam_weight_decay=_WEIGHT_DECAY,
+        exclude_layers=[f"{model.layers[-1].name}/"],  # Muon is for hidden layers.
+    )
+    compiled(model, optimizer)
     done = iter(range(1, total + 1))
     progress = keras.callbacks.LambdaCallback(
         on_train_batch_end=lambda _, logs: on_progress(next(done) / total, logs["accuracy"])
@@ -55,7 +59,7 @@ def fit(
         shuffle=False,
         verbose=0,
     ).history
-    compiled(model)  # A stock optimizer, so that a plain model.save() can be loaded anywhere.
+    compiled(model)  # Further training must not inherit the spent schedule.
     return [dict(zip(history, row, strict=True)) for row in zip(*history.values(), strict=True)]
 
 

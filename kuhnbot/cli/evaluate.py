@@ -18,6 +18,7 @@ _IMAGES_PER_POINT = 1000
 @click.option("--noise", type=options.NOISE, help="Their noise.  [default: from 0 to 0.7]")
 @click.option("--rotation", type=options.DEGREES, default=180, help="Their largest angle.")
 @click.option("--unseen-fonts", is_flag=True, help="Draw them in fonts kept out of training.")
+@click.option("--network-only", is_flag=True, help="Leave out the second opinion.")
 @options.model
 @options.plot("accuracy against noise")
 @options.seed
@@ -29,6 +30,7 @@ def evaluate(
     noise: float | None,
     rotation: float,
     unseen_fonts: bool,
+    network_only: bool,
     model: str | None,
     plot: Path | None,
     seed: int | None,
@@ -36,7 +38,7 @@ def evaluate(
 ) -> None:
     """Measure the card reader's accuracy.
 
-    It reads the images in FOLDER, named like K_39.png, or else newly generated ones.
+    It reads the images in FOLDER, named like K_39.png or K/39.png, or else newly generated ones.
     """
     import numpy as np
 
@@ -49,7 +51,8 @@ def evaluate(
         if folder and options.was_given(name):
             flag = name.replace("_", "-")
             raise click.UsageError(f"--{flag} applies to generated images, not to a folder.")
-    output, reader, rng = Output(as_json), CardReader(model), np.random.default_rng(seed)
+    output, rng = Output(as_json), np.random.default_rng(seed)
+    reader = CardReader(model, second_opinion=not network_only)
     skipped = []
 
     def skip(error: InputError) -> None:
@@ -58,11 +61,13 @@ def evaluate(
 
     levels = CardStyle.noise if noise is None else (noise, noise)
     style = CardStyle(levels, rotation, UNSEEN_FONTS if unseen_fonts else ())
-    result = score(reader, read_folder(folder, skip) if folder else style.sample(count, rng))
+    cards = read_folder(folder, skip, blank_if_no_card=True) if folder else style.sample(count, rng)
+    result = score(reader, cards)
 
     noises = " to ".join(f"{level:g}" for level in dict.fromkeys(levels))
     source = f"in {folder}" if folder else f"at noise {noises}, turned up to {rotation:g} degrees"
-    output.say(f"Card reader: {reader.name}. {count_of(result.images, 'image')} {source}.")
+    name = f"{reader.name}, network alone" if network_only else reader.name
+    output.say(f"Card reader: {name}. {count_of(result.images, 'image')} {source}.")
     output.say(f"Accuracy {with_interval(result.accuracy, digits=2)}, with 95% confidence.")
     output.say(f"Calibration error {result.calibration_error:.4f}.\n")
     confusion = dict(zip(RANKS, result.confusion.tolist(), strict=True))
@@ -71,6 +76,7 @@ def evaluate(
     output.json(
         {
             "model": reader.name,
+            "second_opinion": reader.second_opinion,
             "images": result.images,
             **dict(zip(("accuracy", "low", "high"), result.accuracy, strict=True)),
             "calibration_error": result.calibration_error,

@@ -21,8 +21,9 @@ from kuhnbot.support.errors import InputError
 def identify(
     paths: tuple[Path, ...], show: bool, cards: str, model: str | None, as_json: bool
 ) -> None:
-    """Read the rank on card images."""
-    from kuhnbot.cards.image_files import image_paths, read_card_file
+    """Read the rank on card images, or in pictures that hold a card."""
+    from kuhnbot.cards.image_files import image_paths, read_picture
+    from kuhnbot.cards.pictures import find_card
     from kuhnbot.cards.reader import CardReader, read_card
     from kuhnbot.cli.display.card_art import draw
 
@@ -42,7 +43,7 @@ def identify(
             fail(error)
     for file in files:
         try:
-            card = read_card_file(file)
+            card = find_card(read_picture(file))
         except InputError as error:
             fail(error)
             continue
@@ -52,7 +53,7 @@ def identify(
         output.say(f"{file}: {reading.rank}   ({odds})" if reading else f"{file}: no card")
         rank = reading.rank if reading else None
         output.json({"file": str(file), "rank": rank, "probabilities": probabilities})
-        if show:
+        if show and card is not None:
             draw(output, card, with_mask=True)
     if failures:
         click.get_current_context().exit(WRONG_INPUT)

@@ -8,11 +8,9 @@ from kuhnbot.cards.recipe import Recipe
 from kuhnbot.cli import options
 from kuhnbot.cli.display.output import Output, note, warn, with_interval
 from kuhnbot.cli.display.progress import progress_bar
-from kuhnbot.game import RANKS
 from kuhnbot.support.extras import load_tensorflow
 from kuhnbot.support.files import MODEL_DIR
 
-_SHEET_NOISE = (0.0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.9)
 _COUNT = options.Whole(0, 10**6)
 
 
@@ -65,55 +63,46 @@ def train(
         raise click.UsageError("--validation must be less than --training.")
     note("Loading TensorFlow")
     load_tensorflow()
-    import numpy as np
-
-    from kuhnbot.cards import network
-    from kuhnbot.cards.folders import read_folder, split
-    from kuhnbot.cards.reader import CardReader
-    from kuhnbot.cards.render import draw_card
-    from kuhnbot.cards.scoring import score
-    from kuhnbot.cards.training import fit
+    from kuhnbot.cards.folders import TEST_IMAGE_DIR, TRAINING_IMAGE_DIR
+    from kuhnbot.cards.pipeline import TrainingRun
+    from kuhnbot.cards.samples import rising_noise
     from kuhnbot.cli.display import plots
-    from kuhnbot.data_sets import TEST_IMAGE_DIR, TRAINING_IMAGE_DIR, generate_data_set
 
     output, started, seed = Output(as_json), monotonic(), options.seed_or_new(seed)
-    image_rng, weight_rng, batch_rng, sheet_rng = np.random.default_rng(seed).spawn(4)
-    for count, folder in ((training, TRAINING_IMAGE_DIR), (test, TEST_IMAGE_DIR)):
-        note(f"Generating {count:,} images in {folder}")
-        generate_data_set(count, folder, max_noise=noise, rotation=rotation, rng=image_rng)
-    stored, test_cards = (
-        read_folder(folder, lambda error: warn(f"{error} Skipped."))
-        for folder in (TRAINING_IMAGE_DIR, TEST_IMAGE_DIR)
-    )
     # Drawn first, so that a folder that cannot be written is found before the long wait.
     sheet, curves = MODEL_DIR / "denoising.png", MODEL_DIR / "training_curves.png"
-    shown = list(zip(RANKS * 2, _SHEET_NOISE, strict=True))
-    cards = np.array([draw_card(rank, level, rotation, sheet_rng) for rank, level in shown])
-    plots.denoising_sheet(sheet, cards, [f"{rank}, noise {level:g}" for rank, level in shown])
+    plots.denoising_sheet(sheet, rising_noise(rotation, seed))
 
-    model = network.build(width, weight_rng)
-    recipe = Recipe(width, epochs, fresh, noise, fresh_noise, rotation)
+    run = TrainingRun(Recipe(width, epochs, fresh, noise, fresh_noise, rotation), seed)
+    note(f"Generating {training:,} images in {TRAINING_IMAGE_DIR} and {test:,} in {TEST_IMAGE_DIR}")
+    images = run.generate_images(training, validation, test, lambda why: warn(f"{why} Skipped."))
     with progress_bar("Training") as update:
-        history = fit(
-            model,
-            *split(stored, validation),
-            recipe,
-            batch_rng,
-            lambda share, accuracy: update(share, f"training accuracy {accuracy:.1%}"),
+        trained = run.train(
+            images, lambda share, accuracy: update(share, f"training accuracy {accuracy:.1%}")
         )
-    plots.training_curves(curves, history)
-    path = network.save(model, MODEL_DIR)
+    plots.training_curves(curves, trained.history)
 
-    new, shipped = (score(CardReader(name), test_cards).accuracy for name in (path, "shipped"))
-    rows = [["new", with_interval(new, digits=2)], ["shipped", with_interval(shipped, digits=2)]]
-    output.table(["Model", f"Accuracy on {len(test_cards.ranks):,} test images"], rows)
+    accuracy = {name: estimate.value for name, estimate in trained.accuracy.items()}
+    rows = [[name, with_interval(rate, digits=2)] for name, rate in trained.accuracy.items()]
+    output.table(["Network alone", f"Accuracy on {len(images.test.ranks):,} test images"], rows)
     output.say(f"\nPictures: {curves}, {sheet}")
-    output.explain(f"'kuhnbot play' will now use {path}. To go back, add '--model shipped'.")
+    if trained.is_worse:
+        warn(
+            f"The new model is worse than the {trained.replaced} one: "
+            f"{accuracy['new']:.2%} against {accuracy[trained.replaced]:.2%}."
+        )
+    output.explain(f"'kuhnbot play' will now use {trained.path}.")
+    output.explain(f"To go back, add '--model {trained.way_back}'.")
+    if trained.kept:
+        output.explain(f"The previous model is kept in {trained.kept}.")
     output.json(
         {
-            "test_accuracy": new.value,
-            "shipped_accuracy": shipped.value,
-            "model": str(path),
+            "test_accuracy": accuracy["new"],
+            "shipped_accuracy": accuracy["shipped"],
+            "previous_accuracy": accuracy.get("previous"),
+            "worse": trained.is_worse,
+            "model": str(trained.path),
+            "previous_model": trained.kept and str(trained.kept),
             "seed": seed,
             "seconds": round(monotonic() - started, 1),
         }

@@ -1,11 +1,13 @@
-"""The optional dependencies, and the command that installs them."""
+"""Load TensorFlow and LiteRT, or say what to install."""
 
 import json
 import os
 from importlib import import_module
 from importlib.util import find_spec
+from textwrap import shorten
+from types import ModuleType
 
-from kuhnbot.support.errors import KuhnbotError
+from kuhnbot.support.errors import KuhnbotError, reason
 from kuhnbot.support.streams import native_messages_hidden
 
 # TensorFlow reads these on import.
@@ -24,8 +26,22 @@ def load_tensorflow() -> None:
         )
     for name, value in _TENSORFLOW_SETTINGS.items():
         os.environ.setdefault(name, value)
-    with native_messages_hidden():
-        import_module("tensorflow")
+    os.environ["KERAS_BACKEND"] = "tensorflow"  # Overrides keras.json. The export needs this one.
+    import_native("tensorflow", "TensorFlow")
+
+
+def import_native(module: str, title: str) -> ModuleType:
+    """Import a library that needs the system's C++ runtime, which Windows may lack."""
+    try:
+        with native_messages_hidden():
+            return import_module(module)
+    except (ImportError, OSError) as error:
+        cause = shorten(reason(error), 200)
+        raise KuhnbotError(
+            f"Cannot load {title}: {cause}\n"
+            "On Windows it needs MSVCP140.dll. Install Microsoft's Visual C++ Redistributable:\n"
+            "  https://aka.ms/vs/17/release/vc_redist.x64.exe"
+        ) from error
 
 
 def _train_requirement() -> str:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -70,7 +71,8 @@ def training_curves(path: Path, epochs: Sequence[Mapping[str, float]]) -> None:
         panels[0].legend()
 
 
-def denoising_sheet(path: Path, cards: Pixels, captions: Sequence[str]) -> None:
+def denoising_sheet(path: Path, captioned: Mapping[str, Pixels]) -> None:
+    cards = np.array(list(captioned.values()))
     blurred, ink, density, mask = denoise(cards)
     steps = {
         "card": cards / 255,
@@ -86,7 +88,7 @@ def denoising_sheet(path: Path, cards: Pixels, captions: Sequence[str]) -> None:
                 axes.imshow(picture, cmap="gray", vmin=0, vmax=1)
                 axes.set(xticks=[], yticks=[])
                 axes.spines[:].set(visible=True, color="0.7")
-        for axes, caption in zip(grid[0], captions, strict=True):
+        for axes, caption in zip(grid[0], captioned, strict=True):
             axes.set_title(caption, fontsize=9)
 
 

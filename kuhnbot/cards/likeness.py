@@ -1,0 +1,133 @@
+"""Whether 32 x 32 pixels show a card. The network cannot say: it names a rank for anything.
+
+Each likeness is a correlation with the nearest known letter, or 0 for what is no card.
+"""
+
+from collections.abc import Iterable
+from functools import cache
+from itertools import product
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageOps
+from scipy import ndimage
+
+from kuhnbot.cards.features import Floats
+from kuhnbot.cards.render import CORNERS, LEAST_CONTRAST, SERVER_FONTS, SIZE, WHITE, Pixels, font
+from kuhnbot.cards.templates import templates
+from kuhnbot.game import RANKS
+
+_MID_GREY = WHITE / 2
+_BLUR_SIGMA, _BLOT_SIGMA = 1.2, 3.0
+_LETTER_SIDE, _STROKE_WIDTH = 22, 2.4
+_FINE = 4  # Strokes are measured and widened at this many times a card's size.
+
+_FONTS = (*dict.fromkeys(SERVER_FONTS), "DejaVuSans-Bold", "DejaVuSansMono", "STIXGeneral")
+_OTHER_GLYPHS = "BCDEFGHILMNOPRSTUVWXYZ0123456789"
+_TURNED_GLYPHS = "LTVXO0+□▯○△"  # The shapes are only in the first font.
+
+# A turned letter has to be a closer likeness, because so many more things resemble one.
+_LEAST_UPRIGHT, _LEAST_TURNED, _LEAST_IN_PLACE = 0.6, 0.7, 0.9
+_RANKS_LEAD = 0.01
+_MOST_SOLID = 0.8  # A bar or a blot fills its convex hull, and no letter does.
+
+
+def framed(letter: Image.Image) -> Pixels:
+    """A letter that is cropped to its ink, with the size, place and least weight of a card's."""
+    side, border = _FINE * _LETTER_SIDE, _FINE * (SIZE - _LETTER_SIDE) // 2
+    fitted = ImageOps.pad(letter, (side, side), Image.Resampling.BILINEAR, color=WHITE)
+    fine = np.asarray(ImageOps.expand(ImageOps.autocontrast(fitted), border, WHITE))
+    ink = fine < _MID_GREY
+    edges = np.count_nonzero(np.diff(ink, axis=0)) + np.count_nonzero(np.diff(ink, axis=1))
+    width = 2.5 * np.count_nonzero(ink) / max(1, int(edges))
+    if (missing := round(_FINE * _STROKE_WIDTH - width)) > 1:
+        fine = ndimage.minimum_filter(fine, missing)
+    return np.asarray(Image.fromarray(fine).reduce(_FINE))
+
+
+def letter_likeness(card: Pixels) -> float:
+    """For a framed shape, which must be more like a rank than like another glyph."""
+    from skimage.morphology import convex_hull_image  # Slow to import, and no match needs it.
+
+    ink = card < _MID_GREY
+    if not ink.any() or ink.sum() > _MOST_SOLID * convex_hull_image(ink).sum():
+        return 0
+    strokes = _strokes(card[np.newaxis])[0]
+    upright, turned, other = (float((known @ strokes).max()) for known in _framed_glyphs())
+    likeness = max(upright * (upright > _LEAST_UPRIGHT), turned * (turned > _LEAST_TURNED))
+    return likeness if likeness > other - _RANKS_LEAD else 0
+
+
+def card_likeness(card: Pixels) -> float:
+    """For a whole card that has lost its exact greys, or is in another font."""
+    blurred = _blurred(card[np.newaxis])
+    known_blurred, known_strokes = _server_cards()
+    likeness = float((known_blurred @ _normalized(blurred)[0]).max())
+    if (known_strokes @ _strokes(card[np.newaxis])[0]).max() > _LEAST_IN_PLACE:
+        return likeness
+    letter, rest = blurred.std() * likeness, blurred.std() * np.sqrt(max(0, 1 - likeness**2))
+    paper, grain = card[CORNERS].mean() - _MID_GREY, card[CORNERS].std()
+    # Noise fades ink and paper alike, and little of its grain outlasts the blur.
+    is_letter_in_noise = letter > 0.16 * paper and rest < 0.5 * grain
+    return likeness if is_letter_in_noise and _is_speckled(card, blurred[0]) else 0
+
+
+def _is_speckled(card: Pixels, blurred: Floats) -> bool:
+    """Whether white paper has fine noise all over it, as much as explains how grey it looks."""
+    greyness, grain = WHITE - card[CORNERS].mean(), card[CORNERS].std()
+    marked = [np.ptp(np.rot90(card, turns)[:6, :6]) > LEAST_CONTRAST for turns in range(4)]
+    return bool(
+        card.mean() > _MID_GREY + 6  # Plain noise is mid-grey.
+        and max(8, 0.3 * greyness) < grain < 100  # Only sharp stripes and checks have more.
+        and blurred[CORNERS].std() < 0.6 * grain
+        and sum(marked) >= 3
+    )
+
+
+def _blurred(cards: Pixels, sigma: float = _BLUR_SIGMA) -> Floats:
+    blurred: Floats = ndimage.gaussian_filter(cards.astype(np.float32), (0, sigma, sigma))
+    return blurred
+
+
+def _normalized(images: Floats) -> Floats:
+    """Rows whose products are the images' correlations."""
+    rows: Floats = images.reshape(len(images), -1) - images.mean(axis=(1, 2))[:, np.newaxis]
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6
+    return rows
+
+
+def _strokes(cards: Pixels) -> Floats:
+    """Without the broad shading, by which any blot in the middle resembles any letter."""
+    return _normalized(_blurred(cards) - _blurred(cards, _BLOT_SIGMA))
+
+
+@cache
+def _server_cards() -> tuple[Floats, Floats]:
+    quarter = templates().T.reshape(-1, SIZE, SIZE)[::3]
+    cards = np.concatenate([np.rot90(quarter, turns, (1, 2)) for turns in range(4)])
+    return _normalized(_blurred(cards)), _strokes(cards)
+
+
+@cache
+def _framed_glyphs() -> tuple[Floats, Floats, Floats]:
+    """The ranks upright, the ranks at any angle, and the things that they may be taken for."""
+
+    def strokes(glyphs: Iterable[tuple[str, str, int]]) -> Floats:
+        return _strokes(np.array([_framed_glyph(*glyph) for glyph in glyphs]))
+
+    others = (
+        *product(_OTHER_GLYPHS, _FONTS, [0]),
+        *product(_TURNED_GLYPHS, _FONTS[:1], range(0, 360, 12)),
+        *product("|", _FONTS[:1], range(0, 180, 3)),
+    )
+    return (
+        strokes(product(RANKS, _FONTS, range(-15, 16, 5))),
+        strokes(product(RANKS, _FONTS, range(0, 360, 12))),
+        strokes(others),
+    )
+
+
+def _framed_glyph(glyph: str, font_name: str, angle: int) -> Pixels:
+    image = Image.new("L", (2 * SIZE, 2 * SIZE))
+    ImageDraw.Draw(image).text((SIZE, SIZE), glyph, WHITE, font(font_name, 44), anchor="mm")
+    turned = image.rotate(angle)
+    return framed(ImageOps.invert(turned.crop(turned.getbbox())))

@@ -1,0 +1,91 @@
+"""A whole training run: generate images, fit a new network, save it, and compare it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from kuhnbot.cards import network
+from kuhnbot.cards.folders import (
+    TEST_IMAGE_DIR,
+    TRAINING_IMAGE_DIR,
+    read_folder,
+    split,
+    write_folder,
+)
+from kuhnbot.cards.model_file import READER_NAME
+from kuhnbot.cards.reader import CardReader
+from kuhnbot.cards.recipe import Recipe
+from kuhnbot.cards.samples import CardStyle, Labelled
+from kuhnbot.cards.scoring import score
+from kuhnbot.cards.training import fit
+from kuhnbot.support.errors import InputError
+from kuhnbot.support.files import MODEL_DIR
+from kuhnbot.support.intervals import Estimate
+
+
+class Images(NamedTuple):
+    training: Labelled
+    validation: Labelled
+    test: Labelled
+
+
+@dataclass(frozen=True)
+class Trained:
+    path: Path
+    history: list[dict[str, float]]
+    accuracy: dict[str, Estimate]
+    """Of each network alone on the test images: "new", "previous" if any, and "shipped"."""
+    kept: Path | None
+    """The folder that now holds the user's previous model."""
+
+    @property
+    def replaced(self) -> str:
+        """The network that was in use before."""
+        return "previous" if "previous" in self.accuracy else "shipped"
+
+    @property
+    def way_back(self) -> str:
+        """The `--model` that chooses it."""
+        return str(self.kept) if self.replaced == "previous" else "shipped"
+
+    @property
+    def is_worse(self) -> bool:
+        return self.accuracy["new"].value < self.accuracy[self.replaced].value
+
+
+class TrainingRun:
+    """The same recipe and seed give the same images and weights."""
+
+    def __init__(self, recipe: Recipe, seed: int) -> None:
+        self._recipe = recipe
+        self._image_rng, self._weight_rng, self._batch_rng = np.random.default_rng(seed).spawn(3)
+
+    def generate_images(
+        self, training: int, validation: int, test: int, on_error: Callable[[InputError], None]
+    ) -> Images:
+        """Regenerate both folders, and read them back with whatever the user has added."""
+        style = CardStyle((0, self._recipe.noise), self._recipe.rotation)
+        write_folder(TRAINING_IMAGE_DIR, style.sample(training, self._image_rng))
+        write_folder(TEST_IMAGE_DIR, style.sample(test, self._image_rng))
+        stored = split(read_folder(TRAINING_IMAGE_DIR, on_error), validation)
+        return Images(*stored, read_folder(TEST_IMAGE_DIR, on_error))
+
+    def train(self, images: Images, on_progress: Callable[[float, float], None]) -> Trained:
+        model = network.build(self._recipe.width, self._weight_rng)
+        history = fit(
+            model, images.training, images.validation, self._recipe, self._batch_rng, on_progress
+        )
+        kept, path = network.save(model, MODEL_DIR), MODEL_DIR / READER_NAME
+
+        def measure(choice: Path | str) -> Estimate:
+            return score(CardReader(choice, second_opinion=False), images.test).accuracy
+
+        accuracy = {"new": measure(path)}
+        if kept:
+            with suppress(InputError):  # A damaged model may be the reason for this run.
+                accuracy["previous"] = measure(kept)
+        return Trained(path, history, accuracy | {"shipped": measure("shipped")}, kept)
