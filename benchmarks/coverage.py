@@ -79,7 +79,8 @@ def intervals(options: Options) -> None:
         "changes half-way": (0, False, True),
     }
     for stopping, stop in STOPS.items():
-        for bot, habits in bots.items():
+        # The first bot has all the habits, and long runs are slow.
+        for bot, habits in list(bots.items())[: 1 if stop["matches"] == 2000 else None]:
             covered = sum(_covers(seed, stop, *habits) for seed in range(SEEDS))
             print(f"{stopping}, a bot that {bot}: covered {covered} of {SEEDS}", flush=True)
         verdicts = sum(_twins_get_a_verdict(seed, stop) for seed in range(SEEDS))

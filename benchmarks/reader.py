@@ -60,7 +60,7 @@ def accuracy(options: Options) -> None:
             f"{name:13} {figures}, calibration error {result.calibration_error:.4f}, "
             f"network alone {score(alone, labelled).accuracy.value:.4f}"
         )
-    curve = accuracy_by_noise(reader, 2000, CardStyle(), rng)
+    curve = accuracy_by_noise({"shipped": partial(score, reader)}, 2000, CardStyle(), rng)
     plots.accuracy_against_noise(options.plots / "accuracy.png", curve)
 
 

@@ -29,8 +29,19 @@ def find_reader(choice: StrPath | None = None) -> Path:
         return SHIPPED_READER
     path = Path(choice)
     if path.is_dir():
-        return path / READER_NAME
-    return path.with_suffix(".tflite") if path.suffix == ".keras" else path
+        export = path / READER_NAME
+    elif path.suffix.lower() in (".keras", ".h5", ".hdf5", ".pb", ".py"):
+        export = path.with_suffix(".tflite")
+        if not (path.exists() or export.exists()):
+            raise InputError(f"Cannot read {path}: there is no such file.")
+    else:
+        return path
+    if export.is_file() and (export.name == READER_NAME or FORMAT.encode() in read_bytes(export)):
+        return export
+    raise InputError(
+        f"{path} is not a card reader from 'kuhnbot train'. To score a team's own, name the file "
+        "with its load_model() and identify(): 'kuhnbot evaluate --model FILE.py[:python=PATH]'."
+    )
 
 
 def keep_copy(path: Path) -> Path | None:

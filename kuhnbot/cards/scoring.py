@@ -1,6 +1,8 @@
 """How well a network reads a set of labelled cards."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,15 +29,27 @@ class Score:
     """The mean gap between certainty and accuracy, over 15 equal bands of certainty."""
 
 
+Judge: TypeAlias = Callable[[Labelled], Score]
+
+
 def score(network: CardNetwork, labelled: Labelled) -> Score:
-    cards, ranks = labelled
+    cards = labelled.cards
     chunks = (cards[start : start + _CHUNK] for start in range(0, len(cards), _CHUNK))
     probabilities = np.concatenate([probabilities_of(chunk, network) for chunk in chunks])
     blank = np.array([is_blank(card) for card in cards])
     read = np.where(blank, NO_CARD, probabilities.argmax(axis=1))
-    certainty = np.where(blank, 0, probabilities.max(axis=1))
-    right = read == ranks
+    return _score_of(labelled, read, np.where(blank, 0, probabilities.max(axis=1)))
 
+
+def score_ranks(identify: Callable[[bytes], str | None], labelled: Labelled) -> Score:
+    """For a reader that gives only a rank, which counts as being certain of it."""
+    read = np.array([(*RANKS, None).index(identify(card.tobytes())) for card in labelled.cards])
+    return _score_of(labelled, read, (read != NO_CARD).astype(float))
+
+
+def _score_of(labelled: Labelled, read: NDArray[np.intp], certainty: NDArray[np.float64]) -> Score:
+    cards, ranks = labelled
+    right = read == ranks
     confusion = np.zeros((len(RANKS), NO_CARD + 1), np.intp)
     np.add.at(confusion, (ranks, read), 1)
     bands = np.minimum(certainty * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
@@ -45,9 +59,12 @@ def score(network: CardNetwork, labelled: Labelled) -> Score:
 
 
 def accuracy_by_noise(
-    network: CardNetwork, count: int, style: CardStyle, rng: np.random.Generator
-) -> dict[float, Estimate]:
-    return {
-        noise: score(network, replace(style, noise=(noise, noise)).sample(count, rng)).accuracy
-        for noise in NOISE_LEVELS
-    }
+    judges: Mapping[str, Judge], count: int, style: CardStyle, rng: np.random.Generator
+) -> dict[str, dict[float, Estimate]]:
+    """A curve for each reader, all from the same images."""
+    curves: dict[str, dict[float, Estimate]] = {name: {} for name in judges}
+    for noise in NOISE_LEVELS:
+        labelled = replace(style, noise=(noise, noise)).sample(count, rng)
+        for name, judge in judges.items():
+            curves[name][noise] = judge(labelled).accuracy
+    return curves

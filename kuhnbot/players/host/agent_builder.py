@@ -16,7 +16,7 @@ _MAYBE_DECK_SIZE = ("cards", "deck")
 
 
 class OptionError(Exception):
-    """The options do not fit the constructor."""
+    """The file cannot be called as it stands, or with these options."""
 
 
 class AgentBuilder:
@@ -66,6 +66,13 @@ class AgentBuilder:
         arguments = {p.name: p.default for p in self._parameters}
         arguments.update(self._arguments)
         return "PokerAgent({})".format(", ".join(f"{k}={v!r:.40}" for k, v in arguments.items()))
+
+
+def required_arguments(function: Any) -> int:
+    return sum(
+        parameter.default is parameter.empty and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
+        for parameter in signature(function).parameters.values()
+    )
 
 
 def _deck_parameters(parameters: list[Parameter]) -> list[Parameter]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import reprlib
 import time
 from types import ModuleType
@@ -10,13 +9,13 @@ from typing import Any
 
 from PIL import Image
 
-from .agent_builder import AgentBuilder
+from .agent_builder import AgentBuilder, required_arguments
 from .state import ClientGameState
 
 # An agent has no use for the real token, and might print it.
 _STAND_IN_TOKEN = "00000000-0000-4000-8000-000000000000"
 _SECONDS_FOR_SPARES = 15
-_RANKS, _HIDDEN, _IMAGE_SIZE = ("J", "Q", "K", "A"), "?", (32, 32)
+RANKS, _HIDDEN, IMAGE_SIZE = ("J", "Q", "K", "A"), "?", (32, 32)
 
 
 class IllegalAnswerError(Exception):
@@ -61,10 +60,10 @@ class HostedAgent:
         round.set_card(rank or _HIDDEN)
         if pixels is None or not (on_image := getattr(self._agent, "on_image", None)):
             return None
-        image = Image.frombytes("L", _IMAGE_SIZE, pixels)
+        image = Image.frombytes("L", IMAGE_SIZE, pixels)
         round.set_card_image(image)
-        read = on_image(image, round) if _required_arguments(on_image) > 1 else on_image(image)
-        read = _among(_RANKS, read) or (None if rank else _among(_RANKS, round.get_card()))
+        read = on_image(image, round) if required_arguments(on_image) > 1 else on_image(image)
+        read = among(RANKS, read) or (None if rank else among(RANKS, round.get_card()))
         round.set_card(rank or read or round.get_card() or _HIDDEN)
         return read
 
@@ -73,7 +72,7 @@ class HostedAgent:
         round.set_moves_history(history)
         round.set_available_actions(offered)
         answer = self._agent.make_action(self._state, round)
-        if move := _among(offered, answer):
+        if move := among(offered, answer):
             return move
         choices = " or ".join(offered)
         raise IllegalAnswerError(f"The bot answered {reprlib.repr(answer)}, not {choices}")
@@ -114,13 +113,6 @@ class HostedAgent:
             method(*arguments)
 
 
-def _among(words: tuple[str, ...], answer: object) -> str | None:
+def among(words: tuple[str, ...], answer: object) -> str | None:
     """Our own copy of the word: the agent's may be of a class that cannot cross the pipe."""
     return next((word for word in words if isinstance(answer, str) and answer == word), None)
-
-
-def _required_arguments(function: Any) -> int:
-    return sum(
-        parameter.default is parameter.empty and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
-        for parameter in inspect.signature(function).parameters.values()
-    )

@@ -46,11 +46,13 @@ def fault_of(error: BaseException) -> tuple[str, str, str]:
 
 def load_failure(path: str, error: BaseException, is_final: bool = False) -> Loaded:
     """Why a file did not load, with the last line of it that ran and the likely remedy."""
+    if type(error).__name__ in ("OptionError", "InputError"):  # Our own words.
+        return Loaded("", str(error) if path in str(error) else f"{path}: {error}", 0, is_final)
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno or 0 for frame in frames if Path(frame.filename).name == Path(path).name]
     where = f"{path}, line {lines[-1]}" if lines else path
     text = f"Cannot load {where}: {describe(error)}\n{_remedy(error, frames)}".strip()
-    return Loaded("", text, lines[0] if lines else 0, is_final)
+    return Loaded("", text, lines[0] if lines else 0, is_final or isinstance(error, SyntaxError))
 
 
 def _remedy(error: BaseException, frames: traceback.StackSummary) -> str:

@@ -10,7 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .agent_builder import OptionError
 from .failures import IN_DEBUGGER, Loaded, fault_of, load_failure
 from .loading import holds_an_agent, import_file, provide_client_state
 
@@ -33,8 +32,12 @@ class _ForgivingOutput:
 
 class _Host:
     def __init__(self, pipe: Any) -> None:
-        self._pipe, self._was_debugged = pipe, False
-        self._calls: dict[str, Any] = {"load": self._load, "seed": _seed}
+        self._pipe, self._was_debugged, self._is_loaded = pipe, False, False
+        self._calls: dict[str, Any] = {
+            "load": self._load,
+            "load_reader": self._load_reader,
+            "seed": _seed,
+        }
         self._terminal = [os.dup(descriptor) for descriptor in (0, 1, 2)]
         _disconnect(0)  # The keyboard is kuhnbot's, until a debugger starts.
         sys.stdout = sys.stderr = _ForgivingOutput()
@@ -51,7 +54,7 @@ class _Host:
                 except BaseException as error:
                     answers[call] = None
                     faults.append(fault_of(error))
-                if "move" not in self._calls:  # It did not load.
+                if not self._is_loaded:
                     self._send((answers, faults))
                     return
             self._send((answers, faults))
@@ -70,32 +73,36 @@ class _Host:
         path, is_final = request["path"], False
         try:
             _seed(request["seating"]["seed"])
-            module = (_import_agent if request["as_agent"] else _import_strategy)(request)
+            module = (_import_as_team if request["as_agent"] else _import_strategy)(request)
             if holds_an_agent(module, request["prefers_agent"]) != request["as_agent"]:
                 return tuple(Loaded(failure=f"{path} loads only in another folder."))
             is_final = True
             _seed(request["seating"]["seed"])  # NumPy may have been imported since.
-            bot: Any
             if request["as_agent"]:
                 from .course_agent import HostedAgent
 
-                bot = HostedAgent(module, request)
-            else:
-                from kuhnbot.players.strategy_file import HostedStrategy
+                return self._adopt(HostedAgent(module, request))
+            from kuhnbot.players.strategy_file import HostedStrategy
 
-                bot = HostedStrategy(module, request)
+            return self._adopt(HostedStrategy(module, request))
         except BaseException as error:
-            if isinstance(error, OptionError):
-                return tuple(Loaded(failure=f"{path}: {error}", is_final=True))
-            if type(error).__name__ == "InputError" and path in str(error):
-                return tuple(Loaded(failure=str(error), is_final=is_final))
-            return tuple(load_failure(path, error, is_final or isinstance(error, SyntaxError)))
-        for call in ("prepare", "start_match", "deal", "move", "end_hand", "end_match", "error"):
-            self._calls[call] = getattr(bot, call)
-        return tuple(Loaded(bot.remark))
+            return tuple(load_failure(path, error, is_final))
+
+    def _load_reader(self, request: dict[str, Any]) -> tuple[Any, ...]:
+        try:
+            from .course_reader import HostedReader
+
+            return self._adopt(HostedReader(_import_as_team(request)))
+        except BaseException as error:
+            return tuple(load_failure(request["path"], error))
+
+    def _adopt(self, hosted: Any) -> tuple[Any, ...]:
+        self._calls.update({name: getattr(hosted, name) for name in dir(hosted) if name[0] != "_"})
+        self._is_loaded = True
+        return tuple(Loaded(hosted.remark))
 
 
-def _import_agent(request: dict[str, Any]) -> Any:
+def _import_as_team(request: dict[str, Any]) -> Any:
     """As under its own main.py: its folder is the working one, and first on the import path."""
     path = Path(request["path"]).resolve()
     sys.argv = [str(path)]

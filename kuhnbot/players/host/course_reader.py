@@ -1,0 +1,27 @@
+"""A team's `model.py`, used as the course asks: `load_model()` and `identify(image, model)`."""
+
+from __future__ import annotations
+
+import reprlib
+from types import ModuleType
+
+from PIL import Image
+
+from .agent_builder import OptionError, required_arguments
+from .course_agent import IMAGE_SIZE, RANKS, IllegalAnswerError, among
+
+
+class HostedReader:
+    remark = ""
+
+    def __init__(self, module: ModuleType) -> None:
+        functions = [getattr(module, name, None) for name in ("load_model", "identify")]
+        if not all(map(callable, functions)) or required_arguments(module.load_model):
+            raise OptionError("it must define load_model() and identify(image, model).")
+        self._identify, self._model = module.identify, module.load_model()
+
+    def identify(self, pixels: bytes) -> str | None:
+        answer = self._identify(Image.frombytes("L", IMAGE_SIZE, pixels), self._model)
+        if answer is not None and not among(RANKS, answer):
+            raise IllegalAnswerError(f"identify() returned {reprlib.repr(answer)}, not a rank")
+        return among(RANKS, answer)

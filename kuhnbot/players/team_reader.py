@@ -1,0 +1,55 @@
+"""A team's own card reader, which runs as its agent would: in its folder, and in its Python."""
+
+import logging
+from contextlib import AbstractContextManager
+from time import monotonic
+from typing import Any
+
+from kuhnbot.players.faults import Fault, FaultKind, Tally
+from kuhnbot.players.host.failures import IN_DEBUGGER, Loaded
+from kuhnbot.players.host_process import HostProcess, take_python
+from kuhnbot.players.process_player import SECONDS_TO_LOAD, SECONDS_UNTIL_STUCK
+from kuhnbot.strategies.syntax import StrategyName
+from kuhnbot.support.errors import InputError, KuhnbotError
+from kuhnbot.support.files import read_bytes
+
+_log = logging.getLogger(__name__)
+
+
+class TeamReader(AbstractContextManager["TeamReader"]):
+    def __init__(self, name: StrategyName) -> None:
+        name.allow(["python"])
+        read_bytes(name.name)  # Names a missing or unreadable file plainly.
+        self.name, self.faults = name.name, Tally()
+        self._process = HostProcess(self.name, take_python(dict(name.options)))
+        request = {"path": self.name, "is_quiet": not _log.isEnabledFor(logging.DEBUG)}
+        try:
+            if failure := Loaded(*self._ask("load_reader", request, SECONDS_TO_LOAD)).failure:
+                raise InputError(failure)
+        except BaseException:
+            self._process.end()
+            raise
+
+    def __exit__(self, *exception: object) -> None:
+        self._process.end()
+
+    def identify(self, pixels: bytes) -> str | None:
+        """The rank, or None if it gave none or failed."""
+        rank: str | None = self._ask("identify", pixels, SECONDS_UNTIL_STUCK)
+        return rank
+
+    def _ask(self, call: str, argument: object, seconds: float) -> Any:
+        until = monotonic() + seconds
+        try:
+            self._process.send([(call, (argument,))])
+            while (reply := self._process.receive(0.1)) in (None, IN_DEBUGGER):
+                until = float("inf") if reply else until
+                if monotonic() > until:
+                    raise KuhnbotError(f"{self.name} did not answer for {seconds:g} s.")
+        except (EOFError, OSError):
+            code = self._process.end()
+            raise KuhnbotError(f"The process of {self.name} ended with code {code}.") from None
+        answers, faults = reply
+        for kind, message, traceback in faults:
+            self.faults.add(Fault(FaultKind(kind), message, traceback))
+        return answers[call]
