@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, TypeAlias
 
-from kuhnbot.game import SPOTS, STARTING_BANK, Deck, Rules, Spot
-from kuhnbot.support.errors import InputError, suggest
-from kuhnbot.support.files import StrPath, check_version, read_text, write_text
+from kuhnbot.game import SPOTS, STARTING_BANK, Deck, Move, Rules, Spot
+from kuhnbot.support.errors import InputError
+from kuhnbot.support.files import MIB, StrPath, read_text, write_text
+from kuhnbot.support.stored import Stored, parse_json
 
 FORMAT = "kuhnbot-policy"
 VERSION = 1
+_LARGEST_FILE = 4 * MIB
 _ROUNDING = 1e-6  # Enough for 32-bit floats.
+_PRINTED_ROUNDING = 0.011  # Two numbers, cut to two decimals.
 
 Table: TypeAlias = Mapping[Spot, Mapping[str, float]]
 """The probability to bet or call, for each spot and rank."""
@@ -61,86 +65,83 @@ class Policy:
     @staticmethod
     def load(path: StrPath, rules: Rules | None = None) -> Policy:
         """Read a policy file. With `rules`, refuse one made for another deck or starting bank."""
-        text = read_text(path)
-        try:
-            content = json.loads(text, object_pairs_hook=_without_repeats)
-            if not isinstance(content, dict) or content.get("format") != FORMAT:
-                raise InputError(f"it is not a policy file: 'format' must be '{FORMAT}'.")
-        except json.JSONDecodeError as error:
-            raise InputError(f"{path}, line {error.lineno}: not JSON ({error.msg}).") from error
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
-        check_version(path, content.get("version"), VERSION)
-        try:
-            policy = _parse(content)
-            if rules:
-                policy._check_fits(rules)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
+        content = _read(path)
+        is_open_spiel = isinstance(content.value, dict) and "0" in content.value
+        policy = _parse_open_spiel(content) if is_open_spiel else _parse(content)
+        if rules:
+            policy._check_fits(rules, path)
         return policy
 
-    def _check_fits(self, rules: Rules) -> None:
+    def _check_fits(self, rules: Rules, path: StrPath) -> None:
         if self.deck != rules.deck:
             cards = len(self.deck)
             raise InputError(
-                f"'cards' is {cards}, but this game has {len(rules.deck)}. Add '--cards {cards}'."
+                f"{path}: 'cards' is {cards}, but this game has {len(rules.deck)}. "
+                f"Add '--cards {cards}'."
             )
         if self.by_bank and self.bank != rules.bank:
             raise InputError(
-                f"'bank' is {self.bank}, but this game starts with {rules.bank}. "
+                f"{path}: 'bank' is {self.bank}, but this game starts with {rules.bank}. "
                 f"Add '--bank {self.bank}'."
             )
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Keys in lower case. A key given twice is an error, where JSON readers keep the last."""
-    content: dict[str, Any] = {}
-    for key, value in pairs:
-        if key.strip().lower() in content:
-            raise InputError(f"'{key}' is given twice.")
-        content[key.strip().lower()] = value
-    return content
+def is_policy_file(path: StrPath) -> bool:
+    """Whether it is in kuhnbot's own format, even with a wrong entry."""
+    with suppress(InputError):
+        return _read(path).has_format(FORMAT)
+    return False
 
 
-def _parse(content: dict[str, Any]) -> Policy:
-    known = ("format", "version", "about", "cards", "table", "bank", "by_bank")
-    _entries(content, "the file", known, required=("cards", "table"))
-    if str(content["cards"]) not in ("3", "4"):
-        raise InputError(f"'cards' must be 3 or 4, not {content['cards']!r}.")
-    deck, bank = Deck.of(content["cards"]), content.get("bank", STARTING_BANK)
-    if type(bank) is not int or not 1 <= bank <= 10_000:
-        raise InputError(f"'bank' must be a whole number from 1 to 10000, not {bank!r}.")
-    banks = [str(number) for number in Rules(deck, bank).banks]
-    by_bank = {
-        int(number): _parse_table(table, deck, f"by_bank.{number}")
-        for number, table in _entries(content.get("by_bank", {}), "by_bank", banks, ()).items()
+def _read(path: StrPath) -> Stored:
+    return parse_json(read_text(path, _LARGEST_FILE), path, any_case=True)
+
+
+def _parse(content: Stored) -> Policy:
+    content.check_format(FORMAT, VERSION, "a policy file")
+    content.entries(("format", "version", "about", "cards", "table", "bank", "by_bank"))
+    cards = content["cards"]
+    deck = Deck.of(cards.value if cards.value in ("3", "4") else cards.one_of(3, 4))
+    bank = content.get("bank", STARTING_BANK).whole(1, 10_000)
+    tables = content.get("by_bank", {}).entries([str(own) for own in Rules(deck, bank).banks])
+    by_bank = {int(own): _parse_table(table, deck) for own, table in tables.items()}
+    return Policy(deck, _parse_table(content["table"], deck), by_bank, bank)
+
+
+def _parse_table(content: Stored, deck: Deck) -> Table:
+    rows = content.entries(SPOTS, required=SPOTS)
+    cells = {spot: rows[spot].entries(deck.ranks, required=deck.ranks) for spot in SPOTS}
+    return tabulate(deck, lambda spot, rank: _probability(cells[spot][rank]))
+
+
+def _probability(entry: Stored) -> float:
+    if isinstance(entry.value, bool) or (number := as_probability(entry.value)) is None:
+        raise entry.must_be("a number from 0 to 1")
+    return number
+
+
+def _parse_open_spiel(content: Stored) -> Policy:
+    """A state is the card's number and the moves so far, as in `1pb`: pass, bet."""
+    deck = Deck.of(4 if "3" in content.value else 3)
+    names = {
+        (spot, rank): f"{number}{''.join('b' if m is Move.BET else 'p' for m in spot.history)}"
+        for number, rank in enumerate(deck)
+        for spot in SPOTS
     }
-    return Policy(deck, _parse_table(content["table"], deck, "table"), by_bank, bank)
+    states = content.entries(names.values(), required=names.values())
+    return Policy(
+        deck, tabulate(deck, lambda spot, rank: _chance_to_bet(states[names[spot, rank]]))
+    )
 
 
-def _parse_table(content: object, deck: Deck, where: str) -> Table:
-    rows = _entries(content, where, SPOTS, required=SPOTS)
-
-    def probability(spot: Spot, rank: str) -> float:
-        value = _entries(rows[spot], f"{where}.{spot}", deck.ranks, required=deck.ranks)[rank]
-        if isinstance(value, bool) or (number := as_probability(value)) is None:
-            raise InputError(f"{where}.{spot}.{rank} must be a number from 0 to 1, not {value!r}.")
-        return number
-
-    return tabulate(deck, probability)
-
-
-def _entries(
-    content: object, where: str, known: Sequence[str], required: Sequence[str]
-) -> dict[str, Any]:
-    """An object's entries under their proper names, with none unknown and none missing."""
-    if not isinstance(content, dict):
-        raise InputError(f"{where} must be an object, not {content!r}.")
-    proper = {name.lower(): name for name in known}
-    for key in content:
-        if key not in proper:
-            raise InputError(f"{where} has an unknown entry '{key}'. {suggest(key, known)}")
-    for name in required:
-        if name.lower() not in content:
-            raise InputError(f"{where} has no entry '{name}'.")
-    return {proper[key]: value for key, value in content.items()}
+def _chance_to_bet(state: Stored) -> float:
+    """From [pass, bet], or from the [action, probability] pairs that `to_dict` gives."""
+    chances = [0.0, 0.0]
+    for action, entry in enumerate(state.items(2)):
+        if isinstance(entry.value, list):
+            stated, entry = entry.items(2, fewest=2)
+            action = stated.whole(0, 1)
+        chances[action] = _probability(entry)
+    if abs(sum(chances) - 1) > _PRINTED_ROUNDING:
+        raise state.must_be("the probabilities to pass and to bet, which add up to 1")
+    return chances[1] / sum(chances)

@@ -11,11 +11,13 @@ from itertools import count
 from pathlib import Path
 
 from kuhnbot.cards.features import FEATURES_NAME
-from kuhnbot.support.errors import InputError
+from kuhnbot.support.errors import InputError, quoted
 from kuhnbot.support.files import MODEL_DIR, StrPath, check_version, read_bytes
+from kuhnbot.support.stored import parse_json
 
 FORMAT = "kuhnbot-reader"
 VERSION = 1
+_LONGEST_LABEL = 4096
 READER_NAME = "card_reader.tflite"
 SHIPPED_READER = Path(__file__).parent / "shipped" / READER_NAME
 
@@ -72,14 +74,15 @@ def read_model(path: Path) -> bytes:
     advice = "Run 'kuhnbot train' again, or use '--model shipped'."
     model, _, last_line = read_bytes(path).rpartition(b"\n")
     try:
-        label = json.loads(last_line)
-    except ValueError:
+        label = parse_json(last_line[:_LONGEST_LABEL], path).value
+    except InputError:
         label = None
     if not isinstance(label, dict) or label.get("format") != FORMAT:
         raise InputError(f"{path} is damaged, or is not a kuhnbot card reader. {advice}")
     check_version(path, label.get("version"), VERSION)
     if label.get("features") != FEATURES_NAME:
-        raise InputError(f"{path} was made for other features ({label.get('features')}). {advice}")
+        features = quoted(label.get("features"))
+        raise InputError(f"{path} was made for other features ({features}). {advice}")
     if label.get("sha256") != sha256(model).hexdigest():
         raise InputError(f"{path} is damaged: its checksum is wrong. {advice}")
     return model

@@ -6,10 +6,11 @@ from pathlib import Path
 from kuhnbot.client.typed_settings import parse_address, parse_token
 from kuhnbot.protocol.address import Address
 from kuhnbot.support.errors import InputError
-from kuhnbot.support.files import read_text
+from kuhnbot.support.files import KIB, read_text
 
 TOKEN_VARIABLE, TOKEN_FILE = "KUHNBOT_TOKEN", Path("token_key.txt")
 SERVER_VARIABLE, SERVER_FILE = "KUHNBOT_GLOBAL_SERVER", Path("server_address.txt")
+_LARGEST_FILE = 64 * KIB
 
 HOW_TO_GIVE_A_TOKEN = f"Give --token, set {TOKEN_VARIABLE}, or save it in {TOKEN_FILE}."
 
@@ -34,7 +35,7 @@ def _setting(variable: str, path: Path) -> tuple[str, str] | None:
     if text := os.environ.get(variable, "").strip():
         return text, variable
     if path.exists():
-        return read_text(path), str(path)
+        return read_text(path, _LARGEST_FILE), str(path)
     if (doubled := path.with_name(f"{path.name}.txt")).exists():  # Windows hides the suffix.
         raise InputError(f"Rename {doubled} to {path}.")
     return None

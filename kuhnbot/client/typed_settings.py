@@ -13,6 +13,7 @@ from kuhnbot.support.errors import InputError, suggest
 _UUID = re.compile(rf"(?<![0-9a-z-]){UUID_PATTERN}(?![0-9a-z-])")
 _HOST = re.compile(r"[\w-]+(\.[\w-]+)*\.?|[0-9a-f:.]+(%\w+)?")
 _QUOTES = "\"'`\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb<>"
+_LONGEST_ADDRESS = 300
 _Value = TypeVar("_Value")
 
 
@@ -48,6 +49,8 @@ def parse_address(text: str, source: str) -> Address:
 
 
 def _address(line: str, source: str) -> Address:
+    if len(line) > _LONGEST_ADDRESS:
+        raise InputError(f"{source} holds a line that is too long for an address like HOST:PORT.")
     if _UUID.fullmatch(line):
         raise InputError(f"{source} holds a token or a game id, not an address like HOST:PORT.")
     if line.startswith("https://"):

@@ -4,11 +4,21 @@ import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from fractions import Fraction
+from math import nan
 
-from kuhnbot.support.errors import InputError, suggest
+from kuhnbot.support.errors import InputError, quoted, suggest
 
 _PYTHON_FILE = re.compile(r"([^=]+?\.py)(?::(.*))?", re.IGNORECASE)
+_LONGEST = 4096
+
+
+def parse_number(text: str) -> float:
+    """A decimal or a fraction. Anything else is NaN."""
+    above, is_fraction, below = text.partition("/")
+    try:
+        return float(above) / float(below if is_fraction else 1)
+    except (ValueError, ZeroDivisionError):
+        return nan
 
 
 @dataclass(frozen=True)
@@ -19,6 +29,10 @@ class StrategyName:
     @staticmethod
     def parse(text: str) -> "StrategyName":
         text = text.strip()
+        if len(text) > _LONGEST or "\n" in text or "\0" in text:
+            raise InputError(
+                f"A strategy's name is one line of up to {_LONGEST} characters, not {quoted(text)}."
+            )
         name, _, options = text.partition(":")
         is_drive_letter = len(name) == 1 and options.startswith(("\\", "/"))
         is_path = is_drive_letter or os.path.isfile(text)
@@ -32,9 +46,10 @@ class StrategyName:
         for option in filter(str.strip, options.split(",")):
             key, equals, value = (part.strip() for part in option.partition("="))
             if not (key and equals and value):
-                raise InputError(f"Write '{option}' as key=value, as in '{parsed.name}:key=0.5'.")
+                example = quoted(f"{parsed.name}:key=0.5")
+                raise InputError(f"Write {quoted(option)} as key=value, as in {example}.")
             if key.lower() in map(str.lower, parsed.options):
-                raise InputError(f"The option '{key}' is given twice.")
+                raise InputError(f"The option {quoted(key)} is given twice.")
             parsed.options[key] = value
         return parsed
 
@@ -49,7 +64,7 @@ class StrategyName:
     def allow(self, keys: Collection[str]) -> None:
         for key in self.options:
             if key.lower() not in map(str.lower, keys):
-                raise InputError(f"'{self.name}' has no option '{key}'. {suggest(key, keys)}")
+                raise InputError(f"'{self.name}' has no option {quoted(key)}. {suggest(key, keys)}")
 
     def text(self, key: str) -> str | None:
         return next((v for k, v in self.options.items() if k.lower() == key.lower()), None)
@@ -58,10 +73,9 @@ class StrategyName:
         """An option from 0 to `highest`, written as a decimal or a fraction."""
         if (text := self.text(key)) is None:
             return None
-        try:
-            # The margin lets 0.3333334 stand for 1/3.
-            if 0 <= Fraction(text) <= Fraction(highest) + Fraction(1, 10**6):
-                return float(min(Fraction(text), Fraction(highest)))
-        except (ValueError, ZeroDivisionError):
-            pass
-        raise InputError(f"{self.name}: {key} must be a number from 0 to {highest}, not '{text}'.")
+        number, most = parse_number(text), parse_number(highest)
+        if 0 <= number <= most + 1e-6:  # The margin lets 0.3333334 stand for 1/3.
+            return min(abs(number), most)
+        raise InputError(
+            f"{self.name}: {key} must be a number from 0 to {highest}, not {quoted(text)}."
+        )

@@ -1,21 +1,39 @@
 """Expected failures. Each message names the cause and, where it can, what to do."""
 
+import reprlib
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_LONGEST_QUOTE, _LONGEST_LINE = 60, 500
 
 
 class KuhnbotError(Exception):
     """The work could not be done."""
+
+    def __str__(self) -> str:
+        # Paths and other libraries' messages may hold input of any length.
+        return "\n".join(shortened(line, _LONGEST_LINE) for line in super().__str__().split("\n"))
 
 
 class InputError(KuhnbotError, ValueError):
     """An argument, a setting or a file is wrong."""
 
 
+def shortened(text: str, longest: int = _LONGEST_QUOTE) -> str:
+    """Both ends of a long text, since the cause comes first and the remedy last."""
+    half = (longest - 3) // 2
+    return text if len(text) <= longest else f"{text[:half]}...{text[-half:]}"
+
+
+def quoted(value: object) -> str:
+    """A piece of input, on one short line, for a message."""
+    return repr(shortened(value)) if isinstance(value, str) else shortened(reprlib.repr(value))
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest choice, or else all of them."""
     by_lower_case = {choice.lower(): choice for choice in choices}
-    if nearest := get_close_matches(word.lower(), by_lower_case, n=1):
+    if nearest := get_close_matches(shortened(word).lower(), by_lower_case, n=1):
         return f"Did you mean '{by_lower_case[nearest[0]]}'?"
     if not by_lower_case:
         return "There are none."

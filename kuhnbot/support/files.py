@@ -1,34 +1,94 @@
 """Files are written whole or not at all, and read as people really save them."""
 
 import codecs
+import json
 import os
-from collections.abc import Iterator
+import re
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
-from kuhnbot.support.errors import InputError, KuhnbotError, reason
+from kuhnbot.support.errors import InputError, KuhnbotError, quoted, reason
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
 MODEL_DIR = Path("models")
 LOG_DIR = Path("logs")
+KIB, MIB = 2**10, 2**20
+
+_DRAFT = re.compile(r"\..+\.\d+\.draft(\.[^.]+)?")
+_SECONDS_UNTIL_ABANDONED = 600
+_PAUSES = (0.01, 0.03, 0.1, 0.3, 0.5)
+
+# Bytes that are not Unicode are taken for what Notepad calls ANSI.
+codecs.register_error(
+    "kuhnbot.ansi",
+    lambda bad: (bad.object[bad.start : bad.end].decode("cp1252", "replace"), bad.end),  # type: ignore[attr-defined]
+)
 
 
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
-    """Yield a draft to write, which takes the place of `path` only if the block succeeds."""
-    target = Path(path)
-    draft = target.parent / f".{target.stem}.{os.getpid()}.draft{target.suffix}"
+    """Yield a draft to write, which takes the place of `path` only if the block succeeds.
+
+    A symbolic link stays, and the file that it leads to is replaced.
+    """
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".{target.stem[:50]}.{os.getpid()}.draft{Path(path).suffix}"
     try:
+        if target.exists() and not target.is_file():
+            raise OSError("it is not a file")
         target.parent.mkdir(parents=True, exist_ok=True)
+        _clear_abandoned_drafts(target.parent)
         yield draft
-        draft.replace(target)
+        _replace(draft, target)
     except OSError as error:
-        raise KuhnbotError(f"Cannot write {target}: {reason(error)}.") from error
+        raise KuhnbotError(f"Cannot write {path}: {reason(error)}.") from error
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _replace(draft: Path, target: Path) -> None:
+    """Windows refuses while another program has the file open. A virus scanner soon lets go."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return os.replace(draft, target)
+        time.sleep(pause)
+    raise PermissionError("it is read-only, or open in another program")
+
+
+def clear_drafts(folder: Path, older_than: float = float("-inf")) -> None:
+    """Remove what killed runs left. Give an age in seconds unless the folder is locked."""
+    with suppress(OSError):
+        for name in filter(_DRAFT.fullmatch, os.listdir(folder)):
+            with suppress(OSError):
+                if time.time() - (folder / name).stat().st_mtime > older_than:
+                    (folder / name).unlink()
+
+
+@lru_cache(64)  # Once is enough for a folder that gets thousands of images.
+def _clear_abandoned_drafts(folder: Path) -> None:
+    clear_drafts(folder, _SECONDS_UNTIL_ABANDONED)
+
+
+def check_output(path: Path, kind: str, may_replace: Callable[[Path], bool]) -> None:
+    """Refuse, before any long work, an output that cannot be written or would destroy a file."""
+    target = Path(os.path.realpath(path))
+    try:
+        if not target.exists():
+            folder = next(filter(Path.exists, target.parents), target.parent)
+            if not (folder.is_dir() and os.access(folder, os.W_OK)):
+                raise OSError(f"{folder} is not a folder that you can write in")
+        elif not target.is_file():
+            raise OSError("it is not a file")
+        elif target.stat().st_size and not may_replace(path):
+            raise InputError(f"{path} exists, and is not {kind}. Add --force to replace it.")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {reason(error)}.") from error
 
 
 def write_text(path: StrPath, text: str) -> None:
@@ -36,32 +96,41 @@ def write_text(path: StrPath, text: str) -> None:
         draft.write_text(text, encoding="utf-8", newline="\n")
 
 
-def read_bytes(path: StrPath) -> bytes:
+def read_bytes(path: StrPath, limit: int = 32 * MIB) -> bytes:
     try:
-        return Path(path).read_bytes()
-    except OSError as error:
+        with open(path, "rb") as file:
+            data = file.read(limit + 1)
+    except (OSError, ValueError) as error:  # The second is for a name that no file can have.
         raise InputError(f"Cannot read {path}: {reason(error)}.") from error
+    check_size(path, len(data), limit)
+    return data
 
 
-def read_text(path: StrPath) -> str:
-    """Read UTF-8 or UTF-16, with or without a byte-order mark, or else Windows-1252."""
-    data = read_bytes(path)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    if 0 in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", errors="replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+def read_text(path: StrPath, limit: int = 4 * MIB) -> str:
+    """Read UTF-8 or UTF-16, with or without a byte-order mark, or Windows-1252."""
+    data = read_bytes(path, limit)
+    return data.decode(json.detect_encoding(data), errors="kuhnbot.ansi")
+
+
+def check_size(path: StrPath, size: int, limit: int) -> None:
+    if size > limit:
+        most = f"{limit // MIB} MiB" if limit >= MIB else f"{limit // KIB} KiB"
+        raise InputError(f"{path} is too large: the limit for such a file is {most}.")
 
 
 def check_version(path: StrPath, found: object, newest: int) -> None:
     """Refuse a file whose format version this release cannot read."""
-    if type(found) is not int or found < 1:
-        raise InputError(f"{path}: 'version' must be a whole number from 1, not {found!r}.")
-    if found > newest:
+    if (version := as_whole(found)) is None or version < 1:
+        raise InputError(f"{path}: 'version' must be a whole number from 1, not {quoted(found)}.")
+    if version > newest:
         raise InputError(
-            f"{path} has format version {found}, and this kuhnbot reads up to {newest}. "
+            f"{path} has format version {quoted(found)}, and this kuhnbot reads up to {newest}. "
             "Upgrade kuhnbot."
         )
+
+
+def as_whole(value: object) -> int | None:
+    """JSON has one kind of number, and many programs write 1 as 1.0."""
+    if type(value) is float and value.is_integer():
+        return int(value)
+    return value if type(value) is int else None

@@ -1,0 +1,138 @@
+"""Stored JSON. Each value is checked as it is taken out, and a wrong one is named by its place."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection
+from math import inf
+from sys import float_info
+from typing import Any, TypeVar
+
+from kuhnbot.support.errors import InputError, quoted, shortened, suggest
+from kuhnbot.support.files import StrPath, as_whole, check_version
+
+_DEEPEST = 100
+_Choice = TypeVar("_Choice")
+
+
+def parse_json(text: str | bytes, source: StrPath, *, any_case: bool = False) -> Stored:
+    """With `any_case`, for files that people write, keys are put in lower case and must differ."""
+    too_deep = f"{source}: it is nested more than {_DEEPEST} deep."
+    try:
+        value = json.loads(text, object_pairs_hook=_in_lower_case if any_case else None)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{source}, line {error.lineno}: not JSON ({error.msg}).") from None
+    except RecursionError:
+        raise InputError(too_deep) from None
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    except UnicodeError:
+        raise InputError(f"{source}: it is not text.") from None
+    except ValueError:
+        raise InputError(f"{source}: it holds a number with thousands of digits.") from None
+    if _is_too_deep(value):
+        raise InputError(too_deep)
+    return Stored(value, source)
+
+
+class Stored:
+    """A value, and the way to it from the top of its file. Every method raises only InputError."""
+
+    __slots__ = ("_keys", "source", "value")
+
+    def __init__(self, value: Any, source: StrPath, keys: tuple[str | int, ...] = ()) -> None:
+        self.value, self.source, self._keys = value, source, keys
+
+    def has_format(self, format: str) -> bool:
+        return isinstance(self.value, dict) and self.value.get("format") == format
+
+    def check_format(self, format: str, newest: int, kind: str) -> None:
+        if not self.has_format(format):
+            raise InputError(f"{self.source}: it is not {kind}: 'format' must be '{format}'.")
+        check_version(self.source, self.value.get("version"), newest)
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
+    def __getitem__(self, key: str) -> Stored:
+        if key not in self._object():
+            raise self.error(f"has no entry '{key}'.")
+        return Stored(self.value[key], self.source, (*self._keys, key))
+
+    def get(self, key: str, default: object = None) -> Stored:
+        return Stored(self._object().get(key, default), self.source, (*self._keys, key))
+
+    def entries(self, known: Collection[str], required: Collection[str] = ()) -> dict[str, Stored]:
+        """An object's entries, spelt as in `known`, with none unknown and none missing."""
+        proper, found = {name.lower(): name for name in known}, {}
+        for key, value in self._object().items():
+            if (name := proper.get(key.lower())) is None:
+                raise self.error(f"has an unknown entry {quoted(key)}. {suggest(key, known)}")
+            found[name] = Stored(value, self.source, (*self._keys, name))
+        for name in required:
+            if name not in found:
+                raise self.error(f"has no entry '{name}'.")
+        return found
+
+    def items(self, most: int, fewest: int = 0) -> list[Stored]:
+        if not (isinstance(self.value, list) and fewest <= len(self.value) <= most):
+            raise self.must_be(f"a list of {most if fewest == most else f'up to {most}'} items")
+        return [Stored(item, self.source, (*self._keys, n)) for n, item in enumerate(self.value)]
+
+    def whole(self, low: int, high: float = inf) -> int:
+        if (number := as_whole(self.value)) is None or not low <= number <= high:
+            raise self.must_be(f"a whole number from {low}{f' to {high}' if high < inf else ''}")
+        return number
+
+    def number(self, low: float = -float_info.max, high: float = float_info.max) -> float:
+        if type(self.value) not in (int, float) or not low <= self.value <= high:
+            raise self.must_be(f"a number from {low:g} to {high:g}")
+        return float(self.value)
+
+    def text(self) -> str:
+        if not isinstance(self.value, str):
+            raise self.must_be("text")
+        return self.value
+
+    def one_of(self, *choices: _Choice) -> _Choice:
+        if self.value not in choices:
+            raise self.must_be(" or ".join(map(json.dumps, choices)))
+        return choices[choices.index(self.value)]
+
+    def must_be(self, what: str) -> InputError:
+        return self.error(f"must be {what}, not {quoted(self.value)}.")
+
+    def error(self, complaint: str) -> InputError:
+        place = shortened(".".join(map(str, self._keys))) or "the file"
+        if len(self._keys) == 1 and not isinstance(self.value, dict):
+            place = f"'{place}'"
+        return InputError(f"{self.source}: {place} {complaint}")
+
+    def _object(self) -> dict[str, Any]:
+        if not isinstance(self.value, dict):
+            raise self.must_be("an object")
+        return self.value
+
+
+def _in_lower_case(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    content: dict[str, Any] = {}
+    for key, value in pairs:
+        if key.strip().lower() in content:
+            raise InputError(f"{quoted(key)} is given twice.")
+        content[key.strip().lower()] = value
+    return content
+
+
+def _is_too_deep(value: object) -> bool:
+    """What only just fits on the stack when it is read would overflow it when it is written."""
+    level = [value] if isinstance(value, (dict, list)) else []
+    for _ in range(_DEEPEST):
+        level = [
+            inner
+            for outer in level
+            for inner in (outer.values() if isinstance(outer, dict) else outer)
+            if isinstance(inner, (dict, list))
+        ]
+        if not level:
+            return False
+    return True
