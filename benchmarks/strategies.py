@@ -14,7 +14,8 @@ from kuhnbot import Deck, Policy, Rules, make_strategy, solver
 from kuhnbot.arena import Conditions, compare
 from kuhnbot.arena.entrants import FIELD, with_the_field
 from kuhnbot.policy import tabulate
-from kuhnbot.records.review import Review, logged_matches
+from kuhnbot.records.log_reader import logged_matches
+from kuhnbot.records.review import Review
 from kuhnbot.solver.sequences import table_of
 from kuhnbot.strategies.base import starting_policy
 

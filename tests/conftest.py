@@ -1,4 +1,5 @@
 import json
+import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,3 +65,19 @@ def course_cards():
     """Images from the course servers' own generators, at noise from 0 to 0.7."""
     with np.load(DATA / "course_cards.npz") as file:
         return dict(file)
+
+
+@pytest.fixture
+def held_open(monkeypatch):
+    """Makes a file refuse to be replaced, as on Windows while another program has it open."""
+    refusals, replace = {}, os.replace
+
+    def refusing(draft, target):
+        if refusals.get(name := os.path.basename(target)):
+            refusals[name] -= 1
+            raise PermissionError(13, "Access is denied")
+        replace(draft, target)
+
+    monkeypatch.setattr(os, "replace", refusing)
+    monkeypatch.setattr("kuhnbot.support.files._PAUSES", (0, 0, 0))
+    return lambda name, tries=-1: refusals.update({name: tries})

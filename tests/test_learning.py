@@ -1,15 +1,19 @@
+import subprocess
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from kuhnbot import Policy, solver
+from kuhnbot.arena.tables import tables_of
 from kuhnbot.learning.deep_cfr import Reservoir
 from kuhnbot.learning.methods import RunSettings
 from kuhnbot.learning.run import LearningRun
 from kuhnbot.learning.sampling import external_scores, outcome_scores
 from kuhnbot.solver.hand import chip_scores
 from tests.helpers import FOUR, THREE, field_policy, start, write
+from tests.test_run_folders import released_checkpoint
 
 
 def trained(method, iterations, folder="run", **settings):
@@ -110,3 +114,48 @@ def test_tensorflow_does_not_chatter_on_the_terminal():
     with start("learn", "self-play", "--iterations", "1") as process:
         _, errors = process.communicate()
     assert [line.split()[0] for line in errors.splitlines()] == ["Iterations", "self-play"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"network_0_0": lambda weights: weights[1:]},
+        {"network_0_0": lambda weights: weights + 1e30},
+        {"network_0_9": lambda squares: squares - 1},
+    ],
+)
+def test_a_checkpoint_with_a_wrong_network_is_refused(kuhnbot, change):
+    released_checkpoint("self-play", **change)
+    assert kuhnbot("learn self-play --resume --run-dir run").fails_with("is damaged")
+
+
+OPPONENTS = {
+    "strategy": """
+        import kuhnbot
+        class Bot(kuhnbot.Strategy):
+            def confidence(self, turn): return 1.0
+    """,
+    "agent": """
+        class PokerAgent:
+            def make_action(self, state, round): return min(round.get_available_actions())
+    """,
+}
+
+
+@pytest.mark.parametrize("kind", OPPONENTS)
+def test_ppo_meets_a_bot_in_a_file_resumes_and_leaves_no_process(kuhnbot, monkeypatch, kind):
+    started, begin = [], subprocess.Popen.__init__
+
+    def note_and_begin(process, *arguments, **options):
+        begin(process, *arguments, **options)
+        started.append(process)
+
+    monkeypatch.setattr(subprocess.Popen, "__init__", note_and_begin)
+    monkeypatch.setattr("kuhnbot.learning.policy_gradient._DECISIONS_PER_ITERATION", 100)
+    monkeypatch.setattr("kuhnbot.learning.policy_gradient.tables_of", partial(tables_of, hands=50))
+    bot = write(f"{kind}.py", OPPONENTS[kind])
+    assert kuhnbot("learn ppo --iterations 1 --opponent", bot).code == 0
+    (resumed,) = kuhnbot("learn ppo --resume --iterations 2 --json").json
+    assert (resumed["opponent"], resumed["iterations"]) == (str(bot), 2)
+    assert len(started) >= 2
+    assert [process for process in started if process.poll() is None] == []

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,10 @@ from PIL import Image
 from kuhnbot import Policy
 from kuhnbot.records.journal import Journal
 from kuhnbot.solver.sequences import grid_of
-from tests.helpers import THREE, field_policy, log_entries, write
+from tests.helpers import DATA, THREE, TOKEN, field_policy, log_entries, write
+from tests.scripted import CLOSE, HAND, MATCH, START, WIN, message, scripted_server
+
+RELEASED = (DATA / "version-1" / "log.jsonl").read_text()
 
 
 def test_the_record_the_noise_and_the_opponent(kuhnbot):
@@ -87,3 +91,62 @@ def test_a_disk_that_fills_and_recovers_loses_no_line():
     journal.close()
     assert len(warnings) == 1
     assert [json.loads(line).get("number") for line in journal.path.open()] == [None, 1, 2]
+
+
+def test_a_flood_of_junk_is_one_warning_and_the_matches_around_it_count(kuhnbot):
+    header, rest = RELEASED.split("\n", 1)
+    ran = kuhnbot("review --json", write("log", f"{header}\n" + "junk\n" * 200_000 + rest))
+    assert ran.json[0]["matches"] == 2
+    assert ran.err == "Warning: Skipped 200,000 torn or damaged lines (from line 2) in log.\n"
+    ran = kuhnbot("review --json", write("log", RELEASED + "junk\n" * 300_000 + rest))
+    assert ran.json[0]["matches"] == 2
+    assert "over 250,000 lines are damaged" in ran.err
+
+
+def test_a_folder_of_junk_takes_a_few_lines_and_is_refused_if_it_holds_no_match(kuhnbot):
+    for number in range(50):
+        write(f"logs/{number}.jsonl", "[" * 2000)
+    ran = kuhnbot("review")
+    assert ran.fails_with("49 more", "No finished match")
+    assert len(ran.err.splitlines()) == 1
+    write("logs/good.jsonl", RELEASED)
+    assert len(kuhnbot("review").err.splitlines()) == 9
+
+
+@pytest.mark.parametrize("key", ["outcome", "bank", "hand"])
+@pytest.mark.parametrize("number", ["9" * 400, "1e308"], ids=["digits", "float"])
+def test_a_hand_with_an_absurd_number_is_left_out_of_the_plot(kuhnbot, key, number):
+    write("log", RELEASED.replace(f'"{key}": ', f'"{key}": {number}, "was": ', 1))
+    ran = kuhnbot("review log --match 1 --plot bank.svg --json")
+    assert [hand["hand"] for hand in ran.json[0]["replay"]] == list(range(2, 9))
+    assert "1 torn or damaged line (line 2)" in ran.err
+
+
+def test_what_follows_a_damaged_header_is_not_credited_to_the_run_before(kuhnbot):
+    write("log", RELEASED + "\ufeff" + RELEASED + RELEASED.replace('"cards": 4', '"cards": 9'))
+    assert kuhnbot("review log --json").json[0]["matches"] == 4
+
+
+def test_wins_by_forfeit_are_counted_apart(kuhnbot):
+    left = [START, *HAND, message("OpponentDisconnected", available_actions=["WAIT"]), WIN]
+    smaller_bank = [START, *HAND, WIN]
+    for script in (MATCH, smaller_bank, left):
+        with scripted_server([*script, CLOSE]) as server:
+            kuhnbot(f"play --strategy always-call --token {TOKEN} --server {server.address}")
+    (summary,) = kuhnbot("review --json").json
+    assert [summary[key] for key in ("wins", "wins_by_forfeit", "defeats_by_forfeit")] == [3, 1, 0]
+    (record,) = summary["records"]
+    assert (record["matches"], record["played_out"]["matches"]) == (3, 2)
+    assert re.search(r"always-call +3 +2 of 2 .* 1 of 1\n", kuhnbot("review").out)
+    assert "WIN, by forfeit" in kuhnbot("review --match -1 --plot bank.svg").out
+    assert "Match 3: won by forfeit after 1 hand" in Path("bank.svg").read_text()
+
+
+def test_a_percentage_needs_ten_decisions_behind_it(kuhnbot):
+    few = kuhnbot("review", write("few", RELEASED)).out.partition("Opponents")[2]
+    assert "%" not in few
+    assert "too few to tell" in few
+    many = kuhnbot("review", write("many", RELEASED * 8)).out.partition("Opponents")[2]
+    shown = [int(decisions) for decisions in re.findall(r"% \((\d+)\)", many)]
+    hidden = [int(decisions) for decisions in re.findall(r"- \((\d+)\)", many)]
+    assert max(hidden) < 10 <= min(shown)

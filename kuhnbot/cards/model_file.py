@@ -74,7 +74,7 @@ def read_model(path: Path) -> bytes:
     advice = "Run 'kuhnbot train' again, or use '--model shipped'."
     model, _, last_line = read_bytes(path).rpartition(b"\n")
     try:
-        label = parse_json(last_line[:_LONGEST_LABEL], path).value
+        label = parse_json(last_line[:_LONGEST_LABEL].decode(errors="replace"), path).value
     except InputError:
         label = None
     if not isinstance(label, dict) or label.get("format") != FORMAT:

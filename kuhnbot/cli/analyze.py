@@ -24,6 +24,7 @@ _AS_A_POLICY = "An arena scores a policy file exactly, and at once: the quick wa
 )
 @click.option("--seconds", type=options.SECONDS, default=120, help="Stop watching after this long.")
 @options.policy_file("--out", "Save its tables as a policy file.")
+@options.force
 @options.seed
 @options.as_json
 def analyze(

@@ -42,6 +42,7 @@ _PRECISION, _SECONDS = 0.5, 120.0
 @click.option("--simulate", is_flag=True, help="Simulate even the pairs that have an exact figure.")
 @click.option("--workers", type=options.Whole(1, 256), help="Processes.  [default: one per core]")
 @options.plot("the results")
+@options.force
 @options.seed
 @options.as_json
 def arena(

@@ -36,6 +36,7 @@ _TEAM_IMAGES, _TEAM_IMAGES_PER_POINT = 400, 100
 @click.option("--network-only", is_flag=True, help="Leave out the second opinion.")
 @options.model
 @options.plot("accuracy against noise")
+@options.force
 @options.seed
 @options.as_json
 def evaluate(

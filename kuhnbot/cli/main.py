@@ -44,7 +44,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
-            report_error(without_tokens(error.format_message()))
+            report_error(InputError(without_tokens(error.format_message())))  # Cuts it short.
             note(f"See '{(error.ctx or ctx).command_path} --help'.")
             ctx.exit(WRONG_INPUT)
         except KuhnbotError as error:

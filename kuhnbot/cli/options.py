@@ -1,6 +1,7 @@
 """Options that several commands share, so that they are spelt and checked alike."""
 
 import math
+import re
 from collections.abc import Callable
 from pathlib import Path
 from secrets import randbelow
@@ -10,7 +11,12 @@ from typing import Any
 import click
 
 from kuhnbot.game import STARTING_BANK, Deck
+from kuhnbot.policy import is_policy_file
 from kuhnbot.strategies.names import BUILT_IN
+from kuhnbot.support.files import check_output
+
+# How Matplotlib starts a PNG or an SVG, and a PDF. A thesis that includes a plot starts otherwise.
+_PLOT_MARK = re.compile(rb"Matplotlib v|^%PDF-[\d.]+\n%\xac\xdc \xab\xba")
 
 
 class Number(click.FloatRange):
@@ -62,13 +68,21 @@ model = click.option(
     metavar="FILE|shipped",
     help="The card reader.  [default: yours in models/, else the shipped one]",
 )
+force = click.option(
+    "--force",
+    is_flag=True,
+    is_eager=True,  # The options that name outputs look at it.
+    expose_value=False,
+    callback=lambda context, option, is_on: context.meta.update(force=is_on),
+    help="Let an output replace a file of another kind.",
+)
 
 
 def plot(what: str) -> Callable[[Any], Any]:
     def check(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
         if path and path.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise click.BadParameter(f"'{path}' must end in .png, .svg or .pdf.")
-        return path
+        return path and _output(path, "a plot", _is_plot)
 
     return click.option("--plot", type=FILE, callback=check, help=f"Save a plot of {what}.")
 
@@ -77,9 +91,24 @@ def policy_file(name: str, help: str) -> Callable[[Any], Any]:
     def check(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
         if path and path.suffix.lower() != ".json":
             raise click.BadParameter(f"'{path}' must end in .json, to be usable as a strategy.")
-        return path
+        return path and policy_output(path)
 
     return click.option(name, type=FILE, callback=check, help=help)
+
+
+def policy_output(path: Path) -> Path:
+    return _output(path, "a kuhnbot policy file", is_policy_file)
+
+
+def _output(path: Path, kind: str, is_of_kind: Callable[[Path], bool]) -> Path:
+    is_forced = click.get_current_context().meta.get("force")
+    check_output(path, kind, lambda path: is_forced or is_of_kind(path))
+    return path
+
+
+def _is_plot(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(_PLOT_MARK.search(file.read(1024)))
 
 
 def seed_or_new(seed: int | None) -> int:

@@ -19,6 +19,7 @@ from kuhnbot.game import SPOTS, Deck, Rules
 @options.cards
 @options.bank
 @options.policy_file("--out", "The policy file.  [default: models/OBJECTIVE-nash-CARDS.json]")
+@options.force
 @options.as_json
 def solve(objective: str, deck: Deck, bank: int, out: Path | None, as_json: bool) -> None:
     """Compute the equilibrium, and save it as a policy file."""
@@ -32,9 +33,9 @@ def solve(objective: str, deck: Deck, bank: int, out: Path | None, as_json: bool
     from kuhnbot.support.files import MODEL_DIR
 
     output, rules = Output(as_json), Rules(deck, bank)
+    out = out or options.policy_output(MODEL_DIR / f"{objective}-nash-{len(deck)}.json")
     policy = match_equilibrium(rules) if objective == "match" else hand_equilibrium(deck)
     worst_case, chips = worst_case_win_rate(rules, policy), exploitability(deck, policy.table)
-    out = out or MODEL_DIR / f"{objective}-nash-{len(deck)}.json"
     policy.save(out, about=f"The equilibrium of the {objective}, from 'kuhnbot solve'.")
 
     output.say(f"The equilibrium of the {objective} with {len(deck)} cards.")

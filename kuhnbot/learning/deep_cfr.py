@@ -90,6 +90,15 @@ class DeepCfr(AveragingLearner):
         for name, array in self._arrays().items():
             array[...] = state[name]
 
+    def is_sound(self) -> bool:
+        def holds_traversals(memory: Reservoir) -> bool:
+            cards, iterations = memory.rows[:, :2].T
+            is_known = np.isin(cards, range(len(self.rules.deck))) & (iterations >= 1)
+            return bool(0 <= memory.added < 2**62 and is_known.all())
+
+        parts = [*map(holds_traversals, self._memories), *(n.is_sound() for n in self._networks)]
+        return super().is_sound() and all(parts)
+
     def _arrays(self) -> State:
         return {
             "plan_sums": self.plan_sums,

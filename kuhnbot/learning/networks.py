@@ -38,6 +38,7 @@ class DecisionNetwork:
         weights = model.trainable_variables
         optimizer.build(weights)
         self.learning_rate = optimizer.learning_rate
+        self._squares = [v for v in optimizer.variables if v.name.endswith("velocity")]
         self.variables = [*weights, *optimizer.variables]
 
         def descend(done: Any, data: Any) -> list[Any]:
@@ -51,6 +52,11 @@ class DecisionNetwork:
 
         self._train = tf.function(train, autograph=False)
         self._predict = tf.function(lambda: model(inputs), autograph=False)
+
+    def is_sound(self) -> bool:
+        """Adam takes the root of its squares, and huge weights overflow."""
+        is_real = all(square.numpy().min() >= 0 for square in self._squares)
+        return is_real and all(abs(variable.numpy()).max() < 1e12 for variable in self.variables)
 
     def predict(self) -> NDArray[np.float64]:
         return np.asarray(self._predict(), np.float64)

@@ -91,7 +91,11 @@ class Ppo(Learner):
     def __init__(self, rules: Rules, seed: int, opponent: str) -> None:
         super().__init__(rules)
         self._opponent = open_opponent(opponent, rules)
-        self._opponent_policy = tables_of(self._opponent, seed).policy
+        try:
+            self._opponent_policy = tables_of(self._opponent, seed).policy
+        except BaseException:
+            self.close()
+            raise
         situations = list(product(rules.banks, SPOTS, rules.deck))
         self._index = {situation: index for index, situation in enumerate(situations)}
         seen = np.array([observation(rules, rank, spot, bank) for bank, spot, rank in situations])
@@ -127,6 +131,12 @@ class Ppo(Learner):
 
     def restore(self, state: State) -> None:
         networks.restore([self._actor.network], state)
+
+    def is_sound(self) -> bool:
+        return self._actor.network.is_sound()
+
+    def close(self) -> None:
+        self._opponent.player.close()
 
 
 class SelfPlay(AveragingLearner):
@@ -172,6 +182,9 @@ class SelfPlay(AveragingLearner):
     def restore(self, state: State) -> None:
         networks.restore([actor.network for actor in self._actors], state)
         self.plan_sums[...] = state["plan_sums"]
+
+    def is_sound(self) -> bool:
+        return super().is_sound() and all(actor.network.is_sound() for actor in self._actors)
 
     def _current_grid(self) -> Array:
         grid = np.empty((len(SPOTS), len(self.rules.deck)))

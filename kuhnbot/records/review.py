@@ -4,18 +4,20 @@ Only counts are kept, so memory does not grow with the logs.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from stat import S_ISDIR
+from typing import NamedTuple
+
+from PIL import Image
 
 from kuhnbot.cards.render import estimate_noise, from_wire
 from kuhnbot.game import Deck
-from kuhnbot.policy import Table
-from kuhnbot.records.match_log import LoggedMatch, read_log
+from kuhnbot.policy import Policy, Table
+from kuhnbot.records.log_reader import LoggedMatch
 from kuhnbot.solver.evidence import Sighting, fit_grid
 from kuhnbot.solver.sequences import table_of
-from kuhnbot.support.errors import InputError, reason
+from kuhnbot.support.errors import InputError
+from kuhnbot.support.files import replacing
 from kuhnbot.support.intervals import Estimate, proportion
 
 
@@ -34,22 +36,46 @@ class Mean:
 
 
 @dataclass
+class Record:
+    """Wins. A forfeit says nothing of the play, so those are kept apart."""
+
+    played_out: Mean = field(default_factory=Mean)
+    forfeits: Mean = field(default_factory=Mean)
+
+    @property
+    def overall(self) -> Mean:
+        played, forfeits = self.played_out, self.forfeits
+        return Mean(played.total + forfeits.total, played.count + forfeits.count)
+
+
+class Misread(NamedTuple):
+    name: str
+    image: bytes
+
+    def save(self, folder: Path) -> None:
+        with replacing(folder / f"{self.name.replace(' ', '_')}.png") as draft:
+            Image.fromarray(from_wire(self.image)).save(draft)
+
+
+@dataclass
 class Review:
+    matches: int = 0
     hands: int = 0
-    wins: Mean = field(default_factory=Mean)
-    records: dict[tuple[str, int], Mean] = field(default_factory=lambda: defaultdict(Mean))
-    """Wins by strategy and deck size."""
+    records: dict[tuple[str, int], Record] = field(default_factory=lambda: defaultdict(Record))
+    """By strategy and deck size."""
     reads: Mean = field(default_factory=Mean)
     """Right readings among the cards that the server showed."""
     noise: dict[str, Mean] = field(default_factory=lambda: defaultdict(Mean))
     """By server."""
     sightings: dict[Deck, Counter[Sighting]] = field(default_factory=lambda: defaultdict(Counter))
 
-    def add(self, match: LoggedMatch) -> None:
-        deck = match.run.rules.deck
+    def add(self, match: LoggedMatch) -> list[Misread]:
+        """Returns the match's misread cards, which are not kept."""
+        deck, misreads = match.run.rules.deck, []
+        self.matches += 1
         self.hands += len(match.hands)
-        self.wins.add(match.won)
-        self.records[match.run.strategy, len(deck)].add(match.won)
+        wins = self.records[match.run.strategy, len(deck)]
+        (wins.forfeits if match.is_forfeit else wins.played_out).add(match.won)
         for record in match.hands:
             hand, reading = record.hand, record.reading
             if reading and hand.card:
@@ -60,24 +86,23 @@ class Review:
                 self.noise[match.run.server].add(estimate_noise(from_wire(record.image)))
             if hand.moves:
                 self.sightings[deck][Sighting.of(hand, deck)] += 1
+            if reading and record.image and record.is_misread:
+                place = f"match {self.matches} hand {record.number}"
+                name = f"{hand.card} read as {reading.rank} in {place}"
+                misreads.append(Misread(name, record.image))
+        return misreads
 
     def opponent(self, deck: Deck) -> tuple[Table, Table]:
         """All opponents as one table, and the number of decisions behind each entry."""
         grid, seen = fit_grid(deck, self.sightings[deck])
         return table_of(grid.round(6), deck), table_of(seen, deck)
 
-
-def logged_matches(paths: Sequence[Path], warn: Callable[[str], None]) -> Iterator[LoggedMatch]:
-    """The finished matches in these files and folders. A file that is named twice counts once."""
-    files = {file.resolve(): file for path in paths for file in _files_in(path)}
-    for file in files.values():
-        yield from read_log(file, warn)
-
-
-def _files_in(path: Path) -> list[Path]:
-    try:
-        if not S_ISDIR(path.stat().st_mode):
-            return [path]
-        return sorted(f for f in path.iterdir() if f.is_file() and not f.name.startswith("."))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {reason(error)}.") from error
+    def export(self, path: Path) -> None:
+        """Save the opponents' table as a policy file."""
+        if not self.sightings:
+            raise InputError("The logs hold no finished match, so there is nothing to export.")
+        if len(self.sightings) > 1:
+            raise InputError("The logs hold both decks. Choose one to export with --cards.")
+        (deck,) = self.sightings
+        about = f"Estimated by 'kuhnbot review' from {self.hands} hands."
+        Policy(deck, self.opponent(deck)[0]).save(path, about)

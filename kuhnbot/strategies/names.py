@@ -1,7 +1,7 @@
 """From a strategy's name to the strategy. The solver is imported only by those that use it."""
 
 from collections.abc import Callable
-from pathlib import Path
+from os.path import expanduser
 from typing import TypeAlias
 
 from kuhnbot.game import Rules
@@ -79,7 +79,7 @@ def _adaptive(spec: StrategyName, rules: Rules) -> StrategyFactory:
     if floor.lower() not in floors:
         raise InputError(f"adaptive: there is no floor '{floor}'. {suggest(floor, floors)}")
     if path := spec.text("prior"):
-        prior = Prior(rules.deck, Policy.load(Path(path).expanduser(), rules).table)
+        prior = Prior(rules.deck, Policy.load(expanduser(path), rules).table)
     else:
         prior = broad_prior(rules.deck)
     Adaptive(rules, prior)  # Solves the match now, and not when the first card is waiting.

@@ -26,7 +26,7 @@ _PAUSES = (0.01, 0.03, 0.1, 0.3, 0.5)
 # Bytes that are not Unicode are taken for what Notepad calls ANSI.
 codecs.register_error(
     "kuhnbot.ansi",
-    lambda bad: (bad.object[bad.start : bad.end].decode("cp1252", "replace"), bad.end),  # type: ignore[attr-defined]
+    lambda bad: (bad.object[bad.start : bad.end].decode("cp1252", "replace"), bad.end),  # type: ignore[union-attr]
 )
 
 

@@ -11,27 +11,27 @@ from typing import Any, TypeVar
 from kuhnbot.support.errors import InputError, quoted, shortened, suggest
 from kuhnbot.support.files import StrPath, as_whole, check_version
 
-_DEEPEST = 100
+_DEEPEST, _MOST_PARTS = 100, 150_000
 _Choice = TypeVar("_Choice")
 
 
-def parse_json(text: str | bytes, source: StrPath, *, any_case: bool = False) -> Stored:
+def parse_json(text: str, source: StrPath, *, any_case: bool = False) -> Stored:
     """With `any_case`, for files that people write, keys are put in lower case and must differ."""
-    too_deep = f"{source}: it is nested more than {_DEEPEST} deep."
+    # Counted first, because an empty list takes twenty times more room in memory than in a file.
+    if (parts := text.count("[") + text.count("{")) > _MOST_PARTS:
+        raise InputError(f"{source}: it holds more than {_MOST_PARTS:,} lists and objects.")
     try:
         value = json.loads(text, object_pairs_hook=_in_lower_case if any_case else None)
+        if parts > _DEEPEST and _is_too_deep(value):
+            raise RecursionError
     except json.JSONDecodeError as error:
         raise InputError(f"{source}, line {error.lineno}: not JSON ({error.msg}).") from None
     except RecursionError:
-        raise InputError(too_deep) from None
+        raise InputError(f"{source}: it is nested more than {_DEEPEST} deep.") from None
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
-    except UnicodeError:
-        raise InputError(f"{source}: it is not text.") from None
     except ValueError:
         raise InputError(f"{source}: it holds a number with thousands of digits.") from None
-    if _is_too_deep(value):
-        raise InputError(too_deep)
     return Stored(value, source)
 
 

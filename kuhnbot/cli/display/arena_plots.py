@@ -1,13 +1,13 @@
 """The arena's pictures."""
 
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
 from kuhnbot.cli.display.plots import saved
+from kuhnbot.strategies.syntax import parse_number
 from kuhnbot.support.intervals import Estimate
 
 
@@ -32,9 +32,8 @@ def tuning_curve(
 ) -> None:
     """Values that are not all numbers stand side by side. Each of `others` is a level line."""
     points: list[tuple[float | str, Estimate]]
-    try:
-        points = sorted((float(Fraction(text[:20])), rate) for text, rate in curve.items())
-    except (ValueError, ZeroDivisionError, OverflowError):
+    points = sorted((parse_number(text), rate) for text, rate in curve.items())
+    if not all(abs(parse_number(text)) < 1e100 for text in curve):
         points = list(curve.items())
     value, low, high = np.array([rate for _, rate in points]).reshape(-1, 3).T
     with saved(path) as axes:

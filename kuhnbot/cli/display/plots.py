@@ -59,6 +59,20 @@ def curves(
         axes.legend()
 
 
+def bank_history(path: Path, title: str, banks: Mapping[int, int], goal: int, won: bool) -> None:
+    """The bank after each hand, between the two banks that end a match."""
+    with saved(path) as axes:
+        axes.plot(list(banks), list(banks.values()), marker="." if len(banks) < 60 else "")
+        for bank, label, colour in ((goal, "all the chips", "C2"), (0, "no chips", "C3")):
+            axes.axhline(bank, color=colour, linestyle=":", label=label)
+        marker, colour = ("^", "C2") if won else ("v", "C3")
+        axes.plot(*max(banks.items()), marker, color=colour, markersize=10)
+        axes.set(title=title, xlabel="hand", ylabel="your bank")
+        _whole_numbers_across(axes)
+        axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+
+
 def training_curves(path: Path, epochs: Sequence[Mapping[str, float]]) -> None:
     numbers = range(1, len(epochs) + 1)
     with saved(path, width=9, height=3.5, ncols=2) as panels:

@@ -1,0 +1,128 @@
+"""What `review` shows: the summary, misread cards, a replay and its plot."""
+
+from pathlib import Path
+from typing import Any
+
+from kuhnbot.cards.render import from_wire
+from kuhnbot.cli.display.card_art import draw
+from kuhnbot.cli.display.hands_and_tables import HAND_HEADER, SPOT_TITLES, describe_hand
+from kuhnbot.cli.display.output import Output, as_text, count_of, with_interval
+from kuhnbot.game import SPOTS
+from kuhnbot.records.log_reader import LoggedMatch
+from kuhnbot.records.review import Mean, Misread, Record, Review
+from kuhnbot.support.errors import shortened
+
+_FEWEST_DECISIONS = 10
+
+
+def show_misread(output: Output, misread: Misread) -> None:
+    output.say(f"{misread.name}:")
+    draw(output, from_wire(misread.image))
+
+
+def show_replay(output: Output, match: LoggedMatch, draws_cards: bool) -> None:
+    output.say(f"{match.run.strategy} on {match.run.server}, from {match.path}\n\n{HAND_HEADER}")
+    for record in match.hands:
+        if draws_cards and record.image:
+            draw(output, from_wire(record.image))
+        output.say(describe_hand(record))
+        for error in record.errors:
+            output.say(f"      {shortened(error, 500)}", colour="yellow")
+    output.say(("WIN" if match.won else "DEFEAT") + (", by forfeit" if match.is_forfeit else ""))
+
+
+def plot_banks(path: Path, match: LoggedMatch, number: int) -> None:
+    from kuhnbot.cli.display import plots
+
+    run, hands = match.run, count_of(match.length, "hand")
+    ending = ("won" if match.won else "lost") + (" by forfeit" if match.is_forfeit else "")
+    who = " ".join(as_text(f"{shortened(run.strategy, 45)} on {shortened(run.server, 25)}").split())
+    banks = {0: run.rules.bank} | {record.number: record.bank for record in match.hands}
+    title = f"Match {number}: {ending} after {hands}\n{who}"
+    plots.bank_history(path, title, banks, 2 * run.rules.bank, match.won)
+
+
+def show_summary(output: Output, review: Review) -> None:
+    matches = count_of(review.matches, "finished match", "finished matches")
+    output.say(f"{matches}, {count_of(review.hands, 'hand')}.")
+    if not review.records:
+        return
+    output.say()
+    _show_records(output, review)
+    output.say()
+    if (reads := review.reads).count:
+        right = f"{reads.total:.0f} of {reads.count} shown cards right"
+        output.say(f"Card reader: {right}, {with_interval(reads.rate)}.")
+    for server, noise in review.noise.items():
+        level = min(1, noise.total / noise.count)
+        output.say(f"Noise on {server}: about {level:.2f}, from {count_of(noise.count, 'image')}.")
+    for deck in review.sightings:
+        table, seen = review.opponent(deck)
+        output.say(f"\nOpponents with {len(deck)} cards (and the decisions behind each figure):")
+        rows = [
+            [SPOT_TITLES[spot], *(_cell(table[spot][rank], seen[spot][rank]) for rank in deck)]
+            for spot in SPOTS
+        ]
+        output.table(["Spot", *deck], rows)
+        if any(cell.startswith("-") for row in rows for cell in row):
+            output.say(f"A dash: fewer than {_FEWEST_DECISIONS} decisions, too few to tell.")
+
+
+def _show_records(output: Output, review: Review) -> None:
+    records = sorted(review.records.items())
+    header = ["Strategy", "Cards", "Won", "Win rate (95% interval)"]
+    rows = []
+    for (strategy, cards), record in records:
+        played = record.played_out
+        rate = with_interval(played.rate) if played.count else "-"
+        rows.append([strategy, str(cards), _won(played), rate])
+    if any(record.forfeits.count for _, record in records):
+        header.append("Won by forfeit")
+        header[2] = "Won at the table"
+        for row, (_, record) in zip(rows, records, strict=True):
+            row.append(_won(record.forfeits))
+    output.table(header, rows)
+
+
+def _won(wins: Mean) -> str:
+    return f"{wins.total:.0f} of {wins.count}"
+
+
+def _cell(probability: float, decisions: float) -> str:
+    share = f"{probability:.0%}" if round(decisions) >= _FEWEST_DECISIONS else "-"
+    return f"{share} ({decisions:.0f})"
+
+
+def summary_as_json(review: Review) -> dict[str, Any]:
+    reads, images = review.reads, sum(noise.count for noise in review.noise.values())
+    records = [
+        {"strategy": strategy, "cards": cards, **_record_as_json(record)}
+        for (strategy, cards), record in sorted(review.records.items())
+    ]
+    counts = ("matches", "wins", "wins_by_forfeit", "defeats_by_forfeit")
+    opponents = {len(deck): review.opponent(deck) for deck in review.sightings}
+    return {
+        **{key: sum(record[key] for record in records) for key in counts},
+        "hands": review.hands,
+        "records": records,
+        "cards_shown": reads.count,
+        "misreads": reads.count - int(reads.total),
+        "reader_accuracy": reads.rate.value if reads.count else None,
+        "noise": sum(noise.total for noise in review.noise.values()) / images if images else None,
+        "noise_by_server": {name: n.total / n.count for name, n in review.noise.items()},
+        "opponents": {cards: table for cards, (table, _) in opponents.items()},
+        "opponent_decisions": {cards: seen for cards, (_, seen) in opponents.items()},
+    }
+
+
+def _record_as_json(record: Record) -> dict[str, Any]:
+    def figures(wins: Mean) -> dict[str, Any]:
+        rate = dict(zip(("win_rate", "low", "high"), wins.rate, strict=True))
+        return {"matches": wins.count, "wins": int(wins.total), **rate}
+
+    return {
+        **figures(record.overall),
+        "wins_by_forfeit": int(record.forfeits.total),
+        "defeats_by_forfeit": record.forfeits.count - int(record.forfeits.total),
+        "played_out": figures(record.played_out) if record.played_out.count else None,
+    }

@@ -1,0 +1,210 @@
+"""Read match logs, whatever has happened to them. What is skipped is counted, and told once."""
+
+from base64 import b64decode
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from stat import S_ISDIR
+from typing import NamedTuple, TextIO
+
+from kuhnbot.game import RANKS, Deck, HandResult, Reading, Result, Rules, ending_of
+from kuhnbot.protocol.wire import CARD_SIDE
+from kuhnbot.records.match_log import FORMAT, VERSION, HandRecord, LogHeader
+from kuhnbot.support.errors import InputError, reason, shortened
+from kuhnbot.support.files import MIB, check_version
+from kuhnbot.support.stored import Stored, parse_json
+
+_LONGEST_LINE = MIB
+_LONGEST_NAME = 300
+_LARGEST_COUNT = 10**9
+_MOST_DAMAGED = 250_000
+_MOST_WARNINGS = 8
+_WRONG_BANK = "The server's starting bank seems smaller"
+_DAMAGED, _UNFINISHED = "torn or damaged line", "unfinished match"
+
+
+class LoggedMatch(NamedTuple):
+    path: Path
+    run: LogHeader
+    won: bool
+    is_forfeit: bool
+    length: int
+    """In hands, including any whose line is damaged."""
+    hands: list[HandRecord]
+
+
+def logged_matches(paths: Sequence[Path], warn: Callable[[str], None]) -> Iterator[LoggedMatch]:
+    """Stream the finished matches in these files and folders. A file named twice counts once.
+
+    Damage is a warning, unless it leaves no match at all.
+    """
+    files = {file.resolve(): file for path in paths for file in _files_in(path)}
+    logs, found = [_Log(file) for file in files.values()], 0
+    for log in logs:
+        for match in log.matches():
+            found += 1
+            yield match
+    # The worst first, since only a few are shown.
+    flawed = sorted((log for log in logs if log.complaint), key=lambda log: not log.is_damaged)
+    if flawed and flawed[0].is_damaged and not found:
+        raise InputError(f"No finished match could be read. {' '.join(_complaints(flawed, 1))}")
+    for complaint in _complaints(flawed, _MOST_WARNINGS):
+        warn(complaint)
+
+
+def _complaints(flawed: Sequence["_Log"], most: int) -> Iterator[str]:
+    yield from (log.complaint for log in flawed[:most])
+    if len(flawed) > most:
+        yield f"Skipped all or part of {len(flawed) - most:,} more."
+
+
+def _files_in(path: Path) -> list[Path]:
+    try:
+        if not S_ISDIR(path.stat().st_mode):
+            return [path]
+        return sorted(f for f in path.iterdir() if f.is_file() and not f.name.startswith("."))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {reason(error)}.") from error
+
+
+class _Log:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._refusal = ""
+        self._skipped = {_DAMAGED: 0, _UNFINISHED: 0}
+        self._first_lines: dict[str, int] = {}
+
+    @property
+    def is_damaged(self) -> bool:
+        return bool(self._refusal or self._skipped[_DAMAGED])
+
+    @property
+    def complaint(self) -> str:
+        if self._refusal:
+            return f"Skipped {self._refusal}"
+        parts = [
+            f"1 {what} (line {line})"
+            if (count := self._skipped[what]) == 1
+            else f"{count:,} {what}{'es' if what == _UNFINISHED else 's'} (from line {line})"
+            for what, line in self._first_lines.items()
+        ]
+        return f"Skipped {' and '.join(parts)} in {self._path}." if parts else ""
+
+    def matches(self) -> Iterator[LoggedMatch]:
+        try:
+            with self._path.open(encoding="utf-8-sig", errors="replace") as file:
+                yield from self._read(_parse_header(file.readline(_LONGEST_LINE), self._path), file)
+        except OSError as error:
+            self._refusal = f"{self._path}: {reason(error)}."
+        except InputError as error:
+            self._refusal = str(error)
+
+    def _read(self, run: LogHeader | None, file: TextIO) -> Iterator[LoggedMatch]:
+        hands: list[HandRecord] = []
+        for number, line in enumerate(_lines(file), start=2):
+            if self._skipped[_DAMAGED] > _MOST_DAMAGED:
+                raise InputError(
+                    f"{self._path} from line {number}: over {_MOST_DAMAGED:,} lines are damaged."
+                )
+            if not line.endswith("}"):  # Far quicker than failing to parse it.
+                if line:
+                    self._skip(_DAMAGED, number)
+                continue
+            try:
+                entry = parse_json(line, self._path)
+                kind = entry.get("type").value
+                if entry.has_format(FORMAT):  # Logs that were joined end to end.
+                    run = None  # If this header is damaged, what follows belongs to no run.
+                    run = _parse_header(line, self._path)
+                elif run is None or not isinstance(kind, str):
+                    self._skip(_DAMAGED, number)
+                elif kind == "hand":
+                    record = _parse_hand(entry, run.rules)
+                    if hands and record.number <= hands[-1].number:
+                        self._skip(_UNFINISHED, number - 1)
+                        hands = []
+                    hands.append(record)
+                elif kind == "match":
+                    if entry["result"].one_of(*Result) is Result.UNFINISHED:
+                        self._skip(_UNFINISHED, number)
+                    else:
+                        yield _parse_match(entry, self._path, run, hands)
+                    hands = []
+            except InputError:
+                self._skip(_DAMAGED, number)
+        if hands:
+            self._skip(_UNFINISHED, number)
+
+    def _skip(self, what: str, line: int) -> None:
+        self._skipped[what] += 1
+        self._first_lines.setdefault(what, line)
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    """A line that is too long is cut short, which leaves it torn."""
+    while line := file.readline(_LONGEST_LINE):
+        rest = line
+        while rest and not rest.endswith("\n"):
+            rest = file.readline(_LONGEST_LINE)
+        yield line.strip("\ufeff \t\n")
+
+
+def _parse_header(line: str, path: Path) -> LogHeader:
+    foreign = InputError(f"{path}: it is not a kuhnbot match log.")
+    try:
+        header = parse_json(line, path)
+    except InputError:
+        raise foreign from None
+    if not header.has_format(FORMAT):
+        raise foreign
+    check_version(path, header.get("version").value, VERSION)
+    deck = Deck.of(header["cards"].one_of(3, 4))
+    rules = Rules(deck, header["starting_bank"].whole(1, _LARGEST_COUNT))
+    names = (str(header[key].value) for key in ("strategy", "server", "game"))
+    strategy, server, game = (shortened(name, _LONGEST_NAME) for name in names)
+    model = header["model"]
+    return LogHeader(rules, strategy, server, game, model.text() if model else None)
+
+
+def _parse_hand(entry: Stored, rules: Rules) -> HandRecord:
+    chips, seat = entry["outcome"].whole(-2, 2), entry["seat"].whole(1, 2) - 1
+    standing = rules.standing(_bank(entry) - chips, seat)
+    moves = ending_of([move.text() for move in entry["moves"].items(3)]) or ()
+    card, theirs = (entry[key].one_of(None, *rules.deck.ranks) for key in ("card", "opponent_card"))
+    return HandRecord(
+        entry["hand"].whole(1, _LARGEST_COUNT),
+        HandResult(standing, moves, card, theirs, chips),
+        _parse_image(image) if (image := entry["image"]) else None,
+        _parse_reading(reading) if (reading := entry["reading"]) else None,
+        entry["strategy_state"].value,
+        _errors(entry),
+    )
+
+
+def _parse_image(image: Stored) -> bytes:
+    try:
+        if len(pixels := b64decode(image.text(), validate=True)) == CARD_SIDE**2:
+            return pixels
+    except ValueError:
+        pass
+    raise image.must_be("a card in base64")
+
+
+def _parse_reading(reading: Stored) -> Reading | None:
+    entries = reading["probabilities"].entries(RANKS)
+    return Reading({rank: p.number(0, 1) for rank, p in entries.items()}) if entries else None
+
+
+def _parse_match(entry: Stored, path: Path, run: LogHeader, hands: list[HandRecord]) -> LoggedMatch:
+    """A match that ended while both sides had chips was forfeited, unless --bank was wrong."""
+    has_chips = not run.rules.standing(_bank(entry), seat=0).is_over
+    is_forfeit = has_chips and not any(text.startswith(_WRONG_BANK) for text in _errors(entry))
+    won, length = entry["result"].value == Result.WIN, entry["hands"].whole(0, _LARGEST_COUNT)
+    return LoggedMatch(path, run, won, is_forfeit, length, hands)
+
+
+def _bank(entry: Stored) -> int:
+    return entry["bank"].whole(-_LARGEST_COUNT, _LARGEST_COUNT)
+
+
+def _errors(entry: Stored) -> list[str]:
+    return [error.text() for error in entry["errors"].items(10_000)]
