@@ -68,6 +68,7 @@ def test_a_policy_that_could_not_be_saved_is_a_failure(kuhnbot, held_open):
 
 def test_a_refused_run_leaves_no_folder(kuhnbot):
     assert kuhnbot("learn cfr --bank 51").fails_with("up to 50")
+    assert kuhnbot("learn ppo --opponent nobody").fails_with("Unknown strategy")
     assert os.listdir() == []
 
 

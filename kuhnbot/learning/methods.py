@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -46,11 +47,26 @@ def make_learner(settings: RunSettings) -> Learner:
 
     if settings.method in tabular.VARIANTS:
         return tabular.Tabular(settings.rules, tabular.VARIANTS[settings.method])
+    if settings.method == PPO:
+        return _ppo(settings)
     load_tensorflow()
     from kuhnbot.learning import deep_cfr, policy_gradient
 
     if settings.method == "deep-cfr":
         return deep_cfr.DeepCfr(settings.rules, settings.seed)
-    if settings.method == PPO:
-        return policy_gradient.Ppo(settings.rules, settings.seed, settings.opponent or "random")
     return policy_gradient.SelfPlay(settings.rules, settings.seed)
+
+
+def _ppo(settings: RunSettings) -> Learner:
+    from kuhnbot.learning.episode import open_opponent
+
+    with ExitStack() as on_failure:
+        # First, so that a wrong name need not wait for TensorFlow.
+        opponent = open_opponent(settings.opponent or "random", settings.rules)
+        on_failure.push(opponent)
+        load_tensorflow()
+        from kuhnbot.learning.policy_gradient import Ppo
+
+        learner = Ppo(settings.rules, settings.seed, opponent)
+        on_failure.pop_all()
+    return learner

@@ -13,9 +13,10 @@ from kuhnbot.arena.tables import tables_of
 from kuhnbot.game import ENDINGS, SPOTS, Rules, Spot, decisions
 from kuhnbot.learning import networks
 from kuhnbot.learning.encoding import ACTIONS, action_mask, observation
-from kuhnbot.learning.episode import Episode, open_opponent
+from kuhnbot.learning.episode import Episode
 from kuhnbot.learning.learner import AveragingLearner, Learner, State
 from kuhnbot.learning.sampling import sample_hands
+from kuhnbot.players.guard import Guard
 from kuhnbot.policy import Policy
 from kuhnbot.solver.match import policy_of, win_rate
 from kuhnbot.solver.sequences import ROW, SPOTS_OF, Array, plan_of
@@ -88,14 +89,10 @@ class Ppo(Learner):
 
     measure = "win_rate"
 
-    def __init__(self, rules: Rules, seed: int, opponent: str) -> None:
+    def __init__(self, rules: Rules, seed: int, opponent: Guard) -> None:
         super().__init__(rules)
-        self._opponent = open_opponent(opponent, rules)
-        try:
-            self._opponent_policy = tables_of(self._opponent, seed).policy
-        except BaseException:
-            self.close()
-            raise
+        self._opponent = opponent
+        self._opponent_policy = tables_of(self._opponent, seed).policy
         situations = list(product(rules.banks, SPOTS, rules.deck))
         self._index = {situation: index for index, situation in enumerate(situations)}
         seen = np.array([observation(rules, rank, spot, bank) for bank, spot, rank in situations])
