@@ -55,9 +55,12 @@ class Stored:
         return bool(self.value)
 
     def __getitem__(self, key: str) -> Stored:
-        if key not in self._object():
-            raise self.error(f"has no entry '{key}'.")
-        return Stored(self.value[key], self.source, (*self._keys, key))
+        try:
+            return Stored(self.value[key], self.source, (*self._keys, key))
+        except KeyError:
+            raise self.error(f"has no entry '{key}'.") from None
+        except TypeError:
+            raise self.must_be("an object") from None
 
     def get(self, key: str, default: object = None) -> Stored:
         return Stored(self._object().get(key, default), self.source, (*self._keys, key))
