@@ -8,6 +8,7 @@ from textwrap import dedent, indent
 from uuid import uuid4
 
 import numpy as np
+import pytest
 
 from kuhnbot.cards.render import draw_card
 from kuhnbot.game import Deck, Rules
@@ -22,6 +23,10 @@ TOKEN = "7c9e6679-7425-40de-944b-e07fc1f90ae7"
 GAME_ID = "16fd2706-8baf-433b-82eb-8c7fada847da"
 THREE, FOUR = Rules(Deck.of(3)), Rules(Deck.of(4))
 FIELD = ("random", "always-bet", "always-call", "top-card", "frozen-confidence", "textbook")
+
+
+def with_tensorflow(*values):
+    return pytest.param(*values, marks=pytest.mark.tensorflow)
 
 
 def field_path(name, rules):

@@ -9,7 +9,7 @@ import pytest
 
 from kuhnbot import data_sets, model
 from kuhnbot.server.accounts import Accounts
-from tests.helpers import DATA
+from tests.helpers import DATA, with_tensorflow
 
 
 @pytest.fixture(autouse=True, params=sorted(DATA.glob("version-*")), ids=lambda path: path.name)
@@ -30,7 +30,7 @@ def test_a_policy_file(kuhnbot, recorded):
     assert pair["win_rate"] == pytest.approx(recorded["policy_win_rate"])
 
 
-@pytest.mark.parametrize("load", [model.CardReader, model.load_model])
+@pytest.mark.parametrize("load", [model.CardReader, with_tensorflow(model.load_model)])
 def test_a_trained_model_and_a_data_set(recorded, load):
     features, labels, _, _ = data_sets.load_data_set("cards")
     certainties = np.asarray(load("reader")(features))[labels == 1]
@@ -48,7 +48,7 @@ def test_a_tokens_file(recorded):
     assert {token: accounts.find(token).name for token in accounts.tokens} == recorded["players"]
 
 
-@pytest.mark.parametrize("method", ["outcome-sampling", "self-play"])
+@pytest.mark.parametrize("method", ["outcome-sampling", with_tensorflow("self-play")])
 def test_a_checkpoint(kuhnbot, recorded, method):
     resumed = kuhnbot(f"learn {method} --resume --run-dir {method} --iterations 5 --json").json[-1]
     assert resumed["exploitability"] == pytest.approx(recorded[method], abs=1e-6)

@@ -7,12 +7,11 @@ import pytest
 
 from kuhnbot import Policy, solver
 from kuhnbot.arena.tables import tables_of
-from kuhnbot.learning.deep_cfr import Reservoir
 from kuhnbot.learning.methods import RunSettings
 from kuhnbot.learning.run import LearningRun
 from kuhnbot.learning.sampling import external_scores, outcome_scores
 from kuhnbot.solver.hand import chip_scores
-from tests.helpers import FOUR, THREE, field_policy, start, write
+from tests.helpers import FOUR, THREE, field_policy, start, with_tensorflow, write
 from tests.test_run_folders import released_checkpoint
 
 
@@ -35,8 +34,8 @@ def test_cfr_matches_open_spiel(iterations, open_spiel):
         ("external-sampling", 500, 0.02),
         ("outcome-sampling", 500, 0.03),
         ("fictitious-play", 500, 0.03),
-        ("deep-cfr", 30, 0.06),
-        ("self-play", 80, 0.1),
+        with_tensorflow("deep-cfr", 30, 0.06),
+        with_tensorflow("self-play", 80, 0.1),
     ],
 )
 def test_a_short_run_nears_the_equilibrium(method, iterations, bound):
@@ -47,6 +46,7 @@ def test_a_short_run_nears_the_equilibrium(method, iterations, bound):
     )
 
 
+@pytest.mark.tensorflow
 def test_a_short_ppo_run_beats_random():
     trained("ppo", 12, opponent="random")
     assert (
@@ -63,14 +63,19 @@ def test_sampled_scores_are_unbiased(sampler, seat):
     assert estimate == pytest.approx(chip_scores(FOUR.deck, seat, grid), abs=0.01)
 
 
+@pytest.mark.tensorflow
 def test_a_reservoir_keeps_old_and_new_rows_alike():
+    from kuhnbot.learning.deep_cfr import Reservoir
+
     reservoir, rng = Reservoir(2000, 1), np.random.default_rng(0)
     for batch in np.arange(30_000.0).reshape(20, -1, 1):
         reservoir.add(batch, rng)
     assert np.histogram(reservoir.rows, 3)[0] == pytest.approx([667] * 3, abs=70)
 
 
-@pytest.mark.parametrize("method", ["outcome-sampling", "deep-cfr", "self-play", "ppo"])
+@pytest.mark.parametrize(
+    "method", ["outcome-sampling", *map(with_tensorflow, ["deep-cfr", "self-play", "ppo"])]
+)
 def test_a_resumed_run_ends_where_an_unbroken_one_does(method):
     whole = trained(method, 2, "whole", seed=3)
     trained(method, 1, "broken", seed=3)
@@ -110,16 +115,23 @@ def test_learn_keeps_a_folder_and_resumes_it(kuhnbot):
     assert kuhnbot("learn cfrplus").fails_with("Did you mean 'cfr-plus'")
 
 
+@pytest.mark.tensorflow
 def test_tensorflow_does_not_chatter_on_the_terminal():
     with start("learn", "self-play", "--iterations", "1") as process:
         _, errors = process.communicate()
     assert [line.split()[0] for line in errors.splitlines()] == ["Iterations", "self-play"]
 
 
+def test_a_network_of_the_wrong_shape_is_refused_before_tensorflow_loads(kuhnbot, monkeypatch):
+    monkeypatch.delattr("kuhnbot.learning.methods.load_tensorflow")
+    released_checkpoint("self-play", network_0_0=lambda weights: weights[1:])
+    assert kuhnbot("learn self-play --resume --run-dir run").fails_with("wrong shape")
+
+
+@pytest.mark.tensorflow
 @pytest.mark.parametrize(
     "change",
     [
-        {"network_0_0": lambda weights: weights[1:]},
         {"network_0_0": lambda weights: weights + 1e30},
         {"network_0_9": lambda squares: squares - 1},
     ],
@@ -143,6 +155,7 @@ OPPONENTS = {
 
 
 @pytest.mark.parametrize("kind", OPPONENTS)
+@pytest.mark.tensorflow
 def test_ppo_meets_a_bot_in_a_file_resumes_and_leaves_no_process(kuhnbot, monkeypatch, kind):
     started, begin = [], subprocess.Popen.__init__
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from kuhnbot.learning.layouts import neural_shapes
 from kuhnbot.learning.learner import Learner, State
 from kuhnbot.learning.methods import ITERATIONS, RunSettings
 from kuhnbot.solver.match import MAX_BANK
@@ -59,6 +60,9 @@ class Checkpoint:
         if done and not curve:
             raise run["curve"].must_be("the scores so far")
         settings = _parse_settings(run["settings"])
+        for name, shape in neural_shapes(settings).items():
+            if name not in arrays or arrays[name].shape != shape:
+                raise _damaged(path, f"'{name}' is missing, or has the wrong shape")
         return Checkpoint(settings, iterations, done, curve, _parse_rng(run["rng"]), arrays)
 
     def restore(self, learner: Learner, path: Path) -> None:

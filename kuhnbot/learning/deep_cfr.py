@@ -13,6 +13,7 @@ import tensorflow as tf
 from kuhnbot.game import SEATS, Rules
 from kuhnbot.learning import networks
 from kuhnbot.learning.encoding import observation
+from kuhnbot.learning.layouts import RESERVOIR_ROWS
 from kuhnbot.learning.learner import AveragingLearner, State
 from kuhnbot.learning.sampling import external_samples
 from kuhnbot.solver.sequences import (
@@ -25,7 +26,6 @@ from kuhnbot.solver.sequences import (
 )
 
 _TRAVERSALS = 1000
-_RESERVOIR = 200_000
 _TRAINING_STEPS = 40
 _LEARNING_RATE = 2e-3
 
@@ -70,7 +70,7 @@ class DeepCfr(AveragingLearner):
             for seat in SEATS
         ]
         # A row is a traversal's card, its iteration and the advantage of each sequence.
-        self._memories = [Reservoir(_RESERVOIR, 2 + SEQUENCES) for _ in SEATS]
+        self._memories = [Reservoir(RESERVOIR_ROWS, 2 + SEQUENCES) for _ in SEATS]
 
     def step(self, iteration: int, rng: np.random.Generator) -> None:
         for seat in SEATS:

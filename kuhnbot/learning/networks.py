@@ -12,9 +12,8 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
+from kuhnbot.learning.layouts import HIDDEN_UNITS
 from kuhnbot.learning.learner import State
-
-_HIDDEN = 64
 
 
 class DecisionNetwork:
@@ -30,7 +29,7 @@ class DecisionNetwork:
     ) -> None:
         def hidden() -> Any:
             start = keras.initializers.HeNormal(seed=int(rng.integers(2**31)))
-            return keras.layers.Dense(_HIDDEN, activation="relu", kernel_initializer=start)
+            return keras.layers.Dense(HIDDEN_UNITS, activation="relu", kernel_initializer=start)
 
         last = keras.layers.Dense(outputs, kernel_initializer="zeros")
         model = keras.Sequential([keras.Input(inputs.shape[1:]), hidden(), hidden(), last])

@@ -105,7 +105,8 @@ class _Log:
                 raise InputError(
                     f"{self._path} from line {number}: over {_MOST_DAMAGED:,} lines are damaged."
                 )
-            if not line.endswith("}"):  # Far quicker than failing to parse it.
+            # Far quicker than failing to parse it.
+            if not (line.endswith("}") and ('"type"' in line or FORMAT in line)):
                 if line:
                     self._skip(_DAMAGED, number)
                 continue
