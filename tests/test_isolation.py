@@ -67,6 +67,12 @@ def test_play_finishes_its_matches_and_starts_the_bot_again(kuhnbot, impatient, 
     assert "The process of bot.py" in ran.err
 
 
+def test_a_bot_that_loads_only_once_is_played_in_one_process():
+    write_agent("agent.py", "open('lock', 'x')\ndef on_image(self, image): time.sleep(0.002)")
+    (pairing,) = compare(["agent.py", "random"], Conditions(THREE), 150, workers=2)
+    assert (pairing.matches, pairing.verdict) == (150, "A is better")
+
+
 def test_an_entrant_that_does_not_load_is_named_and_the_rest_are_compared(kuhnbot):
     ran = kuhnbot("arena --json random", write("bot.py", "import nowhere"), "always-bet")
     assert ran.fails_with("bot.py", "nowhere")

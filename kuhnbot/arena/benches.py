@@ -70,15 +70,23 @@ class RemoteBench:
     def __init__(self, names: Sequence[str], conditions: Conditions) -> None:
         self._child = ChildProcess(f"sys.path[:] = {sys.path!a}; from {__name__} import serve")
         self._thread = ThreadPoolExecutor(1)
-        self._set_up = names, conditions, _log.isEnabledFor(logging.DEBUG)
-        self.ready = self._thread.submit(self._ask, self._set_up)
-        self.pending: list[Future[Played]] = []
+        self._ready = self._thread.submit(
+            self._ask, (names, conditions, _log.isEnabledFor(logging.DEBUG))
+        )
+        self._has_failed = False
+        self.pending: dict[Future[Played | None], Batch] = {}
+        """A job gives None if it cannot be played there, as when a bot loads only once."""
+
+    @property
+    def has_room(self) -> bool:
+        """A second batch keeps it busy while this process plays its own."""
+        return self._ready.done() and not self._has_failed and len(self.pending) < 2
 
     def submit(self, batch: Batch) -> None:
-        self.pending.append(self._thread.submit(self._ask, batch))
+        self.pending[self._thread.submit(self._ask, batch)] = batch
 
     def close(self) -> None:
-        self._child.end(gently=not self.pending and self.ready.done())
+        self._child.end(gently=not self.pending and self._ready.done())
         self._thread.shutdown(cancel_futures=True)
 
     def _ask(self, request: object) -> Any:
@@ -86,10 +94,9 @@ class RemoteBench:
             self._child.send(request)
             while (reply := self._child.receive(1)) is None:
                 pass
-        except (EOFError, OSError) as error:
-            raise KuhnbotError("A process of the arena has ended. Try --workers 1.") from error
-        if isinstance(reply, KuhnbotError):
-            raise reply
+        except (EOFError, OSError):
+            self._has_failed = True
+            return None
         return reply
 
 
@@ -97,10 +104,7 @@ def serve(pipe: Any) -> None:
     names, conditions, is_verbose = pipe.recv()
     logging.basicConfig(format="%(message)s")
     _log.setLevel(logging.DEBUG if is_verbose else logging.ERROR)  # Warnings were given already.
-    with Bench(names, conditions) as bench, suppress(EOFError, OSError):
+    with Bench(names, conditions) as bench, suppress(EOFError, OSError, KuhnbotError):
         pipe.send("ready")
         while batch := pipe.recv():
-            try:
-                pipe.send(bench.play(batch))
-            except KuhnbotError as error:
-                pipe.send(error)
+            pipe.send(bench.play(batch))

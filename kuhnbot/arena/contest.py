@@ -78,14 +78,17 @@ class Contest(ExitStack):
                 while elapsed > _SECONDS_ALONE and len(remotes) < workers - 1:
                     remote = RemoteBench(self.names, self._conditions)
                     remotes.append(stack.enter_context(closing(remote)))
-                self._feed(remotes)
+                for remote in remotes:
+                    while remote.has_room and (neediest := self._neediest()):
+                        remote.submit(neediest.next_batch())
                 if neediest := self._neediest():
                     self._take(self._bench.play(neediest.next_batch(), started + seconds))
                 else:
                     wait([job for r in remotes for job in r.pending], 0.1, FIRST_COMPLETED)
                 for remote in remotes:
-                    while remote.pending and remote.pending[0].done():
-                        self._take(remote.pending.pop(0).result())
+                    for job in [job for job in remote.pending if job.done()]:
+                        batch = remote.pending.pop(job)
+                        self._take(job.result() or self._bench.play(batch, started + seconds))
                 done = sum(series.share_done for series in self._series.values())
                 on_progress(
                     min(1, max(done / len(self._series), (monotonic() - started) / seconds))
@@ -105,12 +108,6 @@ class Contest(ExitStack):
         """Pairs take turns, so that each has its share of a time limit."""
         waiting = (series for series in self._series.values() if series.has_work)
         return min(waiting, key=lambda series: series.seconds, default=None)
-
-    def _feed(self, remotes: list[RemoteBench]) -> None:
-        """A second batch keeps each one busy while this process plays its own."""
-        for remote in remotes:
-            while remote.ready.done() and len(remote.pending) < 2 and (series := self._neediest()):
-                remote.submit(series.next_batch())
 
     def _take(self, played: Played) -> None:
         if (series := self._series[played.batch.sides]).is_done:

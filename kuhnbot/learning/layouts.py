@@ -20,7 +20,7 @@ def neural_shapes(settings: RunSettings) -> dict[str, tuple[int, ...]]:
     weights = [shape for layer in layers for shape in (layer, layer[1:])]
     # Adam adds its step count, its learning rate, and two averages for each weight.
     variables = [*weights, (), (), *(shape for shape in weights for _ in range(2))]
-    shapes = {
+    shapes: dict[str, tuple[int, ...]] = {
         f"network_{network}_{index}": shape
         for network in range(1 if method == PPO else len(SEATS))
         for index, shape in enumerate(variables)
