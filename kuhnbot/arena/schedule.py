@@ -44,7 +44,7 @@ class Series:
         self._early: dict[int, Played] = {}
         self._issued = self._counted = 0
         self._batch_size = 1
-        self.seconds = 0.0
+        self.seconds = self._closeness = 0.0
         self.is_done = self.is_abandoned = False
 
     @property
@@ -53,7 +53,7 @@ class Series:
 
     @property
     def share_done(self) -> float:
-        return 1.0 if self.is_done else self._counted / max(1, min(self._wanted, self._most))
+        return 1.0 if self.is_done else max(self._counted / self._most, self._closeness)
 
     @property
     def margin(self) -> float:
@@ -97,7 +97,8 @@ class Series:
             total.merge(tally)
         self.is_done = counted >= self._most
         if self._precision and counted == next_checkpoint(counted - 1):
-            excess = self.margin / self._precision
+            excess = max(1e-9, self.margin / self._precision)
             self.is_done |= excess <= 1
+            self._closeness = max(self._closeness, excess**-2)
             # Far from the goal, play on past the next checkpoint, so that no core stands idle.
             self._wanted = max(next_checkpoint(counted), counted * excess)

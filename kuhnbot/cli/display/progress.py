@@ -28,16 +28,20 @@ def progress_bar(title: str) -> Iterator[Callable[..., None]]:
 
     from rich import progress
     from rich.console import Console
+    from rich.table import Column
 
+    rest_of_the_line = Column(ratio=1, no_wrap=True)
     columns = (
         progress.TextColumn(as_text(title), markup=False),
-        progress.BarColumn(bar_width=20),
+        progress.BarColumn(bar_width=12),
         progress.TaskProgressColumn(),
         progress.TimeRemainingColumn(),
-        progress.TextColumn("{task.description}", markup=False),
+        progress.TextColumn("{task.description}", markup=False, table_column=rest_of_the_line),
     )
     console = Console(stderr=True)
-    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+    with progress.Progress(
+        *columns, console=console, transient=True, expand=True, redirect_stdout=False
+    ) as bar:
         task = bar.add_task("", total=1)
         yield lambda share, status="": bar.update(
             task, completed=share, description=as_text(status)
