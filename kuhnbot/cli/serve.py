@@ -1,40 +1,47 @@
 """kuhnbot serve"""
 
-from contextlib import closing, suppress
-from dataclasses import asdict
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from queue import Empty, Full, Queue
 
 import click
 
 from kuhnbot.cli import options
-from kuhnbot.cli.display.output import Output, note, warn
+from kuhnbot.cli.display.output import Output, warn
 from kuhnbot.game import Deck
-from kuhnbot.players.faults import Fault, Tally
-from kuhnbot.records.journal import Journal
-from kuhnbot.server.results import LOG_HEADER, Bracket, Duel
-from kuhnbot.server.settings import ServerSettings, TournamentPlan
+from kuhnbot.server.settings import DEFAULT_MATCHES, ServerLimits, ServerSettings, TournamentPlan
+from kuhnbot.support.extras import require
 from kuhnbot.support.files import LOG_DIR
 
 _MOST_UNPRINTED = 1000
+_PORT = options.Whole(0, 65535)
+_SEATS = options.Whole(2, ServerLimits.contest_seats)
 
 
 @click.command(epilog=options.STRATEGY_NAMES)
 @click.option("--host", default=ServerSettings.host, help="The address to listen on.")
-@click.option(
-    "--port", type=options.Whole(0, 65535), default=ServerSettings.port, help="0 picks a free one."
-)
+@click.option("--port", type=_PORT, default=ServerSettings.port, help="0 picks a free one.")
+@click.option("--web", type=_PORT, metavar="PORT", help="Serve standings, replays and controls.")
+@click.option("--db", type=options.FILE, help="Keep teams, contests and matches in this file.")
+@click.option("--roster", type=options.FILE, help="Give each team in this CSV file a token.")
 @click.option("--players", type=options.Whole(1, 100_000), default=4, help="Tokens to issue.")
 @click.option("--tokens", type=options.FILE, help="Keep tokens and names in this file.")
 @click.option(
     "--bot", default=ServerSettings.bot, metavar="STRATEGY", help="How the server's bots play."
 )
-@click.option("--tournament", type=options.Whole(2, 256), help="Host a knock-out with N seats.")
+@click.option("--tournament", type=_SEATS, help="Host a knock-out with N seats.")
+@click.option("--league", type=_SEATS, help="Host a league of up to N teams.")
+@click.option(
+    "--matches",
+    type=options.Whole(1, ServerLimits.matches_per_pair),
+    default=DEFAULT_MATCHES,
+    help="For each pair in the league.",
+)
 @click.option(
     "--tournament-wait",
     type=options.SECONDS,
     default=TournamentPlan.wait,
-    help="Seconds from its first arrival until bots fill the empty seats.",
+    help="Seconds from a contest's first arrival until it starts, and to wait for the absent.",
 )
 @options.cards
 @click.option(
@@ -60,10 +67,15 @@ def serve(
     *,
     host: str,
     port: int,
+    web: int | None,
+    db: Path | None,
+    roster: Path | None,
     players: int,
     tokens: Path | None,
     bot: str,
     tournament: int | None,
+    league: int | None,
+    matches: int,
     tournament_wait: float,
     deck: Deck,
     noise: float,
@@ -75,15 +87,30 @@ def serve(
     seed: int | None,
     as_json: bool,
 ) -> None:
-    """Host matches and tournaments, until Ctrl-C.
+    """Host matches, knock-outs and leagues, until Ctrl-C.
 
     Any client of the course's protocol can join. Games use either deck; --cards is the
-    tournament's.
+    contest's. For a class: kuhnbot serve --db class.db --roster teams.csv --web 8000
     """
-    from kuhnbot.server.accounts import Accounts
-    from kuhnbot.server.listener import Server
+    from kuhnbot.cli.display.server_view import ServerView
+    from kuhnbot.records.journal import Journal
+    from kuhnbot.server.hosting import ServerFiles, open_server
+    from kuhnbot.server.results import LOG_HEADER, News, Outcome, as_record
 
-    output = Output(as_json, is_optional=True)
+    if tournament and league:
+        raise click.UsageError("Give --tournament or --league, and open more from the --web pages.")
+    if options.was_given("matches") and not league:
+        raise click.UsageError("--matches applies only to a league. Add --league.")
+    if roster and not db:
+        raise click.UsageError("--roster needs --db, to keep the teams' tokens in.")
+    if roster and not options.was_given("players"):
+        players = 0
+    if web is not None:
+        require("flask", "web")
+        require("waitress", "web")
+    seats = tournament or league
+    plan = TournamentPlan(seats, deck, tournament_wait, matches if league else None)
+    view = ServerView(Output(as_json, is_optional=True))
     settings = ServerSettings(
         host=host.strip("[] "),
         port=port,
@@ -94,53 +121,36 @@ def serve(
         reveal_cards=reveal_cards,
         move_timeout=move_timeout,
         seed=seed,
-        tournament=TournamentPlan(tournament, deck, tournament_wait) if tournament else None,
+        tournament=plan if seats else None,
     )
     # Only this thread prints, so an output pipe that nobody reads holds up no match.
-    unprinted: Queue[Duel | Bracket | Fault] = Queue(_MOST_UNPRINTED)
+    unprinted: Queue[News] = Queue(_MOST_UNPRINTED)
 
-    def announce(news: Duel | Bracket | Fault) -> None:
-        if not isinstance(news, Fault):
-            journal.write(_as_json(news))
+    def announce(news: News) -> None:
+        if isinstance(news, Outcome):
+            journal.write(as_record(news))
         with suppress(Full):
             unprinted.put_nowait(news)
 
-    server = Server(settings, Accounts(players, tokens), announce)
-    with closing(Journal(log_dir, LOG_HEADER, warn)) as journal, server:
-        faults = Tally()
-        address, issued = server.address, server.accounts.tokens
-        if not address.is_loopback:
-            warn(f"Others can reach {address}, and the protocol is plain text, tokens included.")
-        output.say(f"Listening on {address}. Ctrl-C stops the server.")
-        for token in issued:
-            output.say(f"Test player token: {token}")
-        if server.tournament_id:
-            output.say(f"Tournament id: {server.tournament_id}")
-            output.say(f"It has {tournament} seats. Join with --cards {len(deck)} and --play ID.")
-        started = {"address": str(address), "tokens": issued, "tournament_id": server.tournament_id}
-        output.json({"type": "listening", **started})
+    def show_last_warnings() -> None:
+        while not unprinted.empty():
+            if isinstance(news := unprinted.get(), str):
+                warn(news)
+
+    files = ServerFiles(db, tokens, roster)
+    with ExitStack() as stack:
+        stack.callback(show_last_warnings)
+        server = stack.enter_context(
+            open_server(settings, files, players, announce, has_pages=web is not None)
+        )
+        journal = stack.enter_context(closing(Journal(log_dir, LOG_HEADER, announce)))
+        stack.enter_context(server)
+        links = None
+        if web is not None:
+            from kuhnbot.pages.site import serving_pages
+
+            links = stack.enter_context(serving_pages(server, web, plan))
+        view.show_start(server, links)
         while True:
             with suppress(Empty):  # Windows delivers Ctrl-C only between waits.
-                _show(output, unprinted.get(timeout=0.2), faults)
-
-
-def _as_json(news: Duel | Bracket) -> dict[str, object]:
-    return {"type": "match" if isinstance(news, Duel) else "tournament", **asdict(news)}
-
-
-def _show(output: Output, news: Duel | Bracket | Fault, faults: Tally) -> None:
-    if isinstance(news, Fault):
-        warn(news.message)
-        if news.traceback and not faults.counts[news.kind]:
-            note(news.traceback)
-        faults.add(news)
-        return
-    output.json(_as_json(news))
-    if isinstance(news, Duel):
-        output.say(str(news))
-        return
-    for number, duels in enumerate(news.rounds, start=1):
-        output.say("Final" if number == len(news.rounds) else f"Round {number}")
-        for duel in duels:
-            output.say(f"  {duel}")
-    output.say(f"Tournament winner: {news.winner}", colour="green")
+                view.show(unprinted.get(timeout=0.2))

@@ -1,74 +1,125 @@
-"""The players that a server knows, and the file that keeps them across restarts."""
+"""The players that a server knows: teams, who have a token, and its own bots."""
 
-import json
-from dataclasses import asdict, dataclass
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
-from uuid import UUID, uuid4
+from uuid import uuid4
 
-from kuhnbot.support.errors import InputError
-from kuhnbot.support.files import check_version, read_text, replacing
+from kuhnbot.server.settings import ServerLimits
+from kuhnbot.server.tokens_file import read_tokens, update_tokens
+from kuhnbot.strategies.names import BUILT_IN
 
-FORMAT = "kuhnbot-tokens"
-VERSION = 1
+_BOTS_NAME = re.compile(r"(.*) bot( \d+)?")
 
 
-@dataclass
+@dataclass(eq=False)
 class Account:
-    token: str
+    id: int
+    token: str | None
+    """None for a bot."""
     name: str
+    is_disabled: bool = False
+    old_tokens: tuple[str, ...] = ()
+    """Remembered, so that a tokens file that still has one cannot bring it back."""
+    roster_name: str | None = None
+    """By this the roster still finds a team that has renamed itself."""
+    details: Mapping[str, str] = field(default_factory=dict)
+    """The roster's other columns."""
+
+    @property
+    def shown_name(self) -> str:
+        return _on_one_line(self.name)
+
+
+def _on_one_line(name: str) -> str:
+    """So that a name cannot pass for a line of the server's output."""
+    return " ".join(name[: ServerLimits.name_length].split()) or "(no name)"
+
+
+@lru_cache(4096)
+def name_key(name: str) -> str:
+    """The same for names that differ only in case, spacing or invisible characters."""
+    folded = unicodedata.normalize("NFKC", _on_one_line(name)).casefold()
+    return _on_one_line("".join(c for c in folded if unicodedata.category(c) != "Cf"))
 
 
 class Accounts:
-    """At least `players` accounts: those in the file at `path`, if any, and then new ones."""
+    """At least `players` teams: those `stored`, those in the file at `path`, and then new ones."""
 
-    def __init__(self, players: int, path: Path | None = None) -> None:
-        self._path = path
-        kept = _load(path) if path and path.exists() else []
-        self._by_token = {account.token: account for account in kept}
-        names = {account.name for account in kept}
-        free_names = (name for n in count(len(kept) + 1) if (name := f"Player {n}") not in names)
-        while len(self._by_token) < players:
-            account = Account(str(uuid4()), next(free_names))
-            self._by_token[account.token] = account
-        if len(self._by_token) > len(kept):
-            self._save()
+    def __init__(
+        self, players: int, path: Path | None = None, stored: Iterable[Account] = ()
+    ) -> None:
+        self.path = path
+        self.by_id: dict[int, Account] = {}
+        self._by_token: dict[str, Account] = {}
+        self._bots: dict[str, Account] = {}
+        self._names: Counter[str] = Counter()
+        self.bot_kinds = set(BUILT_IN)
+        self._last_id = 0
+        for account in stored:
+            self._keep(account)
+        listed = read_tokens(path) if path else {}
+        for token, name in listed.items():
+            self.rename(self._by_token.get(token) or self.add(name, token), name)
+        teams = len(self.teams)
+        free_names = (name for n in count(teams + 1) if not self.is_taken(name := f"Player {n}"))
+        for _ in range(players - teams):
+            self.add(next(free_names))
+        if path and listed.keys() != set(self.tokens):
+            self.save_tokens()
+
+    @property
+    def teams(self) -> list[Account]:
+        return [account for account in list(self.by_id.values()) if account.token]
 
     @property
     def tokens(self) -> list[str]:
-        return list(self._by_token)
+        return [team.token for team in self.teams if team.token]
 
     def find(self, token: str) -> Account | None:
-        return self._by_token.get(token.strip().lower())
+        account = self._by_token.get(token := token.strip().lower())
+        return account if account and account.token == token else None
+
+    def add(self, name: str, token: str | None = None) -> Account:
+        return self._keep(Account(self._last_id + 1, token or str(uuid4()), name))
+
+    def bot(self, name: str) -> Account:
+        return self._bots.get(name) or self._keep(Account(self._last_id + 1, None, name))
+
+    def is_taken(self, name: str) -> bool:
+        return self._names[name_key(name)] > 0 or self.is_a_bots(name)
+
+    def is_a_bots(self, name: str) -> bool:
+        as_a_bot = _BOTS_NAME.fullmatch(name_key(name))
+        return bool(as_a_bot and as_a_bot[1] in self.bot_kinds)
 
     def rename(self, account: Account, name: str) -> None:
-        previous, account.name = account.name, name
-        try:
-            self._save()
-        except BaseException:
-            account.name = previous
-            raise
+        self._names[name_key(name)] += 1
+        self._names[previous := name_key(account.name)] -= 1
+        if not self._names[previous]:
+            del self._names[previous]
+        account.name = name
 
-    def _save(self) -> None:
-        if self._path is None:
-            return
-        players = [asdict(account) for account in self._by_token.values()]
-        content = {"format": FORMAT, "version": VERSION, "players": players}
-        with replacing(self._path) as draft:
-            draft.touch(mode=0o600)
-            draft.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+    def replace_token(self, account: Account) -> None:
+        account.old_tokens += (account.token or "",)
+        account.token = str(uuid4())
+        self._by_token[account.token] = account
 
+    def save_tokens(self) -> None:
+        if self.path:
+            teams = [(team.token or "", team.name, team.old_tokens) for team in self.teams]
+            update_tokens(self.path, teams)
 
-def _load(path: Path) -> list[Account]:
-    if not (text := read_text(path)).strip():
-        return []
-    try:
-        content = json.loads(text)
-        if content["format"] == FORMAT:
-            check_version(path, content.get("version"), VERSION)
-            return [Account(str(UUID(p["token"])), str(p["name"])) for p in content["players"]]
-    except InputError:
-        raise
-    except (ValueError, KeyError, TypeError, AttributeError):
-        pass
-    raise InputError(f"{path} is damaged, or is not a tokens file. Mend it, or name a new file.")
+    def _keep(self, account: Account) -> Account:
+        self.by_id[account.id], self._last_id = account, max(self._last_id, account.id)
+        self._names[name_key(account.name)] += 1
+        if account.token is None:
+            self._bots[account.name] = account
+        else:
+            self._by_token |= dict.fromkeys((*account.old_tokens, account.token), account)
+        return account

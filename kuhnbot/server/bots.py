@@ -13,6 +13,7 @@ from kuhnbot.players.guard import Guard
 from kuhnbot.players.opening import open_player
 from kuhnbot.players.player import Deal, Seating
 from kuhnbot.protocol.wire import Word
+from kuhnbot.server.accounts import Account
 from kuhnbot.server.results import Forfeit
 from kuhnbot.server.seats import Seat
 from kuhnbot.server.settings import ServerSettings
@@ -27,8 +28,8 @@ class BotSeat(Seat):
 
     guard: Guard
 
-    def __init__(self, name: str, rng: Random) -> None:
-        super().__init__(name)
+    def __init__(self, account: Account, rng: Random) -> None:
+        super().__init__(account)
         self._rng = rng
         self._thread: ThreadPoolExecutor | None = None
 
@@ -61,7 +62,7 @@ class BotSeat(Seat):
     def end_match(self, result: Result, forfeit: Forfeit | None) -> None:
         self._call(self.guard.end_match, result)
 
-    async def settle(self, timeout: float | None) -> None:
+    async def settle(self) -> None:
         if thread := self._thread:
             self._thread = None
             await asyncio.wrap_future(thread.submit(self.guard.player.catch_up, None))
@@ -101,10 +102,12 @@ class BotPool:
             guards = [await self._ready_player(deck) for _ in bots]
             for bot, guard in zip(bots, guards, strict=True):
                 bot.take(guard, self._is_a_file)
-            yield
-            for bot in bots:
-                await bot.settle(None)
-            self._idle[deck] += filter(self._opened.__contains__, guards)
+            try:
+                yield
+            finally:  # Its contest may have been cancelled.
+                for bot in bots:
+                    await bot.settle()
+                self._idle[deck] += filter(self._opened.__contains__, guards)
 
     def close(self) -> None:
         for guard in self._opened:

@@ -1,25 +1,26 @@
-"""Bring players together: with a bot, with whoever comes next, or in a game with an id."""
+"""Bring players together: with a bot, with whoever comes next, in a private game or a contest."""
 
 import asyncio
 from collections import OrderedDict
-from dataclasses import dataclass, field
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
 from functools import partial
 from uuid import UUID, uuid4
 
-from kuhnbot.game import Deck
+from kuhnbot.game import Deck, Rules
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.wire import BOT, RANDOM, Refusal
 from kuhnbot.server.accounts import Account
+from kuhnbot.server.knock_out import KnockOut
+from kuhnbot.server.league import League
+from kuhnbot.server.organiser import Organiser
 from kuhnbot.server.referee import Referee
-from kuhnbot.server.seats import Message, RemoteSeat
-from kuhnbot.server.settings import ServerSettings
-from kuhnbot.support.errors import KuhnbotError
+from kuhnbot.server.results import Contest
+from kuhnbot.server.seats import Message, RefusedError, RemoteSeat, Seat
+from kuhnbot.server.settings import TournamentPlan
+from kuhnbot.server.table import Game
 
 _REMEMBERED_GAMES = 1000
-
-
-class RefusedError(KuhnbotError):
-    """The call is turned away with this text."""
 
 
 def require_uuid(text: str, what: str) -> None:
@@ -32,8 +33,6 @@ def require_uuid(text: str, what: str) -> None:
 @dataclass(eq=False)
 class Room:
     deck: Deck
-    capacity: int = 2
-    is_tournament: bool = False
     creator: Account | None = None
     id: str = field(default_factory=lambda: str(uuid4()))
     seats: list[RemoteSeat] = field(default_factory=list)
@@ -43,16 +42,36 @@ class Room:
 class Lobby:
     """Made on any thread, and then used only on the event loop's."""
 
-    def __init__(self, settings: ServerSettings, referee: Referee) -> None:
-        self._settings, self.referee = settings, referee
+    def __init__(self, referee: Referee) -> None:
+        self._settings, self._referee = referee.settings, referee
         self._rooms: dict[str, Room] = {}
         self._queues: dict[Deck, Room] = {}
         self._past: OrderedDict[str, Refusal] = OrderedDict()
-        self.tournament_id: str | None = None
-        if plan := settings.tournament:
+        self.organisers: dict[str, Organiser] = {}
+        for contest in referee.store.contests.values():
+            self._organise(contest)
+
+    def contest_for(self, plan: TournamentPlan) -> Contest:
+        """The one that this plan opened before a restart, or a new one if that is over."""
+        for contest in self._referee.store.contests.values():
+            if not contest.is_over and replace(contest.plan, wait=plan.wait) == plan:
+                contest.plan = plan
+                return contest
+        return self.open_contest(plan)[0]
+
+    def open_contest(self, plan: TournamentPlan, title: str = "") -> tuple[Contest, Future[bool]]:
+        """The contest, and whether it has been stored."""
+        if plan.players and not plan.matches:
             self._require_bot(plan.deck)
-            room = Room(plan.deck, plan.players, is_tournament=True)
-            self._rooms[room.id], self.tournament_id = room, room.id
+        store, kind = self._referee.store, "League" if plan.matches else "Knock-out"
+        contest = Contest(str(uuid4()), title or f"{kind} {len(store.contests) + 1}", plan)
+        stored = store.database.write(store.saving_contest(contest))
+        self._organise(contest)
+        return contest, stored
+
+    def resume_contests(self) -> None:
+        for organiser in self.organisers.values():
+            organiser.resume()
 
     def create(self, account: Account, deck: Deck) -> str:
         most = self._settings.limits.open_games_per_token
@@ -62,6 +81,11 @@ class Lobby:
         return room.id
 
     def join(self, seat: RemoteSeat, game: str, deck: Deck) -> None:
+        if (organiser := self.organisers.get(game)) and organiser.contest.plan.deck == deck:
+            if organiser.contest.is_over:
+                raise RefusedError(f"The game {Refusal.FINISHED}.")
+            organiser.join(seat)
+            return
         room = self._room_for(game, deck)
         if game in (BOT, RANDOM):
             seat.send(Message(event=messages.UpdateCoordinatorId, coordinator_id=room.id))
@@ -70,10 +94,15 @@ class Lobby:
             return
         room.seats.append(seat)
         seat.on_leave = partial(self._step_out, room, seat)
-        if game == BOT or len(room.seats) == room.capacity:
-            self._start(room)
-        elif (plan := self._settings.tournament) and room.timer is None:
-            room.timer = asyncio.get_running_loop().call_later(plan.wait, self._start, room)
+        if game == BOT or len(room.seats) == 2:
+            self._shut(room, Refusal.STARTED)
+            self._referee.spawn(self._play(room))
+
+    def _organise(self, contest: Contest) -> None:
+        if not (contest.is_over or all(account.token for account in contest.entrants)):
+            self._require_bot(contest.plan.deck)
+        kind = League if contest.plan.matches else KnockOut
+        self.organisers[contest.id] = kind(contest, self._referee)
 
     def _room_for(self, game: str, deck: Deck) -> Room:
         if game == BOT:
@@ -114,26 +143,23 @@ class Lobby:
         seat.dismiss()
         if self._queues.get(room.deck) is room:
             self._shut(room, Refusal.FINISHED)
-        elif room.is_tournament and room.timer and not room.seats:
-            room.timer.cancel()  # Bots do not play a tournament on their own.
-            room.timer = None
 
     def _expire(self, room: Room) -> None:
         self._shut(room, Refusal.FINISHED)
         for seat in room.seats:
             seat.refuse(f"{Refusal.NOBODY_JOINED} to start the game.")
 
-    def _start(self, room: Room) -> None:
-        async def play() -> None:
-            winner = await self.referee.play(
-                room.id, room.deck, list(room.seats), room.capacity, room.is_tournament
-            )
-            self._remember(room, Refusal.FINISHED)
-            winner.dismiss()
-
-        self._shut(room, Refusal.STARTED)
-        self.referee.spawn(play())
+    async def _play(self, room: Room) -> None:
+        referee, seats = self._referee, list[Seat](room.seats)
+        rng = referee.fork()
+        if len(seats) == 1:
+            seats.append(referee.bot_seat(f"{self._settings.bot} bot", rng))
+        a, b = rng.sample(seats, 2)
+        await referee.duel(Game(room.id, Rules(room.deck, self._settings.bank)), (a, b), rng)
+        self._remember(room, Refusal.FINISHED)
+        for seat in room.seats:
+            referee.spawn(referee.release(seat))
 
     def _require_bot(self, deck: Deck) -> None:
-        if failure := self.referee.bots.failures.get(deck):
+        if failure := self._referee.bots.failures.get(deck):
             raise RefusedError(f"This server's bot cannot play with {len(deck)} cards: {failure}")

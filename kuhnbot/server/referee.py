@@ -1,64 +1,137 @@
-"""Play out a game whose room has closed: fill it with bots, and run its duels."""
+"""Run matches: seat the bots, store each result, and only then tell the players."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from random import Random, SystemRandom
-from typing import Any, TypeAlias
+from time import time
+from typing import Any
 
-from kuhnbot.game import Deck, Rules
-from kuhnbot.players.faults import Fault
+from kuhnbot.game import Result
+from kuhnbot.server.accounts import Accounts
 from kuhnbot.server.bots import BotPool, BotSeat
-from kuhnbot.server.results import Bracket, Duel
+from kuhnbot.server.clock import Clock
+from kuhnbot.server.pacer import Pacer
+from kuhnbot.server.results import Announce, Duel, MatchRow, News
 from kuhnbot.server.seats import Seat
 from kuhnbot.server.settings import ServerSettings
-from kuhnbot.server.table import DuelTable
-from kuhnbot.server.tournament import knock_out
+from kuhnbot.server.store import Store
+from kuhnbot.server.table import DuelTable, Game, Verdict
+from kuhnbot.support.errors import reason
 
-Announce: TypeAlias = Callable[[Duel | Bracket | Fault], None]
+_SECONDS_FOR_THE_DISK = 3.0
 
 
 class Referee:
-    def __init__(self, settings: ServerSettings, announce: Announce) -> None:
-        self._settings, self._announce = settings, announce
+    def __init__(
+        self, settings: ServerSettings, accounts: Accounts, store: Store, announce: Announce
+    ) -> None:
+        self.settings, self.store, self._accounts = settings, store, accounts
+        self._announce, self._announcer = announce, ThreadPoolExecutor(1, "announcer")
         self._rng = SystemRandom() if settings.seed is None else Random(settings.seed)
         self._tasks: set[asyncio.Task[None]] = set()
-        self.bots = BotPool(settings, announce)
+        self.has_stopped = self._is_disk_slow = False
+        self.clock, self.pacer = Clock(), Pacer()
+        self.tables: dict[DuelTable, None] = {}
+        """Those in play, oldest first."""
+        self.bots = BotPool(settings, self.announce)
 
-    async def play(
-        self, game_id: str, deck: Deck, seats: list[Seat], capacity: int, is_tournament: bool
-    ) -> Seat:
-        """Return the winner, who is still at the table."""
-        settings, rng = self._settings, self._fork(self._rng)
+    def announce(self, news: News) -> None:
+        """On a thread of its own, as it may write a log."""
+        with suppress(RuntimeError):  # The server has stopped.
+            self._announcer.submit(self._show, news)
 
-        async def release(loser: Seat) -> None:
-            await loser.settle(settings.move_timeout)
-            loser.dismiss()
+    async def duel(self, game: Game, sides: tuple[Seat, Seat], rng: Random) -> MatchRow:
+        """The first of `sides` opens. Each has yet to `settle` before it can play again."""
+        table = DuelTable(game, sides, self.settings, self.fork(rng), self.pacer)
+        async with self.bots.seated(sides, game.rules.deck):
+            self.tables[table] = None
+            try:
+                verdict = await table.play(self.clock)
+            finally:
+                del self.tables[table]
+            match = _record(table, verdict)
+            try:
+                await self.is_stored(self.store.add_match(match, table.hands))
+            finally:  # It counts now, even if its contest is cancelled meanwhile.
+                sides[verdict.side].end_match(Result.WIN, verdict.forfeit)
+                sides[1 - verdict.side].end_match(Result.DEFEAT, verdict.forfeit)
+                self.announce(Duel.of(match, self.store.players))
+        return match
 
-        async def duel(*pair: Seat) -> tuple[Seat, Duel]:
-            rules = Rules(deck, settings.bank)
-            table = DuelTable(game_id, (pair[0], pair[1]), rules, settings, self._fork(rng))
-            async with self.bots.seated(pair, deck):
-                winner, loser, result = await table.play()
-                self._announce(result)
-                if not isinstance(loser, BotSeat):
-                    self.spawn(release(loser))
-            await winner.settle(settings.move_timeout)
-            return winner, result
+    async def release(self, seat: Seat) -> None:
+        await self.settle(seat)
+        seat.dismiss()
 
-        for number in range(1, capacity - len(seats) + 1):
-            name = f"{settings.bot} bot" + (f" {number}" if is_tournament else "")
-            seats.append(BotSeat(name, self._fork(rng)))
-        rng.shuffle(seats)
-        winner, bracket = await knock_out(game_id, seats, duel)
-        if is_tournament:
-            self._announce(bracket)
-        return winner
+    async def settle(self, seat: Seat) -> None:
+        with suppress(TimeoutError):
+            async with self.clock.alarm(self.settings.move_timeout):
+                await seat.settle()
 
-    def spawn(self, coroutine: Coroutine[Any, Any, None]) -> None:
+    async def is_stored(self, write: Future[bool]) -> bool:
+        """Wait for the disk, but never for long."""
+        try:
+            async with self.clock.alarm(_SECONDS_FOR_THE_DISK):
+                is_stored = await asyncio.wrap_future(write)
+        except TimeoutError:
+            if not self._is_disk_slow:
+                self.announce(f"Writing to {self.store.database.name} hangs. Playing on.")
+            self._is_disk_slow = True
+            return False
+        self._is_disk_slow = False
+        return is_stored
+
+    def bot_seat(self, name: str, rng: Random) -> BotSeat:
+        account = self._accounts.bot(name)
+        if account.id not in self.store.players:
+            self.store.database.write(self.store.saving_players([account]))
+        return BotSeat(account, self.fork(rng))
+
+    def fork(self, rng: Random | None = None) -> Random:
+        """With a seed, each match has a stream of its own, so that timing cannot change a deal."""
+        rng = rng or self._rng
+        return rng if self.settings.seed is None else Random(rng.getrandbits(64))
+
+    def spawn(self, coroutine: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(coroutine)
         self._tasks.add(task)  # The loop keeps only a weak reference.
         task.add_done_callback(self._tasks.discard)
+        if self.has_stopped:
+            task.cancel()
+        return task
 
-    def _fork(self, rng: Random) -> Random:
-        """With a seed, each match has a stream of its own, so that timing cannot change a deal."""
-        return rng if self._settings.seed is None else Random(rng.getrandbits(64))
+    def stop(self) -> None:
+        """Call off all play, so that the streams that the server now ends are nobody's forfeit."""
+        self.has_stopped = True
+        for task in self._tasks:
+            task.cancel()
+
+    def close(self) -> None:
+        with suppress(TimeoutError):
+            self._announcer.submit(lambda: None).result(_SECONDS_FOR_THE_DISK)
+        self._announcer.shutdown(wait=False)
+
+    def _show(self, news: News) -> None:
+        try:
+            self._announce(news)
+        except Exception as error:
+            self._announce(f"Cannot report a result: {reason(error)}. Playing on.")
+
+
+def _record(table: DuelTable, verdict: Verdict) -> MatchRow:
+    game, side = table.game, verdict.side
+    return MatchRow(
+        id=0,
+        game_id=game.id,
+        contest=game.contest.id if game.contest else None,
+        cards=len(game.rules.deck),
+        bank=game.rules.bank,
+        winner=table.sides[side].account.id,
+        loser=table.sides[1 - side].account.id,
+        winner_bank=table.match.standings[side].bank,
+        hands=table.match.hands,
+        forfeit=verdict.forfeit,
+        evidence=verdict.evidence,
+        ended=int(time()),
+    )

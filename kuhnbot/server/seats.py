@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TypeAlias
 
 from kuhnbot.game import Cards, HandResult, Result, Spot
@@ -12,17 +11,23 @@ from kuhnbot.protocol.wire import HIDDEN, OFFERS, Word, format_ending, join_move
 from kuhnbot.server.accounts import Account
 from kuhnbot.server.results import Forfeit
 from kuhnbot.server.settings import ServerLimits
+from kuhnbot.support.errors import KuhnbotError
 
 Message: TypeAlias = messages.PlayGameResponse
 Inbox: TypeAlias = asyncio.Queue[tuple["Seat", str | None]]
 """A table's actions in the order that they came. None means that the player has left."""
 
 
+class RefusedError(KuhnbotError):
+    """The call is turned away with this text."""
+
+
 class Seat:
     needs_an_image = True
+    why_it_left = "Its stream ended."
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, account: Account) -> None:
+        self.account = account
         self.inbox: Inbox | None = None
         self.has_left = False
 
@@ -37,7 +42,7 @@ class Seat:
 
     def end_match(self, result: Result, forfeit: Forfeit | None) -> None: ...
 
-    async def settle(self, timeout: float | None) -> None:
+    async def settle(self) -> None:
         """Wait until it is done with its match, so that no stray action reaches the next."""
 
     def dismiss(self) -> None: ...
@@ -47,17 +52,26 @@ class Seat:
             self.inbox.put_nowait((self, action))
 
 
+class AbsentSeat(Seat):
+    """It forfeits at once."""
+
+    why_it_left = "It did not come back after the server was restarted."
+
+    def __init__(self, account: Account) -> None:
+        super().__init__(account)
+        self.has_left = True
+
+
 class RemoteSeat(Seat):
     """A player at the far end of a stream."""
 
     def __init__(self, account: Account, limits: ServerLimits) -> None:
-        # On one line, so that a name cannot pass for a line of the server's output.
-        super().__init__(" ".join(account.name.split()) or "(no name)")
-        self.account = account
+        super().__init__(account)
         self.outbox: asyncio.Queue[Message] = asyncio.Queue()
         self.on_leave: Callable[[], None] = lambda: None
         self._most_unanswered, self._unanswered = limits.unanswered_messages, 0
         self._confirmed = asyncio.Event()
+        self._confirmed.set()
 
     def start_match(self, game_id: str) -> None:
         if not self.has_left:
@@ -92,9 +106,8 @@ class RemoteSeat(Seat):
             self.send(Message(event=event, available_actions=[Word.WAIT]))
         self.send(Message(event=messages.GameResult, game_result=result))
 
-    async def settle(self, timeout: float | None) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._confirmed.wait(), timeout)
+    async def settle(self) -> None:
+        await self._confirmed.wait()
 
     def dismiss(self) -> None:
         self.send(Message(event=messages.Close))
@@ -121,4 +134,5 @@ class RemoteSeat(Seat):
 
     def refuse(self, error: str) -> None:
         self.send(Message(event=messages.Error, error=error))
+        self.why_it_left = f"The server ended its stream: {error}"
         self.leave()

@@ -1,8 +1,8 @@
 """The gRPC calls, in front of the lobby."""
 
 import asyncio
-from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
+from operator import methodcaller
 from typing import Any, TypeAlias
 
 import grpc
@@ -10,35 +10,30 @@ import grpc
 from kuhnbot.game import Deck
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.secrecy import logged
-from kuhnbot.protocol.wire import RENAMED, SERVICE, Refusal
+from kuhnbot.protocol.wire import SERVICE, Refusal
 from kuhnbot.server.accounts import Account, Accounts
-from kuhnbot.server.lobby import Lobby, RefusedError, require_uuid
-from kuhnbot.server.seats import RemoteSeat
-from kuhnbot.server.settings import ServerSettings
-from kuhnbot.support.errors import KuhnbotError
+from kuhnbot.server.lobby import Lobby, require_uuid
+from kuhnbot.server.referee import Referee
+from kuhnbot.server.registrar import Registrar
+from kuhnbot.server.seats import RefusedError, RemoteSeat
 
 Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
 _Call: TypeAlias = Callable[[Any, Context], Awaitable[Any]]
 
-
-def _refusing(call: _Call) -> _Call:
-    """The course server refuses with status UNKNOWN, and its clients tell the cause by the text."""
-
-    async def guarded(request: Any, context: Context) -> Any:
-        try:
-            return await call(request, context)
-        except RefusedError as error:
-            await context.abort(grpc.StatusCode.UNKNOWN, str(error))
-
-    return guarded
+_LAST_WORDS = (messages.Close, messages.Error)
 
 
 class Service:
-    def __init__(self, lobby: Lobby, accounts: Accounts, settings: ServerSettings) -> None:
-        self._lobby, self._accounts = lobby, accounts
-        self._decks, self._limits = settings.decks, settings.limits
-        self._streams: Counter[str] = Counter()
-        self._renaming: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+    def __init__(
+        self, lobby: Lobby, accounts: Accounts, referee: Referee, registrar: Registrar
+    ) -> None:
+        self._lobby, self._accounts, self._registrar = lobby, accounts, registrar
+        self._decks, self._limits = referee.settings.decks, referee.settings.limits
+        self._clock, self._pacer = referee.clock, referee.pacer
+        self.seats: dict[Account, set[RemoteSeat]] = {}
+        """The open streams of each team that has any."""
+        self._streams = 0
+        self._listeners: set[asyncio.Task[None]] = set()
 
     def handler(self) -> grpc.GenericRpcHandler:
         unary, stream = grpc.unary_unary_rpc_method_handler, grpc.stream_stream_rpc_method_handler
@@ -48,26 +43,30 @@ class Service:
             "Play": (stream, self._play, messages.PlayGameRequest),
         }
         handlers = {
-            name: kind(_refusing(call), request.FromString, lambda reply: reply.SerializeToString())
+            name: kind(self._admitting(call), request.FromString, methodcaller("SerializeToString"))
             for name, (kind, call, request) in calls.items()
         }
         return grpc.method_handlers_generic_handler(SERVICE, handlers)
 
+    def disconnect(self, account: Account, why: str) -> None:
+        for seat in list(self.seats.get(account, ())):
+            seat.refuse(why)
+
+    def _admitting(self, call: _Call) -> _Call:
+        async def admitted(request: Any, context: Context) -> Any:
+            self._pacer.make_way()
+            try:
+                return await call(request, context)
+            except RefusedError as error:
+                # The course server refuses with this status, and its clients go by the text.
+                await context.abort(grpc.StatusCode.UNKNOWN, str(error))
+
+        return admitted
+
     async def _rename(
         self, request: messages.PlayerRenameRequest, context: Context
     ) -> messages.PlayerRenameResponse:
-        account, longest = self._account(request.token), self._limits.name_length
-        response = RENAMED
-        if len(request.name) > longest:
-            response = f"A name can have at most {longest} characters."
-        else:
-            # Each one rewrites the tokens file, so a flood of them is made to queue.
-            async with self._renaming[account.token]:
-                await asyncio.sleep(self._limits.seconds_between_renames)
-            try:
-                self._accounts.rename(account, request.name)
-            except KuhnbotError:
-                response = "The server could not save the name."
+        response = await self._registrar.rename(self._account(request.token), request.name)
         return messages.PlayerRenameResponse(response=response)
 
     async def _create(
@@ -76,55 +75,61 @@ class Service:
         game_id = self._lobby.create(self._account(request.token), self._deck(request.game_type))
         return messages.CreateGameResponse(id=game_id)
 
-    async def _play(self, requests: AsyncIterator[Any], context: Context) -> None:
+    async def _play(self, requests: object, context: Context) -> None:
         metadata = {key: str(value) for key, value in context.invocation_metadata() or ()}
         account = self._account(metadata.get("token", ""))
         deck, game = self._deck(metadata.get("game_type", "")), metadata.get("coordinator_id", "")
         limits = self._limits
-        if self._streams[account.token] >= limits.streams_per_token:
+        if len(self.seats.get(account, ())) >= limits.streams_per_token:
             raise RefusedError(f"Too many streams: a player may have {limits.streams_per_token}.")
-        if self._streams.total() >= limits.streams:
+        if self._streams >= limits.streams:
             raise RefusedError(f"Too many streams: the server holds {limits.streams}.")
-        seat = RemoteSeat(account, limits)
-        self._streams[account.token] += 1
+        self.seats.setdefault(account, set()).add(seat := RemoteSeat(account, limits))
+        self._streams += 1
         try:
-            if await self._connects(requests):
-                self._lobby.join(seat, game.strip().lower(), deck)
-            else:
+            if not await self._connects(context):
                 seat.refuse(f"No CONNECT came within {limits.seconds_to_connect:g} s.")
-            await self._relay(seat, requests, context)
+            elif not seat.has_left:
+                self._lobby.join(seat, game.strip().lower(), deck)
+            await self._relay(seat, context)
         finally:
-            self._streams[account.token] -= 1
+            self._streams -= 1
+            self.seats[account].remove(seat)
+            if not self.seats[account]:
+                del self.seats[account]
             seat.leave()
 
-    async def _connects(self, requests: AsyncIterator[Any]) -> bool:
+    async def _connects(self, context: Context) -> bool:
         try:
-            async with asyncio.timeout(self._limits.seconds_to_connect):
-                await anext(requests)
-        except Exception:  # Silence, the end of the stream or a message that cannot be read.
+            async with self._clock.alarm(self._limits.seconds_to_connect):
+                return await context.read() is not grpc.aio.EOF
+        except Exception:  # Silence, or a message that cannot be read.
             return False
-        return True
 
-    async def _relay(
-        self, seat: RemoteSeat, requests: AsyncIterator[Any], context: Context
-    ) -> None:
+    async def _relay(self, seat: RemoteSeat, context: Context) -> None:
         # It ends with the call. Cancelling it would leak gRPC's buffer for the pending read.
-        self._lobby.referee.spawn(_listen(seat, requests))
+        self._listeners.add(listener := asyncio.create_task(_listen(seat, context)))
+        listener.add_done_callback(self._listeners.discard)
+        direction = f"to {seat.account.shown_name}"
         try:
-            while True:
-                message = await seat.outbox.get()
-                async with asyncio.timeout(self._limits.seconds_to_read):
-                    await context.write(logged(f"to {seat.name}", message))
-                if message.event in (messages.Close, messages.Error):
-                    return
+            async with self._clock.alarm() as alarm:
+                while True:
+                    message = await seat.outbox.get()
+                    alarm.set(self._limits.seconds_to_read)
+                    await context.write(logged(direction, message))
+                    alarm.set(None)
+                    if message.event in _LAST_WORDS:
+                        return
         except Exception:  # The client has gone, or has stopped reading.
             return
 
     def _account(self, token: str) -> Account:
-        if account := self._accounts.find(token):
-            return account
-        require_uuid(token, "token")
-        raise RefusedError(f"{Refusal.UNKNOWN_TOKEN}.")
+        if (account := self._accounts.find(token)) is None:
+            require_uuid(token, "token")
+            raise RefusedError(f"{Refusal.UNKNOWN_TOKEN}.")
+        if account.is_disabled:
+            raise RefusedError(f"{Refusal.BANNED}.")
+        return account
 
     def _deck(self, game_type: str) -> Deck:
         for deck in self._decks:
@@ -133,12 +138,11 @@ class Service:
         raise RefusedError(f"{Refusal.UNKNOWN_DECK}.")
 
 
-async def _listen(seat: RemoteSeat, requests: AsyncIterator[Any]) -> None:
+async def _listen(seat: RemoteSeat, context: Context) -> None:
+    direction = f"from {seat.account.shown_name}"
     try:
-        async for request in requests:
-            seat.hear(logged(f"from {seat.name}", request).action)
-            if seat.has_left:
-                return
+        while not seat.has_left and (request := await context.read()) is not grpc.aio.EOF:
+            seat.hear(logged(direction, request).action)
     except Exception:  # An oversized or garbled message ends the stream, as leaving does.
         pass
     seat.leave()

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from kuhnbot.game import STARTING_BANK, Deck
 from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_PORT, DEFAULT_ROTATION
 
+DEFAULT_MATCHES = 10
+
 
 @dataclass(frozen=True)
 class ServerLimits:
@@ -17,6 +19,11 @@ class ServerLimits:
     message_bytes: int = 4096
     unanswered_messages: int = 64
     name_length: int = 127
+    contest_seats: int = 256
+    matches_per_pair: int = 10_000
+    hands_in_a_replay: int = 5000
+    """Of a longer match, the last ones are kept."""
+    replays_in_memory: int = 1000
     seconds_between_renames: float = 0.1
     seconds_to_connect: float = 10.0
     seconds_to_fill_a_game: float = 100.0
@@ -25,10 +32,15 @@ class ServerLimits:
 
 @dataclass(frozen=True)
 class TournamentPlan:
-    players: int
+    players: int | None
+    """The seats. With None it takes whoever comes, and no bots."""
     deck: Deck
     wait: float = 60.0
-    """Seconds from the first arrival until bots take the empty seats."""
+    """Seconds from the first arrival until it starts, and later for teams that are absent."""
+    matches: int | None = None
+    """For each pair in a league. With None it is a knock-out."""
+    starts_itself: bool = True
+    """Otherwise it starts when it is full, or when the teacher says so."""
 
 
 @dataclass(frozen=True)

@@ -1,120 +1,157 @@
 """One match between two seats."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections import deque
 from contextlib import suppress
 from random import Random
 from secrets import randbits
+from typing import NamedTuple
 
 import numpy as np
 
 from kuhnbot.cards.render import draw_card
-from kuhnbot.game import SEATS, SPOT_AFTER, Match, Move, Moves, Result, Rules, Spot
+from kuhnbot.game import SEATS, SPOT_AFTER, Match, Move, Moves, Rules, Spot
 from kuhnbot.players.player import Deal
-from kuhnbot.protocol.wire import Word
-from kuhnbot.server.results import Duel, Forfeit
+from kuhnbot.protocol.secrecy import without_tokens
+from kuhnbot.protocol.wire import Word, join_moves
+from kuhnbot.server.clock import Clock
+from kuhnbot.server.pacer import Pacer
+from kuhnbot.server.results import Contest, Forfeit, HandRow
 from kuhnbot.server.seats import Inbox, Seat
 from kuhnbot.server.settings import ServerSettings
+from kuhnbot.support.errors import quoted
+
+_NEVER_MOVES = frozenset(Word)
+
+
+class Game(NamedTuple):
+    """What a match is part of."""
+
+    id: str
+    rules: Rules
+    contest: Contest | None = None
+
+
+class Verdict(NamedTuple):
+    side: int
+    """The winner's."""
+    forfeit: Forfeit | None = None
+    evidence: str = ""
 
 
 class _ForfeitError(Exception):
-    def __init__(self, seat: Seat, cause: Forfeit) -> None:
-        self.seat, self.cause = seat, cause
+    def __init__(self, seat: Seat, cause: Forfeit, evidence: str) -> None:
+        self.seat, self.cause, self.evidence = seat, cause, evidence
 
 
 class DuelTable:
     def __init__(
         self,
-        game_id: str,
-        seats: tuple[Seat, Seat],
-        rules: Rules,
+        game: Game,
+        sides: tuple[Seat, Seat],
         settings: ServerSettings,
         rng: Random,
+        pacer: Pacer,
     ) -> None:
-        self._game_id, self._rules, self._settings, self._rng = game_id, rules, settings, rng
+        """The first of `sides` opens the first hand."""
+        self.game, self.sides, self.match = game, sides, Match(game.rules)
+        self._settings, self._rng, self._pacer = settings, rng, pacer
         # The noise is public, so it must not come from the stream that picks unseeded cards.
         self._noise = np.random.default_rng(
             randbits(128) if settings.seed is None else rng.getrandbits(128)
         )
-        self._sides, self._match = rng.sample(seats, 2), Match(rules)
         self._inbox: Inbox = asyncio.Queue()
+        self._waiting_for, self._awaited = list(sides), ""
+        self.hands: deque[HandRow] = deque(maxlen=settings.limits.hands_in_a_replay)
 
-    async def play(self) -> tuple[Seat, Seat, Duel]:
-        """Play up to the GameResult, and return the winner and the loser."""
-        for seat in self._sides:
+    async def play(self, clock: Clock) -> Verdict:
+        """Play up to the result, which the players are not yet told."""
+        await self._pacer.turn()
+        for seat in self.sides:
             seat.inbox = self._inbox
             if seat.has_left:
                 seat.receive(None)
-            seat.start_match(self._game_id)
+            seat.start_match(self.game.id)
         try:
-            while not self._match.is_over:
-                await self._both_ask_for_a_hand()
-                await self._play_hand()
+            with suppress(TimeoutError):
+                async with clock.alarm() as self._alarm:
+                    await self._play_hands()
+            seconds = self._settings.move_timeout
+            evidence = f"No {self._awaited} came within {seconds or 0:g} s."
+            loser, cause = self._waiting_for[:1], Forfeit.STALLED
         except _ForfeitError as forfeit:
-            return self._finish(1 - self._sides.index(forfeit.seat), forfeit.cause)
-        with suppress(_ForfeitError):  # The chips have decided it, whoever leaves now.
-            await self._both_ask_for_a_hand()
+            loser, cause, evidence = [forfeit.seat], forfeit.cause, forfeit.evidence
+        finally:
+            for seat in self.sides:
+                seat.inbox = None
+        if not self.match.is_over:  # Otherwise the chips have decided it, whoever leaves now.
+            return Verdict(1 - self.sides.index(loser[0]), cause, evidence)
         # The protocol has no draw, so half a win is an even chance of one.
-        return self._finish(int(self._rng.random() >= self._match.score), None)
+        return Verdict(int(self._rng.random() >= self.match.score))
 
-    async def _actions(self, slow: list[Seat]) -> AsyncIterator[tuple[Seat, str]]:
-        """Actions until time is up, when the first of `slow` forfeits. Talk buys no time."""
-        timeout = self._settings.move_timeout
-        deadline = None if timeout is None else asyncio.get_running_loop().time() + timeout
-        await asyncio.sleep(0)  # Two built-in bots would otherwise keep the loop to themselves.
-        while True:
-            try:
-                async with asyncio.timeout_at(deadline):
-                    seat, action = await self._inbox.get()
-            except TimeoutError:
-                raise _ForfeitError(slow[0], Forfeit.STALLED) from None
-            if action is None:
-                raise _ForfeitError(seat, Forfeit.LEFT)
-            yield seat, action
+    async def _play_hands(self) -> None:
+        await self._both_ask_for_a_hand()
+        while not self.match.is_over:
+            self._alarm.set(None)
+            await self._pacer.turn()
+            await self._play_hand()
+            await self._both_ask_for_a_hand()
+
+    def _start_the_clock(self, seats: list[Seat], awaited: str) -> None:
+        """When time is up, the first of those still awaited forfeits. Talk buys no time."""
+        self._waiting_for, self._awaited = seats, awaited
+        self._alarm.set(self._settings.move_timeout)
+
+    async def _action(self) -> tuple[Seat, str]:
+        seat, action = await self._inbox.get()
+        if action is None:
+            raise _ForfeitError(seat, Forfeit.LEFT, seat.why_it_left)
+        return seat, action
 
     async def _both_ask_for_a_hand(self) -> None:
-        waiting_for = list(self._sides)
-        async for seat, action in self._actions(waiting_for):
-            if action == Word.ROUND and seat in waiting_for:
-                waiting_for.remove(seat)
-            if not waiting_for:
-                return
+        self._start_the_clock(list(self.sides), "request for the next hand")
+        while self._waiting_for:
+            seat, action = await self._action()
+            if action == Word.ROUND and seat in self._waiting_for:
+                self._waiting_for.remove(seat)
 
     async def _play_hand(self) -> None:
-        cards, settings = self._rng.choice(self._rules.deck.deals), self._settings
-        for side in map(self._match.side_at, SEATS):
-            seat, standing = self._sides[side], self._match.standings[side]
+        cards, settings = self._rng.choice(self.game.rules.deck.deals), self._settings
+        images: list[bytes | None] = []
+        for side in map(self.match.side_at, SEATS):
+            seat, standing = self.sides[side], self.match.standings[side]
             rank, image = cards[standing.seat], None
             if seat.needs_an_image:
                 image = draw_card(rank, settings.noise, settings.rotation, self._noise).tobytes()
             seat.deal(Deal(standing, image, rank if settings.reveal_cards or not image else None))
+            images.append(image)
         moves: Moves = ()
-        while spot := SPOT_AFTER.get(moves):
-            moves += (await self._move(spot),)
-        for seat, hand in zip(self._sides, self._match.settle(moves, cards), strict=True):
+        try:
+            while spot := SPOT_AFTER.get(moves):
+                moves += (await self._move(spot),)
+        finally:  # A hand that a forfeit cuts short is the one that a dispute is about.
+            side = self.match.side_at(0)
+            opener = self.sides[side].account.id, self.match.standings[side].bank
+            played = "".join(cards), join_moves(moves)
+            self.hands.append(HandRow(self.match.hands + 1, *opener, *played, *images))
+        for seat, hand in zip(self.sides, self.match.settle(moves, cards), strict=True):
             seat.end_hand(hand, cards)
 
     async def _move(self, spot: Spot) -> Move:
-        mover = self._sides[self._match.side_at(spot.seat)]
+        mover = self.sides[self.match.side_at(spot.seat)]
         # The opener asks for its turn. Nobody gets two offers, which would draw two moves.
-        answered = set() if spot is Spot.OPEN else set(self._sides)
+        answered = set() if spot is Spot.OPEN else set(self.sides)
         if answered:
             mover.offer(spot)
-        async for seat, action in self._actions([mover]):
+        self._start_the_clock([mover], "move")
+        while True:
+            seat, action = await self._action()
             if action == Word.AVAILABLE_ACTIONS and seat not in answered:
                 answered.add(seat)
                 seat.offer(spot if seat is mover else None)
-            elif seat is mover and action not in tuple(Word):
+            elif seat is mover and action not in _NEVER_MOVES:
                 break
         if action not in spot.moves:
-            raise _ForfeitError(mover, Forfeit.ILLEGAL)
+            sent, offer = quoted(without_tokens(action)), " and ".join(spot.moves)
+            raise _ForfeitError(mover, Forfeit.ILLEGAL, f"It sent {sent}, with {offer} on offer.")
         return Move(action)
-
-    def _finish(self, side: int, forfeit: Forfeit | None) -> tuple[Seat, Seat, Duel]:
-        winner, loser, match = self._sides[side], self._sides[1 - side], self._match
-        for seat, result in ((winner, Result.WIN), (loser, Result.DEFEAT)):
-            seat.inbox = None
-            seat.end_match(result, forfeit)
-        names, banks = (winner.name, loser.name), match.standings[side][:2]
-        duel = Duel(self._game_id, len(self._rules.deck), *names, banks, match.hands, forfeit)
-        return winner, loser, duel

@@ -17,13 +17,18 @@ _TENSORFLOW_SETTINGS = {
 }
 
 
+def require(package: str, extra: str) -> None:
+    """Say how to install it, if it is missing."""
+    if find_spec(package) is None:
+        raise KuhnbotError(
+            f"This needs {package}, from kuhnbot's '{extra}' extra. Install it with:\n"
+            f'  python -m pip install "{_requirement(extra)}"'
+        )
+
+
 def load_tensorflow() -> None:
     """Import it quietly, or say how to install it."""
-    if find_spec("tensorflow") is None:
-        raise KuhnbotError(
-            "This needs tensorflow, from kuhnbot's 'train' extra. Install it with:\n"
-            f'  python -m pip install "{_train_requirement()}"'
-        )
+    require("tensorflow", "train")
     for name, value in _TENSORFLOW_SETTINGS.items():
         os.environ.setdefault(name, value)
     os.environ["KERAS_BACKEND"] = "tensorflow"  # Overrides keras.json. The export needs this one.
@@ -44,13 +49,13 @@ def import_native(module: str, title: str) -> ModuleType:
         ) from error
 
 
-def _train_requirement() -> str:
+def _requirement(extra: str) -> str:
     """Name the place that kuhnbot came from: a package index may hold a stranger's 'kuhnbot'."""
     from importlib import metadata
 
     try:
         origin = json.loads(metadata.distribution("kuhnbot").read_text("direct_url.json") or "")
     except (metadata.PackageNotFoundError, ValueError):
-        return ".[train]"
+        return f".[{extra}]"
     scheme = f"{origin['vcs_info']['vcs']}+" if "vcs_info" in origin else ""
-    return f"kuhnbot[train] @ {scheme}{origin['url']}"
+    return f"kuhnbot[{extra}] @ {scheme}{origin['url']}"

@@ -1,0 +1,99 @@
+"""What `kuhnbot serve` prints."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from kuhnbot.cli.display.output import Output, count_of, note, warn, with_interval
+from kuhnbot.players.faults import Fault, Tally
+from kuhnbot.server.listener import Server
+from kuhnbot.server.results import (
+    Bracket,
+    Contest,
+    ContestState,
+    Duel,
+    LeagueTable,
+    News,
+    as_record,
+)
+from kuhnbot.support.intervals import Estimate
+
+if TYPE_CHECKING:
+    from kuhnbot.pages.site import Links
+
+
+class ServerView:
+    def __init__(self, output: Output) -> None:
+        self._output, self._faults = output, Tally()
+
+    def show_start(self, server: Server, links: Links | None) -> None:
+        output, address, teams = self._output, server.address, server.accounts.teams
+        if not address.is_loopback:
+            warn(f"Others can reach {address}, and the protocol is plain text, tokens included.")
+        output.say(f"Listening on {address}. Ctrl-C stops the server.")
+        for team in teams:
+            if not team.roster_name:  # A class may be looking at this screen.
+                output.say(f"Test player token: {team.token}")
+        if handout := server.registrar.handout:
+            output.say(f"The tokens to hand out are in {handout}.")
+        for contest in list(server.store.contests.values()):
+            if not contest.is_over:
+                self._show_contest(contest)
+        if links:
+            output.say(f"Pages for everyone: {links.public}")
+            output.say(f"Teacher's link, to keep secret: {links.teacher}")
+        output.json(
+            {
+                "type": "listening",
+                "address": str(address),
+                "tokens": [team.token for team in teams],
+                "tournament_id": server.tournament_id,
+                "web": links and links.public,
+                "teacher": links and links.teacher,
+                "handout": handout and str(handout),
+            }
+        )
+
+    def show(self, news: News) -> None:
+        if isinstance(news, str):
+            warn(news)
+        elif isinstance(news, Fault):
+            warn(news.message)
+            if news.traceback and not self._faults.counts[news.kind]:
+                note(news.traceback)
+            self._faults.add(news)
+        elif self._output.as_json:
+            self._output.json(as_record(news))
+        elif isinstance(news, Duel):
+            self._output.say(str(news))
+        elif isinstance(news, Bracket):
+            self._show_bracket(news)
+        else:
+            self._show_league(news)
+
+    def _show_contest(self, contest: Contest) -> None:
+        plan = contest.plan
+        self._output.say(f"{'League' if plan.matches else 'Tournament'} id: {contest.id}")
+        about = f"It has {plan.players} seats." if plan.players else "It is open."
+        if contest.state is ContestState.RUNNING:
+            about = f"It goes on when its {count_of(len(contest.entrants), 'player')} are back."
+        self._output.say(f"{about} Join with --cards {len(plan.deck)} and --play ID.")
+
+    def _show_bracket(self, bracket: Bracket) -> None:
+        for number, duels in enumerate(bracket.rounds, start=1):
+            self._output.say("Final" if number == len(bracket.rounds) else f"Round {number}")
+            for duel in duels:
+                self._output.say(f"  {duel}")
+        self._output.say(f"Tournament winner: {bracket.winner}", colour="green")
+
+    def _show_league(self, league: LeagueTable) -> None:
+        rows = [
+            [
+                *(str(row[key]) for key in ("place", "name", "wins", "losses", "forfeits")),
+                with_interval(Estimate(row["rating"], row["low"], row["high"]), digits=0),
+                "" if row is league.standings[-1] else "yes" if row["ahead_of_next"] else "no",
+            ]
+            for row in league.standings
+        ]
+        header = "Place", "Team", "Won", "Lost", "Forfeited", "Rating", "Clearly ahead of the next"
+        self._output.table(header, rows, left=2)

@@ -1,0 +1,119 @@
+"""The web application, and the threads that serve it beside the game server."""
+
+import logging
+import mimetypes
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from secrets import token_urlsafe
+from threading import Thread
+from typing import Any, NamedTuple
+
+from flask import Flask, Response, g, render_template, request
+from waitress import wasyncore
+from waitress.server import create_server
+from werkzeug.exceptions import HTTPException
+
+from kuhnbot.pages.public import public
+from kuhnbot.pages.teacher import PREFIX, teacher
+from kuhnbot.protocol.address import Address
+from kuhnbot.server.listener import Server, bound_socket
+from kuhnbot.server.settings import DEFAULT_MATCHES, TournamentPlan
+from kuhnbot.support.errors import KuhnbotError, reason
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+_WAITRESS: dict[str, Any] = {
+    "asyncore_use_poll": True,  # `select` fails once the players have a thousand sockets.
+    "connection_limit": 400,  # Windows allows `select` 512.
+    "channel_timeout": 10,
+    "cleanup_interval": 5,
+    "max_request_body_size": 2**16,
+}
+
+
+class Links(NamedTuple):
+    public: str
+    teacher: str
+
+
+@contextmanager
+def serving_pages(server: Server, port: int, defaults: TournamentPlan) -> Iterator[Links]:
+    """The form for a new contest starts from `defaults`."""
+    address = Address(server.settings.host, port)
+    try:
+        listener = bound_socket(address)
+    except OSError as error:
+        raise KuhnbotError(f"Cannot listen on {address}: {error}. Try another --web.") from None
+    is_everywhere = address.host in ("0.0.0.0", "::")
+    host = socket.gethostname() if is_everywhere else address.host
+    address = Address(host, listener.getsockname()[1])
+    app = _application(server, address.port, defaults)
+    logging.getLogger("waitress").setLevel(logging.CRITICAL)  # It warns of every short queue.
+    channels: dict[int, Any] = {}
+    web: Any = create_server(app, channels, sockets=[listener], **_WAITRESS)
+    thread = Thread(target=web.run, name="pages", daemon=True)
+    thread.start()
+    try:
+        yield Links(f"http://{address}", f"http://{address}{PREFIX}/enter/{app.config['LINK']}")
+    finally:
+        web.task_dispatcher.shutdown(timeout=1)
+        web.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
+        thread.join(timeout=1)
+
+
+def _application(server: Server, port: int, defaults: TournamentPlan) -> Flask:
+    # Some Windows registries call these plain text, which a browser then refuses.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
+    app = Flask(__package__)
+    app.config.update(
+        LINK=token_urlsafe(24),
+        SECRET_KEY=token_urlsafe(32),
+        SESSION_COOKIE_NAME=f"kuhnbot-{port}",
+        SESSION_COOKIE_PATH=PREFIX,
+        SESSION_COOKIE_SAMESITE="Lax",
+    )
+    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
+    app.jinja_env.filters.update(percent="{:.0%}".format, grouped="{:,}".format, moment=_moment)
+    app.jinja_env.globals.update(
+        defaults=defaults, default_matches=DEFAULT_MATCHES, limits=server.settings.limits
+    )
+
+    @app.before_request
+    def as_a_spectator() -> None:
+        g.server, g.is_teacher, g.root = server, False, ""
+
+    @app.after_request
+    def with_headers(response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        return response
+
+    @app.errorhandler(Exception)
+    def explain(error: Exception) -> tuple[str, int]:
+        if isinstance(error, HTTPException):
+            return render_template("error.html", title=error.name, text=error.description), (
+                error.code or 400
+            )
+        # As a warning, it is printed just once however often the page reloads.
+        app.logger.warning("Cannot show the page %s: %s", request.url_rule, reason(error))
+        text = "The server's output says why. The matches go on."
+        return render_template("error.html", title="This page cannot be shown", text=text), 500
+
+    app.register_blueprint(public)
+    app.register_blueprint(teacher)
+    for name in app.jinja_env.list_templates():  # Now, and not while the first visitor waits.
+        app.jinja_env.get_template(name)
+    return app
+
+
+def _moment(seconds: int) -> str:
+    then = datetime.fromtimestamp(seconds)
+    is_today = then.date() == datetime.now().date()
+    return f"{then:%H:%M:%S}" if is_today else f"{then.day} {then:%b %H:%M}"

@@ -1,0 +1,96 @@
+"""The teacher's pages and controls.
+
+The secret link trades itself for a cookie, so that it is not left on a projector's address bar.
+Each form also carries a secret, which another site cannot know.
+"""
+
+from collections.abc import Coroutine
+from secrets import compare_digest, token_urlsafe
+from typing import Any
+
+from flask import Blueprint, abort, current_app, flash, g, redirect, request, session
+from werkzeug import Response
+
+from kuhnbot.game import Deck
+from kuhnbot.pages.public import hosted, organiser_of, player_of, public
+from kuhnbot.server import controls
+from kuhnbot.server.settings import ServerLimits, TournamentPlan
+from kuhnbot.support.errors import KuhnbotError
+
+PREFIX = "/teacher"
+_NO_ENTRY = "Open the teacher's link that kuhnbot serve printed. It is new at each start."
+
+teacher = Blueprint("teacher", __name__, url_prefix=PREFIX)
+teacher.register_blueprint(public)
+
+
+@teacher.before_request
+def _admit() -> None:
+    if request.endpoint == "teacher.enter":
+        return
+    if "secret" not in session:
+        abort(403, _NO_ENTRY)
+    if request.method == "POST":
+        _require(request.form.get("secret", ""), session["secret"])
+    g.is_teacher, g.root = True, PREFIX
+
+
+@teacher.get("/enter/<secret>")
+def enter(secret: str) -> Response:
+    _require(secret, current_app.config["LINK"])
+    session.setdefault("secret", token_urlsafe(24))
+    return redirect(f"{PREFIX}/")
+
+
+@teacher.post("/contests")
+def open_contest() -> Response:
+    form, limits = request.form, ServerLimits()
+    is_league = form.get("kind") == "league"
+    plan = TournamentPlan(
+        _whole("seats", 2, limits.contest_seats) if form.get("seats") else None,
+        Deck.of(_whole("cards", 3, 4)),
+        float(_whole("wait", 1, 10**6)),
+        _whole("matches", 1, limits.matches_per_pair) if is_league else None,
+        starts_itself=False,
+    )
+    title = " ".join(form.get("title", "").split())[: limits.name_length]
+    contest_id = _attempt(controls.open_contest(hosted(), plan, title))
+    return redirect(f"{PREFIX}/contests/{contest_id}" if contest_id else f"{PREFIX}/", 303)
+
+
+@teacher.post("/contests/<contest_id>/<action>")
+def steer(contest_id: str, action: str) -> Response:
+    _attempt(controls.steer(hosted(), organiser_of(contest_id), action))
+    return redirect(f"{PREFIX}/contests/{contest_id}", 303)
+
+
+@teacher.post("/teams/<int:id>/<any(disable, enable, token):action>")
+def manage(id: int, action: str) -> Response:
+    if not (team := player_of(id)).token:
+        abort(400, "That is one of the server's bots.")
+    if action == "token":
+        _attempt(controls.replace_token(hosted(), team))
+        flash("The team has a new token, and the old one no longer works.")
+    else:
+        _attempt(controls.set_disabled(hosted(), team, action == "disable"))
+    return redirect(f"{PREFIX}/teams/{id}", 303)
+
+
+def _require(given: str, secret: str) -> None:
+    if not compare_digest(given.encode(), secret.encode()):
+        abort(403, _NO_ENTRY)
+
+
+def _whole(field: str, low: int, high: int) -> int:
+    number = request.form.get(field, type=int)
+    if number is None or not low <= number <= high:
+        abort(400, f"'{field}' must be a whole number from {low} to {high:,}.")
+    return number
+
+
+def _attempt(control: Coroutine[Any, Any, str | None]) -> str | None:
+    try:
+        return hosted().run(control)
+    except KuhnbotError as error:
+        flash(str(error))
+        return None

@@ -1,0 +1,57 @@
+"""What the teacher can do while the server runs. Each runs on its event loop."""
+
+from kuhnbot.protocol.wire import Refusal
+from kuhnbot.server.accounts import Account
+from kuhnbot.server.league import League
+from kuhnbot.server.listener import Server
+from kuhnbot.server.organiser import Organiser
+from kuhnbot.server.results import ContestState
+from kuhnbot.server.settings import TournamentPlan
+from kuhnbot.support.errors import KuhnbotError
+
+
+def actions_for(organiser: Organiser) -> list[str]:
+    """The names of those of its methods that the teacher may call now."""
+    state, actions = organiser.contest.state, ["start"] if organiser.can_start else []
+    if isinstance(organiser, League):
+        if state is ContestState.RUNNING:
+            actions.append("finish")
+        elif state is ContestState.FINISHED and not organiser.is_played_out:
+            actions.append("reopen")
+    return actions if organiser.contest.is_over else [*actions, "cancel"]
+
+
+async def open_contest(server: Server, plan: TournamentPlan, title: str) -> str:
+    """Returns its id."""
+    contest, stored = server.lobby.open_contest(plan, title)
+    await server.referee.is_stored(stored)
+    return contest.id
+
+
+async def steer(server: Server, organiser: Organiser, action: str) -> None:
+    if action not in actions_for(organiser):
+        contest = organiser.contest
+        if action == "start" and contest.state is ContestState.OPEN:
+            raise KuhnbotError(f"Too few teams have joined {contest.title} to start it.")
+        raise KuhnbotError(f"That cannot be done now: {contest.title} is {contest.state}.")
+    getattr(organiser, action)()
+    _check_saved(await server.referee.is_stored(server.store.database.write()))
+
+
+async def set_disabled(server: Server, team: Account, is_disabled: bool) -> None:
+    team.is_disabled = is_disabled
+    if is_disabled:
+        server.service.disconnect(team, f"{Refusal.BANNED}.")
+        server.lobby.resume_contests()
+    _check_saved(await server.registrar.save(team))
+
+
+async def replace_token(server: Server, team: Account) -> None:
+    server.accounts.replace_token(team)
+    server.service.disconnect(team, "This token has been replaced.")
+    _check_saved(await server.registrar.save(team))
+
+
+def _check_saved(is_saved: bool) -> None:
+    if not is_saved:
+        raise KuhnbotError("That is done, but could not be saved. The server's output says why.")

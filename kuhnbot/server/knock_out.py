@@ -1,0 +1,117 @@
+"""A knock-out. Its bracket follows from the draw and the results, so it can go on at any point."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from kuhnbot.protocol.wire import Refusal
+from kuhnbot.server.accounts import Account
+from kuhnbot.server.organiser import Organiser
+from kuhnbot.server.referee import Referee
+from kuhnbot.server.results import Bracket, Contest, ContestState, Duel, MatchRow
+from kuhnbot.server.seats import AbsentSeat, RefusedError, RemoteSeat, Seat
+
+
+class Tie(NamedTuple):
+    sides: tuple[Account | None, ...]
+    """Just one for a bye. None is the winner of a match that is still to be played."""
+    match: MatchRow | None
+
+    @property
+    def winner(self) -> Account | None:
+        if len(self.sides) == 1:
+            return self.sides[0]
+        return next((s for s in self.sides if s and self.match and s.id == self.match.winner), None)
+
+
+def bracket(draw: Sequence[Account], matches: Sequence[MatchRow]) -> list[list[Tie]]:
+    """Byes all fall in the first round. Ties i and i + n of a round lead to tie i of the next n."""
+    played = {frozenset((match.winner, match.loser)): match for match in matches}
+    rounds: list[list[Tie]] = []
+    field: list[Account | None] = list(draw)
+    while len(field) > 1:
+        places = 2 ** ((len(field) - 1).bit_length() - 1)
+        pairs = [tuple(field[place::places]) for place in range(places)]
+        rounds.append([Tie(p, played.get(frozenset(s.id for s in p if s))) for p in pairs])
+        field = [tie.winner for tie in rounds[-1]]
+    return rounds
+
+
+class KnockOut(Organiser):
+    def __init__(self, contest: Contest, referee: Referee) -> None:
+        super().__init__(contest, referee)
+        is_resumed = contest.state is ContestState.RUNNING
+        self._matches = referee.store.of_contest(contest) if is_resumed else []
+        self._is_in_play = False
+
+    @property
+    def awaited(self) -> list[Account]:
+        return list(filter(self._survivors.__contains__, super().awaited))
+
+    @property
+    def can_start(self) -> bool:
+        if self.contest.state is ContestState.RUNNING:
+            return not self._is_in_play
+        return super().can_start or bool(self.present and self.contest.plan.players)
+
+    def start(self) -> None:
+        """Bots take the empty seats. After a restart, whoever is still absent forfeits."""
+        self._wait(None)
+        self._is_in_play = True
+        seats: dict[Account, Seat] = dict(self.present.items())
+        if self.contest.state is ContestState.OPEN:
+            for number in range(1, (self.contest.plan.players or 0) - len(seats) + 1):
+                bot = self._referee.bot_seat(
+                    f"{self._referee.settings.bot} bot {number}", self._rng
+                )
+                seats[bot.account] = bot
+            self.contest.entrants = self._rng.sample(list(seats), len(seats))
+            self._save(ContestState.RUNNING)
+        for account in self._survivors - seats.keys():
+            is_a_bot = account.token is None
+            seats[account] = (
+                self._referee.bot_seat(account.name, self._rng) if is_a_bot else AbsentSeat(account)
+            )
+        self._spawn(self._play(seats))
+
+    def resume(self) -> None:
+        if self.contest.state is ContestState.RUNNING and not self._is_in_play:
+            if set(self.awaited) <= self.present.keys():
+                self.start()
+            elif self.present:
+                self._wait(self.start)
+
+    @property
+    def _survivors(self) -> set[Account]:
+        losers = {match.loser for match in self._matches}
+        return {account for account in self.contest.entrants if account.id not in losers}
+
+    def _join_late(self, seat: RemoteSeat) -> None:
+        if self._is_in_play or seat.account not in self.contest.entrants:
+            raise RefusedError(f"The game {Refusal.STARTED}.")
+        if seat.account not in self._survivors:
+            seat.dismiss()
+        elif self._seat(seat):
+            self.resume()
+
+    async def _play(self, seats: dict[Account, Seat]) -> None:
+        async def duel(tie: Tie) -> None:
+            a, b = self._rng.sample([seats[side] for side in tie.sides if side], 2)
+            self._matches.append(match := await self._referee.duel(self._game, (a, b), self._rng))
+            winner, loser = (a, b) if a.account.id == match.winner else (b, a)
+            self._referee.spawn(self._referee.release(loser))
+            await self._referee.settle(winner)
+
+        for number in range(len(self._rounds)):
+            ties = [tie for tie in self._rounds[number] if not tie.winner]
+            await asyncio.gather(*map(duel, ties))
+        self._end(ContestState.FINISHED, self._outcome)
+
+    @property
+    def _rounds(self) -> list[list[Tie]]:
+        return bracket(self.contest.entrants, self._matches)
+
+    def _outcome(self) -> Bracket:
+        players = self._referee.store.players
+        rounds = [[Duel.of(t.match, players) for t in ties if t.match] for ties in self._rounds]
+        return Bracket(self.contest.id, rounds, rounds[-1][0].winner)

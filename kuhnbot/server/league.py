@@ -1,0 +1,111 @@
+"""A league: every two teams play a number of matches, whenever both are present and free."""
+
+from itertools import combinations
+
+from kuhnbot.protocol.wire import Refusal
+from kuhnbot.server.accounts import Account
+from kuhnbot.server.organiser import Organiser
+from kuhnbot.server.referee import Referee
+from kuhnbot.server.results import Contest, ContestState, LeagueTable
+from kuhnbot.server.seats import RefusedError, RemoteSeat
+from kuhnbot.server.standings import as_json
+
+
+class League(Organiser):
+    def __init__(self, contest: Contest, referee: Referee) -> None:
+        super().__init__(contest, referee)
+        self._free: list[RemoteSeat] = []
+        self._playing: set[Account] = set()
+
+    @property
+    def is_played_out(self) -> bool:
+        return all(self._is_done(*pair) for pair in combinations(self.awaited, 2))
+
+    def start(self) -> None:
+        self._wait(None)
+        self.contest.entrants = list(self.present)
+        self._save(ContestState.RUNNING)
+        for seat in list(self.present.values()):
+            self._offer(seat)
+
+    def resume(self) -> None:
+        self._review()
+
+    def finish(self) -> None:
+        """Matches that are still to play count for nobody."""
+
+        def table() -> LeagueTable:
+            return LeagueTable(self.contest.id, as_json(self._standings.rows(), ()))
+
+        self._end(ContestState.FINISHED, table)
+
+    def reopen(self) -> None:
+        self._free.clear()
+        self._save(ContestState.RUNNING)
+
+    def _join_late(self, seat: RemoteSeat) -> None:
+        account, entrants = seat.account, self.contest.entrants
+        if account not in entrants:
+            if len(entrants) >= self._capacity:
+                raise RefusedError(f"The game {Refusal.STARTED}.")
+            entrants.append(account)
+            self._save(ContestState.RUNNING)
+        earlier = self.present.get(account)
+        if earlier and earlier not in self._free and account not in self._playing:
+            earlier.refuse("This team has joined again.")  # That stream is hung, or dead.
+        if self._seat(seat) and account not in self._playing:
+            self._offer(seat)
+
+    def _step_out(self, seat: RemoteSeat) -> None:
+        if seat in self._free:
+            self._free.remove(seat)
+        super()._step_out(seat)
+
+    def _offer(self, seat: RemoteSeat) -> None:
+        """Pair it with the free team that it has played least."""
+
+        def played(rival: RemoteSeat) -> int:
+            return self._standings.played(seat.account, rival.account)
+
+        rival = min(self._free, key=played, default=None)
+        if rival and not self._is_done(seat.account, rival.account):
+            self._free.remove(rival)
+            a, b = sorted((seat, rival), key=lambda side: side.account.id)
+            # With an odd number of matches, each team has the extra first seat in half its pairs.
+            draw = sum(self.contest.entrants.index(side.account) for side in (a, b))
+            self._playing |= {a.account, b.account}
+            self._spawn(self._play((b, a) if (played(rival) + draw) % 2 else (a, b)))
+        else:
+            self._free.append(seat)
+        self._review()
+
+    async def _play(self, sides: tuple[RemoteSeat, RemoteSeat]) -> None:
+        try:
+            await self._referee.duel(self._game, sides, self._rng)
+        finally:
+            self._playing -= {seat.account for seat in sides}
+        for account in (seat.account for seat in sides):
+            if seat := self.present.get(account):  # It may be on a new stream by now.
+                self._spawn(self._come_back(seat))
+        self._review()
+
+    async def _come_back(self, seat: RemoteSeat) -> None:
+        """A team that hangs is as good as absent, and holds nobody up until it answers again."""
+        await seat.settle()
+        if not seat.has_left:
+            self._offer(seat)
+
+    def _review(self) -> None:
+        """Finish if all is played, or else once nobody has come for the length of the wait."""
+        if self.contest.state is not ContestState.RUNNING:
+            return
+        self._wait(None)
+        if self._playing:
+            return
+        if self.is_played_out:
+            self.finish()
+        elif self.present:
+            self._wait(self.finish)
+
+    def _is_done(self, a: Account, b: Account) -> bool:
+        return self._standings.played(a, b) >= (self.contest.plan.matches or 0)

@@ -1,0 +1,83 @@
+"""Change an account while the server runs, and keep every file that holds it up to date."""
+
+import asyncio
+from collections import defaultdict
+from pathlib import Path
+
+from kuhnbot.protocol.wire import RENAMED
+from kuhnbot.server.accounts import Account, Accounts, name_key
+from kuhnbot.server.referee import Referee
+from kuhnbot.server.roster import Roster, check_handout
+from kuhnbot.support.errors import KuhnbotError
+
+
+class Registrar:
+    """Made before the event loop starts, and then used only on it."""
+
+    def __init__(self, accounts: Accounts, referee: Referee, roster: Roster | None) -> None:
+        self._accounts, self._referee, self._roster = accounts, referee, roster
+        self._limits, store = referee.settings.limits, referee.store
+        self._renaming: dict[Account, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._vacated: set[str] = set()
+        self._writing = asyncio.Lock()
+        self._next_write: asyncio.Task[bool] | None = None
+        self._has_failed = False
+        self.handout: Path | None = None
+        accounts.bot_kinds.add(name_key(referee.settings.bot))
+        if roster and store.path:
+            self.handout = store.path.with_name(f"{store.path.stem}-tokens.csv")
+            check_handout(self.handout)
+            self._enrolled = roster.enrol(accounts)
+        store.database.write_now(store.saving_players(accounts.by_id.values()))
+        if roster:
+            self._write_files()
+
+    async def rename(self, account: Account, name: str) -> str:
+        """The answer for the player."""
+        if len(name) > self._limits.name_length:
+            return f"A name can have at most {self._limits.name_length} characters."
+        async with self._renaming[account]:
+            await asyncio.sleep(self._limits.seconds_between_renames)
+            previous, key = account.name, name_key(name)
+            if key != name_key(previous) and (
+                self._accounts.is_taken(name) or key in self._vacated
+            ):
+                return "That name is taken."
+            self._accounts.rename(account, name)
+            self._vacated.add(name_key(previous))  # It gets this back if the disk refuses.
+            try:
+                if await self.save(account):
+                    return RENAMED
+                self._accounts.rename(account, previous)
+                await self.save(account)
+                return "The server could not save the name."
+            finally:
+                self._vacated.discard(name_key(previous))
+
+    async def save(self, account: Account) -> bool:
+        """The result is whether the change will outlast a restart."""
+        store = self._referee.store
+        if not await self._referee.is_stored(store.database.write(store.saving_players([account]))):
+            return False
+        if not (self._accounts.path or self.handout):
+            return True
+        self._next_write = self._next_write or asyncio.create_task(self._write_soon())
+        return await asyncio.shield(self._next_write)
+
+    async def _write_soon(self) -> bool:
+        """One write serves all the changes that come before it starts."""
+        async with self._writing:
+            await asyncio.sleep(self._limits.seconds_between_renames)
+            self._next_write, has_failed, self._has_failed = None, self._has_failed, False
+            try:
+                await asyncio.to_thread(self._write_files)
+            except KuhnbotError as error:
+                self._has_failed = True
+                if not has_failed:
+                    self._referee.announce(str(error))
+            return not self._has_failed
+
+    def _write_files(self) -> None:
+        self._accounts.save_tokens()
+        if self._roster and self.handout:
+            self._roster.hand_out(self.handout, self._enrolled)

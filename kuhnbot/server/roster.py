@@ -1,0 +1,122 @@
+"""A teacher's list of teams, and the copy with tokens that is handed out."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from kuhnbot.server.accounts import Account, Accounts, name_key
+from kuhnbot.server.settings import ServerLimits
+from kuhnbot.support.errors import InputError, quoted
+from kuhnbot.support.files import MIB, read_bytes, read_text, replacing
+from kuhnbot.support.spreadsheets import as_csv
+
+LARGEST = MIB
+_MOST_TEAMS, _MOST_COLUMNS = 10_000, 100
+_NAME_TITLES = ("name", "team name", "team")
+_TOKEN_TITLE = "token"
+_EXCELS_HINT = re.compile(r"\Asep=.(?=[\r\n])", re.IGNORECASE)
+
+_Rows = list[tuple[int, list[str]]]
+"""Each with its line number."""
+
+
+@dataclass(frozen=True)
+class Roster:
+    path: Path
+    delimiter: str
+    header: list[str]
+    name_column: int
+    rows: list[list[str]]
+
+    @staticmethod
+    def read(path: Path) -> "Roster":
+        text = _EXCELS_HINT.sub("", read_text(path, LARGEST))
+        complaints = []
+        for delimiter in ",;\t":  # Which one a spreadsheet saves depends on its language.
+            try:
+                if roster := _parse(path, text, delimiter):
+                    return roster
+            except InputError as error:
+                complaints.append(error)
+        no_names = InputError(f"{path} has no column headed 'name'. Add one, and save it as CSV.")
+        raise complaints[-1] if complaints else no_names
+
+    def enrol(self, accounts: Accounts) -> list[Account]:
+        """Each row's team. It is new unless an earlier roster or a tokens file had its name."""
+        names = [row[self.name_column] for row in self.rows]
+        listed = set(map(name_key, names))
+        by_name = {name_key(team.name): team for team in reversed(accounts.teams)}
+        enrolled = {name_key(t.roster_name): t for t in accounts.teams if t.roster_name}
+        teams = []
+        for name, row in zip(names, self.rows, strict=True):
+            if (team := enrolled.get(name_key(name))) is None:
+                team = by_name.get(name_key(name))
+                if team and team.roster_name and name_key(team.roster_name) in listed:
+                    accounts.rename(team, team.roster_name)  # It took a latecomer's name.
+                    team = None
+                elif team is None and accounts.is_taken(name):
+                    raise InputError(f"{self.path}: {quoted(name)} is the name of a bot.")
+            team = team or accounts.add(name)
+            team.roster_name = name
+            team.details = dict(zip(self.header, row, strict=True))
+            del team.details[self.header[self.name_column]]
+            teams.append(team)
+        return teams
+
+    def hand_out(self, path: Path, teams: list[Account]) -> None:
+        """Write the roster with one more column."""
+        rows = [[*row, team.token] for row, team in zip(self.rows, teams, strict=True)]
+        content = as_csv([[*self.header, _TOKEN_TITLE], *rows], self.delimiter)
+        if not (path.exists() and read_bytes(path) == content):  # Excel may have it open.
+            with replacing(path) as draft:
+                draft.touch(mode=0o600)
+                draft.write_bytes(content)
+
+
+def check_handout(path: Path) -> None:
+    """Refuse to replace a file that is not an earlier list of tokens."""
+    if path.exists() and (text := read_text(path).strip()):
+        titles = re.split(r"[,;\t\r\n]", text[:100_000].replace('"', ""))
+        if _TOKEN_TITLE not in titles:
+            raise InputError(f"{path} is in the way of the list of tokens. Move or rename it.")
+
+
+def _parse(path: Path, text: str, delimiter: str) -> Roster | None:
+    """None if no column is headed as the names when it is split in this way."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
+    rows = ((reader.line_num, [c.strip() for c in row]) for row in reader if "".join(row).strip())
+    column = None
+    try:
+        _, header = next(rows, (0, []))
+        titles = [title.lower() for title in header]
+        column = next((titles.index(title) for title in _NAME_TITLES if title in titles), None)
+        if column is None:
+            return None
+        body = list(rows)
+    except csv.Error as error:
+        if column is None:
+            return None
+        raise InputError(f"{path}, line {reader.line_num}: it is not CSV ({error}).") from None
+    if _TOKEN_TITLE in titles:
+        raise InputError(f"{path} has a 'token' column, which kuhnbot adds itself. Remove it.")
+    if not 0 < len(body) <= _MOST_TEAMS or len(header) > _MOST_COLUMNS:
+        raise InputError(
+            f"{path} must list from 1 to {_MOST_TEAMS:,} teams, in up to {_MOST_COLUMNS} columns."
+        )
+    return Roster(path, delimiter, header, column, _checked(path, body, len(header), column))
+
+
+def _checked(path: Path, body: _Rows, width: int, name_column: int) -> list[list[str]]:
+    rows, first_lines, longest = [], dict[str, int](), ServerLimits.name_length
+    for line, cells in body:
+        rows.append((cells + [""] * width)[:width])
+        name = rows[-1][name_column]
+        if any(cells[width:]):
+            raise InputError(f"{path}, line {line}: it has more cells than the first line.")
+        if not 0 < len(name) <= longest:
+            raise InputError(f"{path}, line {line}: a name needs 1 to {longest} characters.")
+        if (first := first_lines.setdefault(name_key(name), line)) != line:
+            raise InputError(f"{path}, line {line}: {quoted(name)} is also on line {first}.")
+    return rows

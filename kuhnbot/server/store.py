@@ -1,0 +1,182 @@
+"""Players, contests, matches and hands, in and out of the database."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+from types import NoneType
+from typing import Any
+
+from kuhnbot.game import Deck
+from kuhnbot.server.accounts import Account
+from kuhnbot.server.database import Database, Statement
+from kuhnbot.server.results import Contest, ContestState, Forfeit, HandRow, MatchRow
+from kuhnbot.server.settings import ServerLimits, TournamentPlan
+from kuhnbot.server.standings import Standings
+from kuhnbot.support.errors import InputError, quoted
+from kuhnbot.support.stored import parse_json
+
+_LONGEST_BACKLOG_WITH_HANDS = 4000
+
+_TEXT, _WHOLE = (str,), (int,)
+_TEXT_OR_NULL, _WHOLE_OR_NULL, _IMAGE = (str, NoneType), (int, NoneType), (bytes, NoneType)
+# SQLite lets any column hold any type, and people edit their databases.
+_TYPES: dict[str, Sequence[tuple[type, ...]]] = {
+    "players": (_WHOLE, _TEXT_OR_NULL, _TEXT, _WHOLE, _TEXT, _TEXT_OR_NULL, _TEXT),
+    "contests": (*[_TEXT] * 3, _WHOLE_OR_NULL, _WHOLE, (float,), _WHOLE_OR_NULL, _WHOLE, _TEXT),
+    "matches": (_WHOLE, _TEXT, _TEXT_OR_NULL, *[_WHOLE] * 6, _TEXT_OR_NULL, _TEXT, _WHOLE),
+    "hands": (*[_WHOLE] * 4, _TEXT, _TEXT, _IMAGE, _IMAGE),
+}
+
+
+class Store:
+    """With no `path` it is in memory, and holds the hands of just the latest `replays` matches.
+
+    Writes return at once, and come from one thread. Reads may wait, and come from any.
+    """
+
+    def __init__(self, path: Path | None, warn: Callable[[str], None], replays: int = 0) -> None:
+        self.database, self.path = Database(path, warn), path
+        self._replays = None if path else replays
+        self.players: dict[int, Account] = {}
+        self.contests: dict[str, Contest] = {}
+        self.standings: dict[str | None, Standings] = {None: Standings()}
+        """For each contest's id. Under None are those of all matches between teams."""
+        self._last_match = 0
+        try:
+            self._load()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self.database.close()
+
+    def saving_players(self, accounts: Iterable[Account]) -> Statement:
+        rows = []
+        for account in accounts:
+            self.players[account.id] = account
+            basics = account.id, account.token, account.name, account.is_disabled
+            details = json.dumps(account.details)
+            rows.append((*basics, " ".join(account.old_tokens), account.roster_name, details))
+        return _insert("players", rows, "OR REPLACE")
+
+    def saving_contest(self, contest: Contest) -> Statement:
+        self.contests[contest.id], plan = contest, contest.plan
+        self.standings.setdefault(contest.id, Standings())
+        terms = plan.players, len(plan.deck), plan.wait, plan.matches, plan.starts_itself
+        entrants = json.dumps([account.id for account in contest.entrants])
+        sql, rows = _insert(
+            "contests", [(contest.id, contest.title, contest.state, *terms, entrants)]
+        )
+        # Replacing the row would move it to the end of the list.
+        changes = "state = excluded.state, entrants = excluded.entrants"
+        return f"{sql} ON CONFLICT (id) DO UPDATE SET {changes}", rows
+
+    def add_match(self, match: MatchRow, hands: Iterable[HandRow]) -> Future[bool]:
+        """It is given the next id."""
+        self._last_match = id = self._last_match + 1
+        self._count(match.contest, match.winner, match.loser, 1, bool(match.forfeit))
+        statements = [_insert("matches", [match._replace(id=id)])]
+        if self._replays != 0 and self.database.backlog < _LONGEST_BACKLOG_WITH_HANDS:
+            statements.append(_insert("hands", [(id, *hand) for hand in hands]))
+        if self._replays is not None:
+            oldest = [(id - self._replays,)]
+            statements.append(("DELETE FROM hands WHERE match = ?", oldest))
+            statements.append(("DELETE FROM matches WHERE id = ? AND contest IS NULL", oldest))
+        return self.database.write(*statements)
+
+    def match(self, id: int) -> MatchRow | None:
+        return next(iter(self._matches("WHERE id = ?", id)), None)
+
+    def hands(self, match: int) -> list[HandRow]:
+        rows = self._rows("hands", "WHERE match = ? ORDER BY number", match)
+        return [HandRow(*row[1:]) for row in rows]
+
+    def latest(self, most: int, before: int, contest: Contest | None = None) -> list[MatchRow]:
+        """The last matches with an id below `before`, newest first."""
+        where, values = ("AND contest = ?", [contest.id]) if contest else ("", [])
+        return self._matches(
+            f"WHERE id < ? {where} ORDER BY id DESC LIMIT ?", before, *values, most
+        )
+
+    def latest_of(self, player: Account, most: int, before: int) -> list[MatchRow]:
+        # Merged like this, the two indexes give the newest without sorting the rest.
+        return self._matches(
+            "WHERE winner = ?1 AND id < ?2 UNION ALL SELECT * FROM matches"
+            " WHERE loser = ?1 AND id < ?2 ORDER BY id DESC LIMIT ?3",
+            *(player.id, before, most),
+        )
+
+    def of_contest(self, contest: Contest) -> list[MatchRow]:
+        return self._matches("WHERE contest = ? ORDER BY id", contest.id)
+
+    def damaged(self, what: str) -> InputError:
+        return InputError(f"{self.database.name} is damaged: {what}. Restore it from a copy.")
+
+    def _matches(self, clauses: str, *values: object) -> list[MatchRow]:
+        matches = [MatchRow(*row) for row in self._rows("matches", clauses, *values)]
+        for match in matches:
+            is_known = match.winner in self.players and match.loser in self.players
+            if not is_known or match.forfeit not in (None, *Forfeit):
+                raise self.damaged(f"match {match.id} makes no sense")
+        return matches
+
+    def _rows(self, table: str, clauses: str = "", *values: object) -> list[Any]:
+        rows = self.database.read(f"SELECT * FROM {table} {clauses}", *values)
+        types = _TYPES[table]
+        for row in rows:
+            if len(row) != len(types) or not all(map(isinstance, row, types)):
+                raise self.damaged(f"row {quoted(row[0])} of '{table}' has a wrong value")
+        return rows
+
+    def _load(self) -> None:
+        for id, token, name, is_disabled, old, roster_name, details in self._rows("players"):
+            columns = parse_json(details, f"{self.database.name}, player {id}")
+            if not isinstance(columns.value, dict) or not 0 < id < 2**32 or token == "":
+                raise self.damaged(f"player {id} makes no sense")
+            self.players[id] = Account(
+                id, token, name, bool(is_disabled), tuple(old.split()), roster_name, columns.value
+            )
+        for row in self._rows("contests", "ORDER BY rowid"):
+            self.contests[row[0]] = self._contest(*row)
+            self.standings[row[0]] = Standings()
+        for contest, winner, loser, *counts in self.database.read(
+            "SELECT contest, winner, loser, count(*), count(forfeit) FROM matches"
+            " NOT INDEXED GROUP BY contest, winner, loser"
+        ):
+            is_known = winner in self.players and loser in self.players
+            if not is_known or winner == loser or contest not in self.standings:
+                raise self.damaged("a match names a player or a contest that is not there")
+            self._count(contest, winner, loser, *counts)
+        # Hands count too, so that those of a match that was deleted never join a new one.
+        last = [*self._rows("hands", "ORDER BY match DESC LIMIT 1"), *self.latest(1, 2**63 - 1)]
+        self._last_match = max((row[0] for row in last), default=0)
+
+    def _contest(self, id: str, title: str, state: str, *terms: Any) -> Contest:
+        seats, cards, wait, matches, starts_itself, entrants = terms
+        source, most = f"{self.database.name}, contest {quoted(title)}", ServerLimits.contest_seats
+        ids = [id.whole(1) for id in parse_json(entrants, source).items(most)]
+        if not (
+            state in tuple(ContestState)
+            and cards in (3, 4)
+            and (seats is None or 2 <= seats <= most)
+            and (matches is None or matches > 0)
+            and 0 < wait <= 10**6
+            and len(ids) == len(self.players.keys() & ids)
+            and (len(ids) > 1 or state in (ContestState.OPEN, ContestState.CANCELLED))
+        ):
+            raise self.damaged(f"contest {quoted(title)} makes no sense")
+        plan = TournamentPlan(seats, Deck.of(cards), wait, matches, bool(starts_itself))
+        return Contest(id, title, plan, ContestState(state), [self.players[id] for id in ids])
+
+    def _count(self, contest: str | None, winner: int, loser: int, *counts: int) -> None:
+        pair = self.players[winner], self.players[loser]
+        if pair[0].token and pair[1].token:
+            self.standings[None].add(*pair, *counts)
+        if contest:
+            self.standings[contest].add(*pair, *counts)
+
+
+def _insert(table: str, rows: Sequence[Sequence[object]], manner: str = "") -> Statement:
+    return f"INSERT {manner} INTO {table} VALUES ({', '.join('?' * len(_TYPES[table]))})", rows
