@@ -26,6 +26,8 @@ BENCHMARKS = {
     "soak": soak.run,
     "review": strategies.review_scaling,
     "server": server.load,
+    "crowd": server.crowd,
+    "pages": server.pages,
     "cfr": learning.against_open_spiel,
     "learning": learning.methods,
 }

@@ -1,94 +1,24 @@
+import asyncio
 import gc
 import json
-import signal
 import socket
-import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 from pathlib import Path
-from queue import SimpleQueue
 
 import grpc
 import pytest
 from PIL import Image
 
-from kuhnbot import InputError, KuhnbotError
+from kuhnbot import KuhnbotError
 from kuhnbot.client.connection import Connection
 from kuhnbot.protocol import game_pb2 as messages
-from kuhnbot.server.accounts import Accounts
-from kuhnbot.server.listener import Server
+from kuhnbot.server.pacer import Pacer
 from kuhnbot.server.results import Bracket
 from kuhnbot.server.seats import Seat
-from kuhnbot.server.settings import ServerLimits, ServerSettings, TournamentPlan
-from tests.helpers import FOUR, GAME_ID, THREE, TOKEN, start, write, write_strategy
-
-
-class Client:
-    """Speaks the protocol by hand, as the course's stock client does."""
-
-    def __init__(self, connection, game, deck=THREE.deck, connects=True):
-        self._actions, self.received = SimpleQueue(), []
-        self.call = connection.play(game, deck, iter(self._actions.get, None))
-        if connects:
-            self.send("CONNECT")
-
-    def send(self, *actions):
-        for action in actions:
-            self._actions.put(action)
-
-    def until(self, event):
-        """Answer, by always betting or calling, up to the first `event`. That one is returned."""
-        for message in self.call:
-            self.received.append(message)
-            name, offered = messages.Event.Name(message.event), message.available_actions
-            if name == event:
-                return message
-            answers = {
-                "GameStart": "ROUND",
-                "RoundResult": "ROUND",
-                "GameResult": "CONFIRM_END_GAME",
-            }
-            if offered or name in answers:
-                self.send(answers.get(name) or min(offered))
-        raise AssertionError(f"The stream ended without {event}: {self.events}")
-
-    @property
-    def events(self):
-        return [messages.Event.Name(message.event) for message in self.received]
-
-    @property
-    def results(self):
-        return [message.game_result for message in self.received if message.game_result]
-
-
-def together(clients, event):
-    with ThreadPoolExecutor(len(clients)) as pool:
-        return list(pool.map(lambda client: client.until(event), clients))
-
-
-@contextmanager
-def hosting(players=4, **settings):
-    news = []
-    with ExitStack() as stack:
-        server = stack.enter_context(
-            Server(ServerSettings(port=0, **settings), Accounts(players), news.append)
-        )
-        server.news = news
-        server.players = [
-            stack.enter_context(Connection(server.address, token))
-            for token in server.accounts.tokens
-        ]
-        yield server
-
-
-def seated_pair(server):
-    """Two clients in a private game, at their first deal, with the opener first."""
-    game = server.players[0].create(THREE.deck)
-    clients = [Client(player, game) for player in server.players[:2]]
-    deals = together(clients, "CardDeal")
-    return clients if deals[0].turn_order == 1 else clients[::-1]
+from kuhnbot.server.settings import ServerLimits, TournamentPlan
+from tests.helpers import FOUR, GAME_ID, THREE, TOKEN, interrupt, start, write, write_strategy
+from tests.served import Client, eventually, hosting, seated_pair, together
 
 
 def test_many_matches_at_once_keep_the_rules_and_the_secrets(reader):
@@ -216,8 +146,7 @@ def test_a_tournament_fills_with_bots_and_has_one_winner(seats, people, rounds):
     with hosting(tournament=plan) as server:
         clients = [Client(player, server.tournament_id) for player in server.players[:people]]
         together(clients, "Close")
-        while not isinstance(server.news[-1], Bracket):
-            time.sleep(0.05)
+        eventually(lambda: isinstance(server.news[-1], Bracket))
     bracket = server.news[-1]
     assert [len(duels) for duels in bracket.rounds] == rounds
     losers = [duel.loser for duels in bracket.rounds for duel in duels]
@@ -233,19 +162,30 @@ def test_a_bot_that_raises_is_played_for():
     assert server.news[-1].forfeit is None
 
 
-def test_tokens_and_names_outlive_the_server():
-    accounts = Accounts(2, Path("tokens.json"))
-    accounts.rename(accounts.find(accounts.tokens[0]), "Zo\u00eb")
-    again = Accounts(3, Path("tokens.json"))
-    assert again.tokens[:2] == accounts.tokens
-    assert [again.find(token).name for token in again.tokens] == [
-        "Zo\u00eb",
-        "Player 2",
-        "Player 3",
-    ]
-    with pytest.raises(InputError, match=r"notes\.txt"):
-        Accounts(2, write("notes.txt", "mine"))
-    assert Path("notes.txt").read_text() == "mine"
+def test_the_servers_own_delay_is_not_charged_to_a_player():
+    async def stall():
+        time.sleep(2.5)
+
+    with hosting(move_timeout=2) as server:
+        clients = seated_pair(server)
+        server.run(stall())
+        clients[0].send("AVAILABLE_ACTIONS")
+        together(clients, "Close")
+    assert server.news[0].forfeit is None
+
+
+def test_new_calls_go_before_tables_that_wait_but_cannot_stop_them():
+    async def turns_in_100_passes(has_arrivals):
+        pacer = Pacer()
+        turns = [pacer.turn() for _ in range(1000)]
+        for _ in range(100):
+            if has_arrivals:
+                pacer.make_way()
+            await asyncio.sleep(0)
+        return sum(turn.done() for turn in turns)
+
+    assert asyncio.run(turns_in_100_passes(False)) == 100
+    assert 0 < asyncio.run(turns_in_100_passes(True)) < 10
 
 
 def test_a_port_in_use_is_an_error():
@@ -255,7 +195,6 @@ def test_a_port_in_use_is_an_error():
     assert process.returncode == 1
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_serve_and_play_work_together(kuhnbot, monkeypatch):
     process = start("serve", "--port", 0, "--players", 2, "--bank", 3)
     try:
@@ -276,7 +215,7 @@ def test_serve_and_play_work_together(kuhnbot, monkeypatch):
         waiting = start("play", "--global")
         next(line for line in waiting.stderr if "Waiting" in line)
     finally:
-        process.send_signal(signal.SIGINT)
+        interrupt(process)
     assert process.wait(60) == 130
     assert (process.stderr.read(), waiting.wait(60)) == ("Interrupted.\n", 1)
     log = next(Path("logs/server").iterdir()).read_text()

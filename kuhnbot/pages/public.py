@@ -6,11 +6,13 @@ They run on the web server's threads, so they copy what the event loop may be ch
 import json
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
+from urllib.parse import urlsplit
 
 from flask import Blueprint, Response, abort, g, render_template, request
 
 from kuhnbot.pages.diagrams import bank_chart, cross_table, in_tree_order
 from kuhnbot.pages.replay import shown_hand
+from kuhnbot.protocol.address import Address
 from kuhnbot.server.accounts import Account
 from kuhnbot.server.controls import actions_for
 from kuhnbot.server.knock_out import bracket
@@ -88,6 +90,7 @@ def contest(contest_id: str) -> str:
         "contest.html",
         organiser=organiser,
         contest=contest,
+        address=Address(urlsplit(request.host_url).hostname or "HOST", hosted().address.port),
         standings=page,
         present=dict(organiser.present),
         tables=_tables(lambda table: table.game.contest is contest),

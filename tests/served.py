@@ -1,0 +1,129 @@
+"""A real server in this process, with clients and visitors for it."""
+
+import json
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from queue import SimpleQueue
+from urllib.error import HTTPError
+from urllib.parse import urlencode
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
+
+from kuhnbot.client.connection import Connection
+from kuhnbot.pages.site import serving_pages
+from kuhnbot.protocol import game_pb2 as messages
+from kuhnbot.server.hosting import ServerFiles, open_server
+from kuhnbot.server.settings import ServerSettings, TournamentPlan
+from tests.helpers import THREE
+
+
+class Client:
+    """Speaks the protocol by hand, as the course's stock client does."""
+
+    def __init__(self, connection, game, deck=THREE.deck, connects=True):
+        self._actions, self.received = SimpleQueue(), []
+        self.call = connection.play(game, deck, iter(self._actions.get, None))
+        if connects:
+            self.send("CONNECT")
+
+    def send(self, *actions):
+        for action in actions:
+            self._actions.put(action)
+
+    def until(self, event):
+        """Answer, by always betting or calling, up to the first `event`. That one is returned."""
+        for message in self.call:
+            self.received.append(message)
+            name, offered = messages.Event.Name(message.event), message.available_actions
+            if name == event:
+                return message
+            answers = {
+                "GameStart": "ROUND",
+                "RoundResult": "ROUND",
+                "GameResult": "CONFIRM_END_GAME",
+            }
+            if offered or name in answers:
+                self.send(answers.get(name) or min(offered))
+        raise AssertionError(f"The stream ended without {event}: {self.events}")
+
+    @property
+    def events(self):
+        return [messages.Event.Name(message.event) for message in self.received]
+
+    @property
+    def results(self):
+        return [message.game_result for message in self.received if message.game_result]
+
+
+def together(clients, event):
+    with ThreadPoolExecutor(len(clients)) as pool:
+        return list(pool.map(lambda client: client.until(event), clients))
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.02)
+    return found
+
+
+@contextmanager
+def hosting(players=4, db=None, tokens=None, roster=None, web=False, announce=None, **settings):
+    news, files = [], ServerFiles(*(name and Path(name) for name in (db, tokens, roster)))
+    with ExitStack() as stack:
+        settings = ServerSettings(port=0, **settings)
+        opened = open_server(settings, files, players, announce or news.append, web)
+        server = stack.enter_context(opened)
+        connections = stack.enter_context(ExitStack())  # They outlast it, or they would forfeit.
+        stack.enter_context(server)
+        server.news = news
+        server.players = [
+            connections.enter_context(Connection(server.address, token))
+            for token in server.accounts.tokens
+        ]
+        if web:
+            pages = serving_pages(server, 0, TournamentPlan(None, THREE.deck))
+            server.links = stack.enter_context(pages)
+        yield server
+
+
+def seated_pair(server):
+    """Two clients in a private game, at their first deal, with the opener first."""
+    game = server.players[0].create(THREE.deck)
+    clients = [Client(player, game) for player in server.players[:2]]
+    deals = together(clients, "CardDeal")
+    return clients if deals[0].turn_order == 1 else clients[::-1]
+
+
+class Visitor:
+    """Fetches pages, and keeps its cookies. With the teacher's `link`, it can send forms."""
+
+    def __init__(self, address, link=None):
+        self._address = address
+        self._opener = build_opener(ProxyHandler({}), HTTPCookieProcessor())
+        if link:
+            page = self.get(link.removeprefix(address))
+            self.secret = re.search(r'name="secret" value="(.*?)"', page)[1]
+
+    def get(self, path, form=None):
+        body = None if form is None else urlencode(form).encode()
+        try:
+            response = self._opener.open(self._address + path, body, timeout=60)
+        except HTTPError as error:
+            response = error
+        with response:
+            self.status, self.url = response.status, response.url
+            return response.read().decode("utf-8-sig")
+
+    def post(self, path, **form):
+        return self.get(f"/teacher{path}", {"secret": self.secret, **form})
+
+    def standings(self, folder=""):
+        return {row["name"]: row for row in json.loads(self.get(f"{folder}/standings.json"))}
+
+    def open_contest(self, **form):
+        self.post("/contests", **{"kind": "league", "cards": 3, "wait": 60, "matches": 1} | form)
+        return self.url.rpartition("/")[2]

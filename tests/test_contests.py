@@ -1,0 +1,192 @@
+import json
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import combinations, pairwise
+from random import Random
+
+import grpc
+import pytest
+
+from kuhnbot.client.connection import Connection
+from kuhnbot.protocol import game_pb2 as messages
+from kuhnbot.protocol.address import Address
+from kuhnbot.server.results import Bracket, Duel, LeagueTable
+from kuhnbot.server.settings import TournamentPlan
+from kuhnbot.support.ranking import Scoreboard
+from tests.helpers import THREE, start
+from tests.served import Client, Visitor, eventually, hosting, together
+
+
+def league(teams, matches, wait=60):
+    return TournamentPlan(teams, THREE.deck, wait, matches)
+
+
+def join(server, players=None):
+    return [Client(player, server.tournament_id) for player in players or server.players]
+
+
+def test_in_a_league_every_pair_plays_with_the_first_seat_alternating():
+    with hosting(db="class.db", tournament=league(4, 3), bank=2) as server:
+        clients = join(server)
+        together(clients, "Close")
+        matches = server.store.of_contest(server.store.contests[server.tournament_id])
+        for pair in combinations(range(1, 5), 2):
+            theirs = [match for match in matches if {match.winner, match.loser} == set(pair)]
+            openers = [server.store.hands(match.id)[0].opener for match in theirs]
+            assert [a != b for a, b in pairwise(openers)] == [True, True]
+    assert isinstance(table := server.news[-1], LeagueTable)
+    assert {row["name"]: (row["matches"], row["wins"]) for row in table.standings} == {
+        f"Player {number}": (9, client.results.count("WIN"))
+        for number, client in enumerate(clients, start=1)
+    }
+
+
+@pytest.mark.parametrize("hangs", [False, True])
+def test_a_team_that_drops_out_forfeits_one_match_and_may_rejoin(hangs):
+    with hosting(players=2, tournament=league(2, 3), bank=2, move_timeout=1.5) as server:
+        dropped, other = join(server)
+        together([dropped, other], "CardDeal")
+        if not hangs:
+            dropped.call.cancel()
+        other.send("AVAILABLE_ACTIONS")
+        other.until("GameResult")
+        other.send("CONFIRM_END_GAME")
+        (again,) = join(server, server.players[:1])
+        together([again, other], "Close")
+    rows = {row["name"]: row for row in server.news[-1].standings}
+    assert (len(again.results), len(other.results)) == (2, 3)
+    assert (rows["Player 1"]["forfeits"], rows["Player 2"]["forfeits"]) == (1, 0)
+
+
+def test_a_league_ends_without_a_team_that_stays_away_and_can_be_reopened():
+    with hosting(players=3, tournament=league(3, 2, wait=1), bank=1, web=True) as server:
+        gone, *others = join(server)
+        with ThreadPoolExecutor() as pool:
+            pool.submit(together, others, "Close")
+            gone.until("GameStart")
+            gone.call.cancel()
+        teacher = Visitor(server.links.public, server.links.teacher)
+        assert teacher.standings()["Player 1"]["matches"] == 1
+        teacher.post(f"/contests/{server.tournament_id}/reopen")
+        together(join(server), "Close")
+        assert [row["matches"] for row in teacher.standings().values()] == [4, 4, 4]
+
+
+def test_a_knock_out_goes_on_after_a_restart_and_the_match_cut_short_is_no_forfeit():
+    plan = TournamentPlan(3, THREE.deck)
+    with hosting(players=3, db="class.db", tournament=plan, move_timeout=60) as first:
+        clients, contest = join(first), first.store.contests[first.tournament_id]
+        draw = [account.id - 1 for account in eventually(lambda: contest.entrants)]
+        opening = [clients[draw[0]], clients[draw[2]]]
+        together(opening, "GameResult")
+        for client in opening:
+            client.send("CONFIRM_END_GAME")
+        clients[draw[1]].until("GameStart")
+    with hosting(players=3, db="class.db", tournament=plan) as second:
+        assert second.tournament_id == first.tournament_id
+        clients = join(second)
+        together(clients, "Close")
+    assert sorted(len(client.results) for client in clients) == [0, 1, 1]
+    (bracket,) = [news for news in second.news if isinstance(news, Bracket)]
+    assert bracket.rounds == [first.news, [second.news[0]]]
+    assert second.news[0].forfeit is None
+    with hosting(players=3, db="class.db", tournament=plan) as third:
+        assert third.tournament_id != first.tournament_id
+
+
+def test_whoever_does_not_come_back_to_a_knock_out_forfeits_after_the_wait():
+    with hosting(2, "class.db", tournament=TournamentPlan(2, THREE.deck)) as server:
+        together(join(server), "GameStart")
+    with hosting(2, "class.db", tournament=TournamentPlan(2, THREE.deck, wait=0.2)) as server:
+        join(server, server.players[:1])[0].until("Close")
+    assert server.news[0] == Duel(
+        server.tournament_id, 3, "Player 1", "Player 2", (5, 5), 0, "left"
+    )
+
+
+def test_a_league_finishes_through_two_kills_with_the_results_that_were_told():
+    def attend(client):
+        with suppress(grpc.RpcError):
+            client.until("Close")
+
+    def has_seen_the_last_hand(client):
+        last_match = client.received[len(client.events) - client.events[::-1].index("GameStart") :]
+        is_told = any(message.event == messages.GameResult for message in last_match)
+        return not is_told and abs(sum(message.round_evaluation for message in last_match)) >= 2
+
+    flags = "serve --port 0 --web 0 --db class.db --players 6 --league 6 --matches 4 --bank 2"
+    ids, wins, told, untold = set(), Counter(), Counter(), Counter()
+    for results_until_the_kill in (8, 8, None):
+        with start(*flags.split(), "--move-timeout", 60, "--json") as process:
+            try:
+                started = json.loads(process.stdout.readline())
+                ids.add(game := started["tournament_id"])
+                address = Address("127.0.0.1", int(started["address"].rpartition(":")[2]))
+                players = [Connection(address, token).__enter__() for token in started["tokens"]]
+                clients = [Client(player, game) for player in players]
+                with ThreadPoolExecutor(6) as pool:
+                    attended = pool.map(attend, clients)
+                    if results_until_the_kill:
+                        for _ in range(results_until_the_kill):
+                            process.stdout.readline()
+                    else:
+                        while json.loads(process.stdout.readline())["type"] != "league":
+                            pass
+                        list(attended)
+                        standings = Visitor(started["web"]).standings(f"/contests/{game}")
+                    process.kill()
+            finally:
+                process.kill()
+        for number, (player, client) in enumerate(zip(players, clients, strict=True), start=1):
+            player.__exit__()
+            told[number] += len(client.results)
+            wins[number] += client.results.count("WIN")
+            # A result is stored first, so a kill can fall between that and the telling.
+            untold[number] += "GameStart" in client.events and has_seen_the_last_hand(client)
+    assert len(ids) == 1
+    for number in range(1, 7):
+        row = standings[f"Player {number}"]
+        assert (row["matches"], row["forfeits"]) == (20, 0)
+        assert 0 <= row["wins"] - wins[number] <= 20 - told[number] <= untold[number]
+
+
+def scoreboard(*results):
+    board = Scoreboard()
+    for winner, loser, matches in results:
+        board.add(winner, loser, matches)
+    return board
+
+
+def test_neither_one_lucky_match_nor_one_easy_opponent_tops_the_table():
+    board = scoreboard(
+        *[("steady", rival, 8) for rival in "abc"],
+        *[(rival, "steady", 2) for rival in "abc"],
+        *[("farmer", "a", 500), ("b", "farmer", 5), ("c", "farmer", 5), ("lucky", "a", 1)],
+    )
+    order = [place.player for place in board.rank()]
+    assert order.index("steady") < order.index("lucky") < order.index("farmer")
+
+
+def test_two_places_are_told_apart_only_by_enough_matches():
+    assert not scoreboard(("a", "b", 5)).rank()[0].is_ahead
+    assert scoreboard(("a", "b", 70), ("b", "a", 30)).rank()[0].is_ahead
+
+
+@pytest.mark.parametrize("matches", [(1,), (1, 2, 20)])
+def test_intervals_hold_the_true_rating_with_few_matches_for_each_pair(matches):
+    rng, strengths, hits = Random(0), [1.2**power for power in range(10)], []
+
+    def chance(a, b):
+        return strengths[a] / (strengths[a] + strengths[b])
+
+    for _ in range(100):
+        board = Scoreboard()
+        for a, b in combinations(range(10), 2):
+            for _ in range(rng.choice(matches)):
+                board.add(*((a, b) if rng.random() < chance(a, b) else (b, a)))
+        for a, rating, _ in board.rank():
+            hits.append(
+                rating.low <= (sum(chance(a, b) for b in range(10)) - 0.5) / 9 <= rating.high
+            )
+    assert 0.94 < sum(hits) / len(hits) < 0.995

@@ -1,0 +1,212 @@
+import csv
+import re
+import shutil
+import socket
+from base64 import b64decode
+from io import BytesIO
+from pathlib import Path
+
+import grpc
+import pytest
+from PIL import Image
+
+from kuhnbot.client.connection import Connection
+from kuhnbot.protocol import game_pb2 as messages
+from kuhnbot.server.settings import ServerLimits
+from tests.helpers import write
+from tests.served import Client, Visitor, eventually, hosting, seated_pair, together
+
+NAMES = ["<b>", "=1+1", "'; --"]
+
+
+@pytest.fixture
+def server():
+    write("teams.csv", "\n".join(["name", *NAMES]))
+    with hosting(0, "class.db", "tokens.json", "teams.csv", web=True, move_timeout=60) as server:
+        yield server
+
+
+@pytest.fixture
+def spectator(server):
+    return Visitor(server.links.public)
+
+
+@pytest.fixture
+def teacher(server):
+    return Visitor(server.links.public, server.links.teacher)
+
+
+def images_on(page):
+    found = re.findall(r"data:image/png;base64,([^\"]+)", page)
+    return {Image.open(BytesIO(b64decode(image))).tobytes() for image in found}
+
+
+def crawl(visitor):
+    pages, unseen = {}, {"/"}
+    while unseen:
+        assert (path := unseen.pop()).startswith("/"), "Nothing may come from elsewhere."
+        pages[path] = visitor.get(path)
+        assert visitor.status == 200, path
+        unseen |= set(re.findall(r' (?:href|src)="(?!data:)([^"]+)"', pages[path])) - pages.keys()
+    return pages
+
+
+def test_only_the_teacher_sees_the_cards_that_the_protocol_hid(server, spectator, teacher):
+    def play_hand(opener, other, *moves):
+        opener.send("AVAILABLE_ACTIONS")
+        for mover, move in zip((opener, other), moves, strict=True):
+            mover.until("NextAction")
+            mover.send(move)
+        together(clients, "CardDeal")
+
+    clients = seated_pair(server)
+    play_hand(*clients, "BET", "FOLD")
+    play_hand(*clients[::-1], "CHECK", "CHECK")
+    assert not any(images_on(page) for page in crawl(spectator).values())
+    clients[0].send("all in")
+    together(clients, "Close")
+    dealt = [[m.card_image for m in c.received if m.event == messages.CardDeal] for c in clients]
+    public, private = spectator.get("/matches/1"), teacher.get("/teacher/matches/1")
+    assert images_on(public) == {images[1] for images in dealt}
+    assert len(re.findall(r"<span>[JQK]</span>", public)) == 2
+    assert images_on(teacher.get("/matches/1")) == images_on(public)
+    assert images_on(private) == {*dealt[0], *dealt[1]}
+    assert "made an illegal move after 2 hands" in public
+    assert ("all in" in private, "all in" in public) == (True, False)
+
+
+def test_public_pages_hold_no_secret_and_names_stay_text(server, spectator, teacher):
+    clients = seated_pair(server)
+    clients[0].send("AVAILABLE_ACTIONS")
+    together(clients, "Close")
+    for kind in ("league", "knock-out"):
+        game = teacher.open_contest(kind=kind, seats=3, title="<i>")
+        together([Client(player, game) for player in server.players], "Close")
+    seated_pair(server)
+    pages = crawl(spectator)
+    live = [table.game.id for table in server.referee.tables]
+    secrets = [*server.accounts.tokens, server.news[0].game_id, *live, "/teacher"]
+    assert [secret for secret in secrets if secret in "".join(pages.values())] == []
+    assert "bye" in pages[f"/contests/{game}"]
+    html = "".join(page for page in pages.values() if page.startswith("<!doctype"))
+    assert (html.count("<b>"), "<i>" in html) == (html.count("</b>"), False)
+    assert "&lt;b&gt;" in pages["/"]
+    rows = list(csv.DictReader(pages["/standings.csv"].splitlines()))
+    assert {row["name"] for row in rows} == {"<b>", "'=1+1", "'; --"}
+    assert sum(int(row["wins"]) for row in rows) == 1 + 3 + 2
+    assert spectator.standings().keys() == set(NAMES)
+
+
+def test_the_controls_need_the_link_and_the_forms_secret(server, spectator, teacher):
+    for visitor, path, form in [
+        (spectator, "/teacher/", None),
+        (spectator, "/teacher/teams/1", None),
+        (spectator, "/teacher/enter/%C3%A9", None),
+        (spectator, "/teacher/teams/1/disable", {"secret": teacher.secret}),
+        (teacher, "/teacher/teams/1/disable", {}),  # As another site's form would send it.
+        (teacher, "/teacher/teams/1/disable", None),
+    ]:
+        visitor.get(path, form)
+        assert visitor.status in (403, 405), path
+    assert not server.accounts.teams[0].is_disabled
+
+
+def test_a_cancelled_contest_lets_its_players_go_and_is_nobodys_forfeit(server, teacher):
+    game = teacher.open_contest()
+    assert "Too few teams" in teacher.post(f"/contests/{game}/start")
+    clients = [Client(player, game) for player in server.players[:2]]
+    eventually(lambda: len(server.lobby.organisers[game].present) == 2)
+    teacher.post(f"/contests/{game}/start")
+    together(clients, "CardDeal")
+    teacher.post(f"/contests/{game}/cancel")
+    assert all("cancelled" in error.error for error in together(clients, "Error"))
+    assert [row["matches"] for row in teacher.standings().values()] == [0, 0, 0]
+    with pytest.raises(grpc.RpcError, match="has been finished"):
+        Client(server.players[0], game).until("GameStart")
+
+
+def test_a_disabled_team_is_sent_away_until_it_is_enabled(server, teacher):
+    waiting = Client(server.players[0], "random")
+    waiting.until("UpdateCoordinatorId")
+    teacher.post("/teams/1/disable")
+    assert "disabled" in waiting.until("Error").error
+    with pytest.raises(grpc.RpcError, match="User is disabled"):
+        Client(server.players[0], "bot").until("GameStart")
+    teacher.post("/teams/1/enable")
+    Client(server.players[0], "bot").until("Close")
+
+
+def test_a_new_token_replaces_the_old_one_in_every_file_for_good():
+    write("teams.csv", "name\nAda\n")
+    with hosting(0, "class.db", "tokens.json", "teams.csv", web=True) as server:
+        (old,), stale = server.accounts.tokens, Path("tokens.json").read_text()
+        page = Visitor(server.links.public, server.links.teacher).post("/teams/1/token")
+        (new,) = server.accounts.tokens
+        with pytest.raises(grpc.RpcError, match="does not exist"):
+            Client(server.players[0], "bot").until("GameStart")
+        with Connection(server.address, new) as player:
+            Client(player, "bot").until("Close")
+    for text in (
+        page,
+        Path("tokens.json").read_text(),
+        Path("class-tokens.csv").read_text("utf-8"),
+    ):
+        assert (new in text, old in text) == (True, False)
+    write("tokens.json", stale)
+    with hosting(0, "class.db", "tokens.json") as server:
+        assert server.accounts.tokens == [new]
+
+
+def test_without_a_database_only_the_latest_replays_are_kept():
+    with hosting(web=True, limits=ServerLimits(replays_in_memory=2)) as server:
+        for _ in range(3):
+            together([Client(player, "random") for player in server.players[:2]], "Close")
+        visitor = Visitor(server.links.public)
+        assert [bool(images_on(visitor.get(f"/matches/{id}"))) for id in (1, 2, 3)] == [0, 1, 1]
+        assert visitor.standings()["Player 1"]["matches"] == 3
+
+
+def test_a_web_port_in_use_is_an_error(kuhnbot):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        ran = kuhnbot("serve --port 0 --web", taken.getsockname()[1])
+    assert ran.fails_with("Cannot listen", "--web", code=1)
+
+
+def test_a_spectator_and_the_teacher_in_a_real_browser(server):
+    playwright = pytest.importorskip("playwright.sync_api", reason="no browser: needs playwright")
+    program = next(filter(None, map(shutil.which, ("chromium", "google-chrome", "chrome"))), None)
+    if program is None:
+        pytest.skip("no browser: put chromium on the PATH to test the pages in one")
+    expect, troubles = playwright.expect, []
+    expect.set_options(timeout=60_000)
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=program, args=["--disable-quic"])
+        teacher = browser.new_page()
+        spectator = browser.new_page(viewport={"width": 360, "height": 740})
+        for page in (teacher, spectator):
+            page.on("console", lambda message: troubles.append(message.text))
+            page.on("pageerror", lambda error: troubles.append(error))
+        teacher.on("dialog", lambda dialog: dialog.accept())
+        spectator.goto(server.links.public)
+        teacher.goto(server.links.teacher)
+        teacher.get_by_label("Title").fill("Week 1")
+        teacher.get_by_label("Matches a pair").fill("1")
+        teacher.get_by_role("button", name="Open").click()
+        game = teacher.locator(".join").inner_text().split()[-1]
+        clients = [Client(player, game) for player in server.players]
+        expect(teacher.locator(".chips.large li")).to_have_count(3)  # With no reload.
+        spectator.get_by_role("link", name="Week 1").click()
+        expect(spectator.get_by_role("button")).to_have_count(0)
+        teacher.get_by_role("button", name="Start").click()
+        together(clients, "Close")
+        expect(spectator.locator("h1 .badge")).to_have_text("finished")
+        assert sorted(spectator.locator(".standings .name").all_inner_texts()) == sorted(NAMES)
+        expect(spectator.locator(".cross .ahead")).to_have_count(3)
+        assert spectator.evaluate("document.documentElement.scrollWidth") == 360
+        spectator.locator(".results a").first.click()
+        expect(spectator.locator("img.card").first).to_have_js_property("naturalWidth", 32)
+        teacher.locator(".standings").get_by_role("link", name="<b>").click()
+        teacher.get_by_role("button", name="Disable").click()
+        expect(teacher.locator("h1 .badge")).to_have_text("disabled")
+        browser.close()
+    assert troubles == []

@@ -1,0 +1,306 @@
+"""The database, the tokens file and the roster."""
+
+import csv
+import json
+import shutil
+import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from pathlib import Path
+from tempfile import mkdtemp
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kuhnbot import InputError, KuhnbotError
+from kuhnbot.client.connection import Connection
+from kuhnbot.server import accounts as accounts_module
+from kuhnbot.server import referee
+from kuhnbot.server.accounts import Accounts
+from kuhnbot.server.roster import Roster
+from kuhnbot.server.settings import ServerLimits
+from tests.helpers import DATA, GAME_ID, TOKEN, write
+from tests.served import Client, Visitor, eventually, hosting, together
+
+DATABASES = sorted(DATA.glob("database-*"))
+TOKENS = {
+    "format": "kuhnbot-tokens",
+    "version": 1,
+    "course": "5ARA0",
+    "players": [{"token": TOKEN, "name": "Ada", "group": [7]}, {"token": GAME_ID, "name": "ada"}],
+}
+ROSTER = 'Group,Name,Members\r\n1,Zoë,"Lee, Kim"\r\n2,=1+1,\r\n'
+QUICK = ServerLimits(seconds_between_renames=0.001)
+
+
+def count(table):
+    with closing(sqlite3.connect("class.db")) as database:
+        return database.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+
+
+def handout(delimiter=","):
+    with open("class-tokens.csv", encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file, delimiter=delimiter))
+
+
+@pytest.mark.parametrize("folder", DATABASES, ids=lambda folder: folder.name)
+def test_a_database_that_a_release_wrote_opens_whole(folder):
+    shutil.copy(folder / "class.db", ".")
+    recorded = json.loads((folder / "recorded.json").read_text(encoding="utf-8"))
+    with hosting(0, "class.db", web=True, bank=2) as server:
+        assert {t.token: [t.name, t.is_disabled] for t in server.accounts.teams} == recorded[
+            "teams"
+        ]
+        teacher = Visitor(server.links.public, server.links.teacher)
+        for folder, wins in recorded["wins"].items():
+            assert {name: row["wins"] for name, row in teacher.standings(folder).items()} == wins
+        pages = [teacher.get(f"/teacher/matches/{id}") for id in range(1, count("matches") + 1)]
+        assert sum(page.count("data:image/png") for page in pages) == recorded["images"]
+        together([Client(player, recorded["league"]) for player in server.players[:3]], "Close")
+        rows = teacher.standings(f"/contests/{recorded['league']}")
+        assert [row["matches"] for row in rows.values()] == [4, 4, 4]
+
+
+def test_a_result_is_stored_before_it_is_told():
+    with hosting(db="class.db") as server:
+        client = Client(server.players[0], "bot")
+        client.until("GameResult")
+        assert (count("matches"), count("hands")) == (1, client.events.count("RoundResult"))
+
+
+def test_a_locked_database_is_reported_holds_up_no_game_and_loses_nothing():
+    with hosting(db="class.db") as server, closing(sqlite3.connect("class.db")) as editor:
+        editor.execute("BEGIN IMMEDIATE")
+        for _ in range(2):
+            Client(server.players[0], "bot").until("Close")
+        assert "database is locked" in server.news[0]
+        editor.rollback()
+        eventually(lambda: count("matches") == 2)
+
+
+def test_a_disk_that_hangs_and_an_output_that_fails_hold_up_no_game(monkeypatch):
+    def announce(news):
+        warnings.append(news + "")  # Anything but text fails.
+
+    monkeypatch.setattr(referee, "_SECONDS_FOR_THE_DISK", 0.1)
+    warnings = []
+    with hosting(db="class.db", announce=announce) as server, server.store.database._lock:
+        Client(server.players[0], "bot").until("Close")
+    assert "hangs" in warnings[0]
+    assert "Cannot report a result" in warnings[1]
+    assert count("matches") == 1
+
+
+def test_games_go_on_while_the_tokens_file_is_written_once_for_many_renames(monkeypatch):
+    writes, may_finish = [], threading.Event()
+    with hosting(21, tokens="tokens.json") as server, ThreadPoolExecutor(20) as pool:
+        monkeypatch.setattr(
+            accounts_module, "update_tokens", lambda *_: writes.append(1) or may_finish.wait(60)
+        )
+        renames = pool.map(Connection.rename, server.players[1:], map(str, range(20)))
+        eventually(lambda: writes)
+        Client(server.players[0], "bot").until("Close")
+        eventually(lambda: all(team.name.isdigit() for team in server.accounts.teams[1:]))
+        may_finish.set()
+        list(renames)
+    assert len(writes) <= 3
+
+
+@pytest.mark.parametrize("flag", ["--db class.db", "--tokens ./tokens.json"])
+def test_a_second_server_on_the_same_file_is_refused(kuhnbot, flag):
+    with hosting(db="class.db", tokens="tokens.json"):
+        assert kuhnbot("serve --port 0", flag).fails_with("Another server is using", code=1)
+
+
+def test_a_rename_keeps_unknown_keys_and_old_duplicates_and_outlives_the_server():
+    write("tokens.json", json.dumps(TOKENS))
+    with hosting(3, tokens="tokens.json", limits=QUICK) as server:
+        edited = json.loads(Path("tokens.json").read_text()) | {"added": "while it ran"}
+        write("tokens.json", json.dumps(edited))
+        server.players[0].rename("Zoë")
+    edited["players"][0]["name"] = "Zoë"
+    assert json.loads(Path("tokens.json").read_text()) == edited
+    assert edited["players"][0]["group"] == [7]
+    assert [team.name for team in Accounts(1, Path("tokens.json")).teams] == [
+        *("Zoë", "ada", "Player 3")
+    ]
+
+
+def test_a_name_that_cannot_be_saved_is_not_given():
+    with hosting(tokens="tokens.json", limits=QUICK) as server:
+        write("tokens.json", "half edited")
+        with pytest.raises(KuhnbotError, match="could not save"):
+            server.players[0].rename("Ada")
+        assert server.accounts.teams[0].name == "Player 1"
+    assert "tokens.json" in server.news[0]
+    assert Path("tokens.json").read_text() == "half edited"
+
+
+def test_names_are_unique_whatever_their_case_and_bots_names_are_taken():
+    with hosting(limits=QUICK) as server:
+        first, second, *_ = server.players
+        first.rename("Straße")
+        for name in (
+            "STRASSE",
+            " straße ",
+            "Stra\u200bße",
+            "player 3",
+            "Random Bot",
+            "random bot 7",
+        ):
+            with pytest.raises(KuhnbotError, match="taken"):
+                second.rename(name)
+        first.rename("STRASSE")
+        second.rename("Player 1")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (lambda: "mine", "not JSON"),
+        (lambda: "[" * 2000 + "]" * 2000, "nested"),
+        (lambda: json.dumps(TOKENS).replace("[7]", "[" * 900 + "]" * 900), "nested"),
+        (lambda: json.dumps(TOKENS).replace("[7]", "9" * 5000), "digits"),
+        (lambda: json.dumps({"k" * 10**7: 1}), "not a tokens file"),
+        (lambda: json.dumps(TOKENS).replace(TOKEN, "t" * 10**7), "UUID"),
+        (lambda: json.dumps(TOKENS).replace('"name"', '"nome"'), "no entry 'name'"),
+        (lambda: json.dumps(TOKENS | {"version": 2}), "Upgrade"),
+        (lambda: " " * 17 * 2**20, "16 MiB"),
+    ],
+)
+def test_a_bad_tokens_file_gets_a_short_refusal_and_is_left_alone(kuhnbot, content, cause):
+    path = write("tokens.json", "")
+    path.write_text(content())
+    ran = kuhnbot("serve --port 0 --tokens tokens.json")
+    assert ran.fails_with("tokens.json", cause)
+    assert len(ran.err) < 400
+    assert path.stat().st_size == len(content())
+
+
+@pytest.mark.parametrize(
+    ("sql", "cause"),
+    [
+        ("PRAGMA application_id = 0", "another program's"),
+        ("PRAGMA user_version = 99", "Upgrade"),
+        ("DELETE FROM players WHERE id = 1", "damaged"),
+        ("DROP TABLE hands", "no such table"),
+    ],
+)
+def test_a_database_that_is_not_ours_or_is_damaged_is_refused(kuhnbot, sql, cause):
+    shutil.copy(DATABASES[-1] / "class.db", ".")
+    with closing(sqlite3.connect("class.db")) as database:
+        database.executescript(sql)
+    before = Path("class.db").read_bytes()
+    assert kuhnbot("serve --port 0 --db class.db").fails_with("class.db", cause)
+    assert Path("class.db").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("saved", "delimiter"),
+    [
+        (ROSTER.encode("utf-8-sig"), ","),
+        (f"{ROSTER},,\r\n".replace("\r\n", "\r").encode("cp1252"), ","),
+        ("sep=;\nGroup; NAME ;Members\n1;Zoë ;Lee, Kim\n\n2;=1+1\n".encode(), ";"),
+        ("Group\tName\tMembers\n1\tZoë\tLee, Kim\n2\t=1+1\t\n".encode("utf-16"), "\t"),
+    ],
+    ids=["utf-8", "ansi", "semicolons", "utf-16"],
+)
+def test_a_roster_is_read_as_spreadsheets_save_it_and_handed_out_with_tokens(saved, delimiter):
+    Path("teams.csv").write_bytes(saved)
+    with hosting(0, "class.db", roster="teams.csv") as server:
+        assert [team.name for team in server.accounts.teams] == ["Zoë", "=1+1"]
+    first, second = server.accounts.tokens
+    rows = [list(row.values()) for row in handout(delimiter)]
+    assert rows == [["1", "Zoë", "Lee, Kim", first], ["2", "'=1+1", "", second]]
+
+
+def test_reading_a_roster_again_changes_no_token_even_after_a_rename():
+    Path("teams.csv").write_bytes(ROSTER.encode())
+    with hosting(0, "class.db", roster="teams.csv", limits=QUICK) as server:
+        server.players[0].rename("Sharks")
+        server.players[1].rename("Late")
+    before = handout()
+    Path("teams.csv").write_bytes(f"{ROSTER}3,Late,\r\n".encode())
+    with hosting(0, "class.db", roster="teams.csv") as server:
+        assert [team.name for team in server.accounts.teams] == ["Sharks", "=1+1", "Late"]
+    assert handout()[:2] == before
+    assert len({row["token"] for row in handout()}) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("group,members\n1,Lee\n", "no column headed 'name'"),
+        ("name\n", "from 1 to"),
+        ("name\nAda\nBo\nADA\n", "line 4: 'ADA' is also on line 2"),
+        ("name,members\n,Lee\n", "line 2: a name needs"),
+        ("name,members\nAda,Lee,Kim\n", "line 2: it has more cells"),
+        ('name\n"Ada\nBo\n', "not CSV"),
+        ("name,token\nAda,1\n", "'token' column"),
+        ("name\nrandom bot\n", "name of a bot"),
+    ],
+)
+def test_a_bad_roster_is_refused_by_its_line(kuhnbot, text, cause):
+    write("teams.csv", text)
+    assert kuhnbot("serve --port 0 --db class.db --roster teams.csv").fails_with(cause)
+
+
+def test_the_list_of_tokens_replaces_no_other_file(kuhnbot):
+    write("teams.csv", "name\nAda\n")
+    write("class-tokens.csv", "my,marks\n")
+    assert kuhnbot("serve --port 0 --db class.db --roster teams.csv").fails_with("in the way")
+    assert Path("class-tokens.csv").read_text() == "my,marks\n"
+
+
+def mutations(original):
+    def mutated(edits):
+        data = bytearray(original)
+        for place, length, new in edits:
+            data[place : place + length] = new
+        return bytes(data)
+
+    pieces = [b"null", b"[]", b"{}", b"1e999", b"\\ud800", b'"', b",", b";", b"\n", b"\0", b"\xff"]
+    new = st.sampled_from(pieces) | st.binary(max_size=4)
+    edit = st.tuples(st.integers(0, len(original)), st.integers(0, 8), new)
+    return st.lists(edit, min_size=1, max_size=3).map(mutated)
+
+
+@given(mutations(json.dumps(TOKENS).encode()))
+def test_a_mutated_tokens_file_loads_or_is_refused(data):
+    Path("tokens.json").write_bytes(data)
+    with suppress(InputError):
+        accounts = Accounts(3, Path("tokens.json"))
+        assert Accounts(3, Path("tokens.json")).tokens == accounts.tokens
+
+
+@given(mutations(ROSTER.encode()))
+def test_a_mutated_roster_loads_or_is_refused(data):
+    Path("teams.csv").write_bytes(data)
+    with suppress(InputError):
+        roster, accounts = Roster.read(Path("teams.csv")), Accounts(0)
+        roster.hand_out(Path("class-tokens.csv"), roster.enrol(accounts))
+        assert [row["token"] for row in handout(roster.delimiter)] == accounts.tokens
+
+
+@settings(max_examples=30)
+@given(st.randoms(use_true_random=True))
+def test_a_mutated_database_is_refused_or_serves_every_page_without_a_traceback(rng):
+    path = Path(shutil.copy(DATABASES[-1] / "class.db", mkdtemp(dir=".")))
+    if rng.random() < 0.7:
+        with closing(sqlite3.connect(path)) as database, database, suppress(sqlite3.IntegrityError):
+            table = rng.choice(["players", "contests", "matches", "hands"])
+            column = rng.choice(database.execute(f"PRAGMA table_info({table})").fetchall())[1]
+            value = rng.choice([None, 0, -1, 2**62, 1e999, "", "x", "[1, 1]", "[" * 2000, b"\xff"])
+            database.execute(f"UPDATE {table} SET {column} = ? WHERE rowid = 2", [value])
+    else:
+        data = bytearray(path.read_bytes())
+        for place in rng.sample([place for place, byte in enumerate(data) if 0 < byte < 128], 10):
+            data[place] = rng.randrange(256)
+        path.write_bytes(data[: rng.choice([None, None, len(data) // 2])])
+    with suppress(KuhnbotError), hosting(0, path, web=True) as server:
+        visitor = Visitor(server.links.public)
+        for page in ("/", "/teams/2", "/matches/1", "/matches/2", "/standings.csv"):
+            assert "Traceback" not in visitor.get(page)
+            assert visitor.status in (200, 404) or "cannot be shown" in visitor.get(page)
