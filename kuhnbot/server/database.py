@@ -115,9 +115,9 @@ class Database:
 
 def _connect(path: Path | None) -> sqlite3.Connection:
     if path and not path.exists():
-        path.resolve().parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(mode=0o600)  # It holds the tokens.
-    target = path.resolve() if path else ":memory:"
+    target = path.absolute() if path else ":memory:"
     connection = sqlite3.connect(target, timeout=0.25, check_same_thread=False)
     try:
         owner, version, tables = connection.execute(

@@ -1,5 +1,6 @@
 """A server with its files: the database, the tokens file and the roster."""
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -27,7 +28,7 @@ def open_server(
     settings: ServerSettings, files: ServerFiles, players: int, announce: Announce, has_pages: bool
 ) -> Iterator[Server]:
     """It is not listening yet. It has at least `players` teams before the roster adds its own."""
-    paths = [path.resolve() for path in files if path]
+    paths = [os.path.realpath(path) for path in files if path]
     if len(set(paths)) < len(paths):
         raise InputError("The database, the tokens file and the roster must be different files.")
     roster = Roster.read(files.roster) if files.roster else None
@@ -42,7 +43,7 @@ def open_server(
 
 def _claim(path: Path, stack: ExitStack) -> None:
     """The system frees the lock when the process ends, however it ends."""
-    target = path.resolve()
+    target = Path(os.path.realpath(path))
     with suppress(OSError):  # Where no lock can be made, no server can replace the file either.
         try:
             stack.enter_context(FileLock(target.with_name(f".{target.name}.lock"), timeout=0))

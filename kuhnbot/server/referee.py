@@ -11,6 +11,7 @@ from typing import Any
 from kuhnbot.game import Result
 from kuhnbot.server.accounts import Accounts
 from kuhnbot.server.bots import BotPool, BotSeat
+from kuhnbot.server.card_press import CardPress
 from kuhnbot.server.clock import Clock
 from kuhnbot.server.pacer import Pacer
 from kuhnbot.server.results import Announce, Duel, MatchRow, News
@@ -33,6 +34,7 @@ class Referee:
         self._tasks: set[asyncio.Task[None]] = set()
         self.has_stopped = self._is_disk_slow = False
         self.clock, self.pacer = Clock(), Pacer()
+        self._press = CardPress(settings, seed=None)
         self.tables: dict[DuelTable, None] = {}
         """Those in play, oldest first."""
         self.bots = BotPool(settings, self.announce)
@@ -44,11 +46,13 @@ class Referee:
 
     async def duel(self, game: Game, sides: tuple[Seat, Seat], rng: Random) -> MatchRow:
         """The first of `sides` opens. Each has yet to `settle` before it can play again."""
-        table = DuelTable(game, sides, self.settings, self.fork(rng), self.pacer)
+        settings, rng = self.settings, self.fork(rng)
+        press = self._press if settings.seed is None else CardPress(settings, rng.getrandbits(128))
+        table = DuelTable(game, sides, settings, rng, press)
         async with self.bots.seated(sides, game.rules.deck):
             self.tables[table] = None
             try:
-                verdict = await table.play(self.clock)
+                verdict = await table.play(self.clock, self.pacer)
             finally:
                 del self.tables[table]
             match = _record(table, verdict)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,7 +70,7 @@ class Roster:
         """Write the roster with one more column."""
         rows = [[*row, team.token] for row, team in zip(self.rows, teams, strict=True)]
         content = as_csv([[*self.header, _TOKEN_TITLE], *rows], self.delimiter)
-        if not (path.exists() and read_bytes(path) == content):  # Excel may have it open.
+        if not (os.path.exists(path) and read_bytes(path) == content):  # Excel may have it open.
             with replacing(path) as draft:
                 draft.touch(mode=0o600)
                 draft.write_bytes(content)
@@ -77,7 +78,7 @@ class Roster:
 
 def check_handout(path: Path) -> None:
     """Refuse to replace a file that is not an earlier list of tokens."""
-    if path.exists() and (text := read_text(path).strip()):
+    if os.path.exists(path) and (text := read_text(path).strip()):
         titles = re.split(r"[,;\t\r\n]", text[:100_000].replace('"', ""))
         if _TOKEN_TITLE not in titles:
             raise InputError(f"{path} is in the way of the list of tokens. Move or rename it.")

@@ -4,16 +4,13 @@ import asyncio
 from collections import deque
 from contextlib import suppress
 from random import Random
-from secrets import randbits
 from typing import NamedTuple
 
-import numpy as np
-
-from kuhnbot.cards.render import draw_card
 from kuhnbot.game import SEATS, SPOT_AFTER, Match, Move, Moves, Rules, Spot
 from kuhnbot.players.player import Deal
 from kuhnbot.protocol.secrecy import without_tokens
 from kuhnbot.protocol.wire import Word, join_moves
+from kuhnbot.server.card_press import CardPress
 from kuhnbot.server.clock import Clock
 from kuhnbot.server.pacer import Pacer
 from kuhnbot.server.results import Contest, Forfeit, HandRow
@@ -51,22 +48,18 @@ class DuelTable:
         sides: tuple[Seat, Seat],
         settings: ServerSettings,
         rng: Random,
-        pacer: Pacer,
+        press: CardPress,
     ) -> None:
         """The first of `sides` opens the first hand."""
         self.game, self.sides, self.match = game, sides, Match(game.rules)
-        self._settings, self._rng, self._pacer = settings, rng, pacer
-        # The noise is public, so it must not come from the stream that picks unseeded cards.
-        self._noise = np.random.default_rng(
-            randbits(128) if settings.seed is None else rng.getrandbits(128)
-        )
+        self._settings, self._rng, self._press = settings, rng, press
         self._inbox: Inbox = asyncio.Queue()
         self._waiting_for, self._awaited = list(sides), ""
         self.hands: deque[HandRow] = deque(maxlen=settings.limits.hands_in_a_replay)
 
-    async def play(self, clock: Clock) -> Verdict:
+    async def play(self, clock: Clock, pacer: Pacer) -> Verdict:
         """Play up to the result, which the players are not yet told."""
-        await self._pacer.turn()
+        await pacer.turn()
         for seat in self.sides:
             seat.inbox = self._inbox
             if seat.has_left:
@@ -75,7 +68,7 @@ class DuelTable:
         try:
             with suppress(TimeoutError):
                 async with clock.alarm() as self._alarm:
-                    await self._play_hands()
+                    await self._play_hands(pacer)
             seconds = self._settings.move_timeout
             evidence = f"No {self._awaited} came within {seconds or 0:g} s."
             loser, cause = self._waiting_for[:1], Forfeit.STALLED
@@ -89,11 +82,11 @@ class DuelTable:
         # The protocol has no draw, so half a win is an even chance of one.
         return Verdict(int(self._rng.random() >= self.match.score))
 
-    async def _play_hands(self) -> None:
+    async def _play_hands(self, pacer: Pacer) -> None:
         await self._both_ask_for_a_hand()
         while not self.match.is_over:
             self._alarm.set(None)
-            await self._pacer.turn()
+            await pacer.turn()
             await self._play_hand()
             await self._both_ask_for_a_hand()
 
@@ -120,9 +113,8 @@ class DuelTable:
         images: list[bytes | None] = []
         for side in map(self.match.side_at, SEATS):
             seat, standing = self.sides[side], self.match.standings[side]
-            rank, image = cards[standing.seat], None
-            if seat.needs_an_image:
-                image = draw_card(rank, settings.noise, settings.rotation, self._noise).tobytes()
+            rank = cards[standing.seat]
+            image = self._press.image(rank) if seat.needs_an_image else None
             seat.deal(Deal(standing, image, rank if settings.reveal_cards or not image else None))
             images.append(image)
         moves: Moves = ()

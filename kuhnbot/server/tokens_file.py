@@ -1,6 +1,7 @@
 """The file that keeps tokens and names. People add keys of their own to it, and those stay."""
 
 import json
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,7 @@ def update_tokens(path: Path, teams: Iterable[tuple[str, str, Sequence[str]]]) -
 
 
 def _load(path: Path) -> tuple[dict[str, Any], list[tuple[str, dict[str, Any]]]]:
-    if not (text := read_text(path, LARGEST) if path.exists() else "").strip():
+    if not (text := read_text(path, LARGEST) if os.path.exists(path) else "").strip():
         return {"format": FORMAT, "version": VERSION, "players": []}, []
     try:
         content = parse_json(text, path)
