@@ -44,7 +44,8 @@ def images_on(page):
 def crawl(visitor):
     pages, unseen = {}, {"/"}
     while unseen:
-        assert (path := unseen.pop()).startswith("/"), "Nothing may come from elsewhere."
+        path = unseen.pop()
+        assert path.startswith("/"), "Nothing may come from elsewhere."
         pages[path] = visitor.get(path)
         assert visitor.status == 200, path
         unseen |= set(re.findall(r' (?:href|src)="(?!data:)([^"]+)"', pages[path])) - pages.keys()

@@ -175,17 +175,20 @@ def test_the_servers_own_delay_is_not_charged_to_a_player():
 
 
 def test_new_calls_go_before_tables_that_wait_but_cannot_stop_them():
-    async def turns_in_100_passes(has_arrivals):
-        pacer = Pacer()
+    async def passes_for_five_turns(calls_a_pass):
+        pacer, passes = Pacer(), 0
+        for _ in range(100 * calls_a_pass):
+            pacer.make_way()
         turns = [pacer.turn() for _ in range(1000)]
-        for _ in range(100):
-            if has_arrivals:
+        while not turns[4].done():
+            for _ in range(calls_a_pass):
                 pacer.make_way()
+            passes += 1
             await asyncio.sleep(0)
-        return sum(turn.done() for turn in turns)
+        return passes
 
-    assert asyncio.run(turns_in_100_passes(False)) == 100
-    assert 0 < asyncio.run(turns_in_100_passes(True)) < 10
+    assert asyncio.run(passes_for_five_turns(0)) == 5
+    assert asyncio.run(passes_for_five_turns(1)) > 10
 
 
 def test_a_port_in_use_is_an_error():

@@ -1,13 +1,13 @@
 """The layout of the bracket, the cross table and the chart of the banks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from markupsafe import Markup
 
 from kuhnbot.server.accounts import Account
 from kuhnbot.server.knock_out import Tie
-from kuhnbot.server.results import HandRow, MatchRow
+from kuhnbot.server.results import MatchRow
 from kuhnbot.server.standings import Standings
 
 
@@ -43,19 +43,20 @@ class BankChart(NamedTuple):
     first_hand: int
 
 
-def bank_chart(match: MatchRow, hands: Sequence[HandRow]) -> BankChart:
-    total = 2 * match.bank
-    banks = [h.opener_bank if h.opener == match.winner else total - h.opener_bank for h in hands]
-    if hands[-1].number == match.hands:  # The last one was played to its end.
+def bank_chart(match: MatchRow, before_each_hand: Mapping[int, int]) -> BankChart:
+    total, banks = 2 * match.bank, list(before_each_hand.values())
+    if max(before_each_hand) == match.hands:  # The last one was played to its end.
         banks.append(match.winner_bank)
 
     def height(bank: int) -> float:
-        return round(100 * (total + 1 - bank) / (total + 2), 2)  # A bank can end at -1.
+        return 100 * (total + 1 - bank) / (total + 2)  # A bank can end at -1.
 
     def line(values: Sequence[int]) -> str:
         step = 100 / max(1, len(values) - 1)
-        return " ".join(f"{index * step:.2f},{height(bank)}" for index, bank in enumerate(values))
+        return " ".join(
+            f"{index * step:.2f},{height(bank):.1f}" for index, bank in enumerate(values)
+        )
 
     lines = [line(banks), line([total - bank for bank in banks])]
-    levels = [(bank, height(bank)) for bank in (0, match.bank, total)]
-    return BankChart(lines, levels, hands[0].number)
+    levels = [(bank, round(height(bank), 1)) for bank in (0, match.bank, total)]
+    return BankChart(lines, levels, min(before_each_hand))

@@ -147,13 +147,15 @@ def matches() -> str:
 def match(id: int) -> str:
     store = hosted().store
     found = store.match(id) or abort(404, "There is no such match.")
-    page = _page(hands := store.hands(id))
+    banks = store.winners_banks(found)
+    page = _page(list(banks))
+    hands = store.hands(id, _ROWS, page.skipped)
     return render_template(
         "match.html",
         match=found,
-        chart=bank_chart(found, hands) if hands else None,
+        chart=bank_chart(found, banks) if banks else None,
         page=page,
-        hands=[shown_hand(found, hand, store.players, g.is_teacher) for hand in page.rows],
+        hands=[shown_hand(found, hand, store.players, g.is_teacher) for hand in hands],
     )
 
 

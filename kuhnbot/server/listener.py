@@ -82,6 +82,7 @@ class Server:
             # Beyond these, gRPC cancels new calls at random, and not just those of a flood.
             "grpc.server.max_pending_requests": _MOST_PENDING_CALLS,
             "grpc.server.max_pending_requests_hard_limit": _MOST_PENDING_CALLS,
+            "grpc.server_max_unrequested_time_in_server": 600,  # Seconds, and not the usual 30.
             "grpc.keepalive_time_ms": 60_000,
         }
         server = grpc.aio.server(handlers=[self.service.handler()], options=list(options.items()))

@@ -116,7 +116,11 @@ class Service:
                 while True:
                     message = await seat.outbox.get()
                     alarm.set(self._limits.seconds_to_read)
-                    await context.write(logged(direction, message))
+                    self._pacer.write_begins()
+                    try:
+                        await context.write(logged(direction, message))
+                    finally:
+                        self._pacer.write_ends()
                     alarm.set(None)
                     if message.event in _LAST_WORDS:
                         return

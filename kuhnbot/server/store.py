@@ -89,9 +89,15 @@ class Store:
     def match(self, id: int) -> MatchRow | None:
         return next(iter(self._matches("WHERE id = ?", id)), None)
 
-    def hands(self, match: int) -> list[HandRow]:
-        rows = self._rows("hands", "WHERE match = ? ORDER BY number", match)
-        return [HandRow(*row[1:]) for row in rows]
+    def hands(self, match: int, most: int = -1, skipped: int = 0) -> list[HandRow]:
+        clauses = "WHERE match = ? ORDER BY number LIMIT ? OFFSET ?"
+        return [HandRow(*row[1:]) for row in self._rows("hands", clauses, match, most, skipped)]
+
+    def winners_banks(self, match: MatchRow) -> dict[int, int]:
+        """Before each hand that was kept, by its number."""
+        bank = "CASE opener WHEN ? THEN opener_bank ELSE ? - opener_bank END"
+        query = f"SELECT number, {bank} FROM hands WHERE match = ? ORDER BY number"
+        return dict(self.database.read(query, match.winner, 2 * match.bank, match.id))
 
     def latest(self, most: int, before: int, contest: Contest | None = None) -> list[MatchRow]:
         """The last matches with an id below `before`, newest first."""
