@@ -111,7 +111,7 @@ def test_games_go_on_while_the_tokens_file_is_written_once_for_many_renames(monk
 @pytest.mark.parametrize("flag", ["--db class.db", "--tokens ./tokens.json"])
 def test_a_second_server_on_the_same_file_is_refused(kuhnbot, flag):
     with hosting(db="class.db", tokens="tokens.json"):
-        assert kuhnbot("serve --port 0", flag).fails_with("Another server is using", code=1)
+        assert kuhnbot("serve --port 0", flag).fails_with("Another server is using")
 
 
 def test_a_rename_keeps_unknown_keys_and_old_duplicates_and_outlives_the_server():

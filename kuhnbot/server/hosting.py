@@ -14,7 +14,7 @@ from kuhnbot.server.results import Announce
 from kuhnbot.server.roster import Roster
 from kuhnbot.server.settings import ServerSettings
 from kuhnbot.server.store import Store
-from kuhnbot.support.errors import InputError, KuhnbotError
+from kuhnbot.support.errors import InputError
 
 
 class ServerFiles(NamedTuple):
@@ -48,4 +48,4 @@ def _claim(path: Path, stack: ExitStack) -> None:
         try:
             stack.enter_context(FileLock(target.with_name(f".{target.name}.lock"), timeout=0))
         except Timeout:
-            raise KuhnbotError(f"Another server is using {path}. Stop that one first.") from None
+            raise InputError(f"Another server is using {path}. Stop that one first.") from None

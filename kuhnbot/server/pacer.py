@@ -9,7 +9,7 @@ import asyncio
 from collections import deque
 from time import monotonic
 
-_MOST_WRITES = 8
+_MOST_WRITES = 16
 _HANDS_FOR_A_CALL = 3
 """Steady play has more hands than this for each call."""
 _RUSH = 20 * _HANDS_FOR_A_CALL
