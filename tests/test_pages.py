@@ -13,7 +13,7 @@ from PIL import Image
 from kuhnbot.client.connection import Connection
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.server.settings import ServerLimits
-from tests.helpers import write
+from tests.helpers import write, write_strategy
 from tests.served import Client, Visitor, eventually, hosting, seated_pair, together
 
 NAMES = ["<b>", "=1+1", "'; --"]
@@ -90,7 +90,7 @@ def test_public_pages_hold_no_secret_and_names_stay_text(server, spectator, teac
     assert [secret for secret in secrets if secret in "".join(pages.values())] == []
     assert "bye" in pages[f"/contests/{game}"]
     html = "".join(page for page in pages.values() if page.startswith("<!doctype"))
-    assert (html.count("<b>"), "<i>" in html) == (html.count("</b>"), False)
+    assert (len(re.findall("<b[ >]", html)), "<i>" in html) == (html.count("</b>"), False)
     assert "&lt;b&gt;" in pages["/"]
     rows = list(csv.DictReader(pages["/standings.csv"].splitlines()))
     assert {row["name"] for row in rows} == {"<b>", "'=1+1", "'; --"}
@@ -124,6 +124,20 @@ def test_a_cancelled_contest_lets_its_players_go_and_is_nobodys_forfeit(server, 
     assert [row["matches"] for row in teacher.standings().values()] == [0, 0, 0]
     with pytest.raises(grpc.RpcError, match="has been finished"):
         Client(server.players[0], game).until("GameStart")
+
+
+def test_a_cancelled_knock_out_gives_its_bots_back():
+    limits, bot = ServerLimits(duels_with_a_bot_file=1), write_strategy("bot.py", "return 1")
+    with hosting(web=True, bot=str(bot), limits=limits, move_timeout=60) as server:
+        teacher = Visitor(server.links.public, server.links.teacher)
+        game = teacher.open_contest(kind="knock-out", seats=2)
+        client = Client(server.players[0], game)
+        eventually(lambda: server.lobby.organisers[game].present)
+        teacher.post(f"/contests/{game}/start")
+        client.until("CardDeal")
+        teacher.post(f"/contests/{game}/cancel")
+        Client(server.players[0], "bot").until("Close")
+    assert [duel.forfeit for duel in server.news] == [None]
 
 
 def test_a_disabled_team_is_sent_away_until_it_is_enabled(server, teacher):

@@ -87,10 +87,10 @@ class KnockOut(Organiser):
         return {account for account in self.contest.entrants if account.id not in losers}
 
     def _join_late(self, seat: RemoteSeat) -> None:
-        if self._is_in_play or seat.account not in self.contest.entrants:
+        if seat.account in set(self.contest.entrants) - self._survivors:
+            seat.dismiss()  # Told to join again with the others, it has done nothing wrong.
+        elif self._is_in_play or seat.account not in self.contest.entrants:
             raise RefusedError(f"The game {Refusal.STARTED}.")
-        if seat.account not in self._survivors:
-            seat.dismiss()
         elif self._seat(seat):
             self.resume()
 
