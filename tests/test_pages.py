@@ -83,10 +83,10 @@ def test_public_pages_hold_no_secret_and_names_stay_text(server, spectator, teac
     for kind in ("league", "knock-out"):
         game = teacher.open_contest(kind=kind, seats=3, title="<i>")
         together([Client(player, game) for player in server.players], "Close")
-    seated_pair(server)
+    clients = seated_pair(server)
     pages = crawl(spectator)
-    live = [table.game.id for table in server.referee.tables]
-    secrets = [*server.accounts.tokens, server.news[0].game_id, *live, "/teacher"]
+    (live,) = [table.game.id for table in server.referee.tables]
+    secrets = [*server.accounts.tokens, server.news[0].game_id, live, "/teacher"]
     assert [secret for secret in secrets if secret in "".join(pages.values())] == []
     assert "bye" in pages[f"/contests/{game}"]
     html = "".join(page for page in pages.values() if page.startswith("<!doctype"))
