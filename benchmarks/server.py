@@ -152,7 +152,7 @@ def _echo(players: int, rounds: int, total: int) -> tuple[float, float]:
 
 def load(options: Options) -> None:
     """Beside a bare echo, and a course server that you have started with no pauses."""
-    for players, rounds in ((2, 200), (256, 8), (256, 80)):
+    for players, rounds in ((2, 200), (256, 1), (256, 10)):
         with _running(_serve(players)) as server:
             counts, taken = _play(server["address"], server["tokens"], rounds)
             memory = _mib(server)
