@@ -100,11 +100,11 @@ class RemoteBench:
         return reply
 
 
-def serve(pipe: Any) -> None:
-    names, conditions, is_verbose = pipe.recv()
+def serve(requests: Any, replies: Any) -> None:
+    names, conditions, is_verbose = requests.recv()
     logging.basicConfig(format="%(message)s")
     _log.setLevel(logging.DEBUG if is_verbose else logging.ERROR)  # Warnings were given already.
     with Bench(names, conditions) as bench, suppress(EOFError, OSError, KuhnbotError):
-        pipe.send("ready")
-        while batch := pipe.recv():
-            pipe.send(bench.play(batch))
+        replies.send("ready")
+        while batch := requests.recv():
+            replies.send(bench.play(batch))

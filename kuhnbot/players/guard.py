@@ -66,8 +66,6 @@ class Guard:
             self.player.start_match(game_id, rng)
         except Exception as error:
             self._count_error(error)
-        if self._move_limit is None:  # Building a bot is no part of its first move.
-            self.player.catch_up(None)
 
     def deal(self, deal: Deal) -> None:
         self._deal, self._belief, self._reading = deal, self._beliefs[deal.rank], None

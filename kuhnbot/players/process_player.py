@@ -29,6 +29,7 @@ _log = logging.getLogger(__name__)
 SECONDS_UNTIL_STUCK = 10.0
 SECONDS_TO_LOAD = 120.0
 _TICK = 0.1
+_SECONDS_OF_NOTE = 0.001
 
 _TURNS = {spot: (tuple(map(str, spot.history)), tuple(map(str, OFFERS[spot]))) for spot in SPOTS}
 
@@ -37,6 +38,7 @@ class ProcessPlayer(Player):
     """A bot that crashes or sticks misses the rest of its match, and is then started again."""
 
     _queue: list[tuple[str, tuple[Any, ...]]]
+    _is_slow_to_start: bool
     _sent_at: float
     _stuck_at: float
     """When to give up on the batch that is out, or 0 if none is."""
@@ -66,6 +68,10 @@ class ProcessPlayer(Player):
         self._tell("seed", seed)
         self._tell("start_match", game_id)
         self._extra_time += self._time_to_build
+        if self._is_slow_to_start:  # With no server's clock, that is no part of its first move.
+            started = monotonic()
+            self.catch_up(None)
+            self._is_slow_to_start = self.reads_images or monotonic() - started > _SECONDS_OF_NOTE
 
     def deal(self, deal: Deal, belief: Reading) -> None:
         self.reading, self.state = None, {}
@@ -152,6 +158,7 @@ class ProcessPlayer(Player):
         self._queue, self._stuck_at = [], 0.0
         self._answers: dict[str, Any] = {}
         self._ending: Fault | None = None
+        self._is_slow_to_start = self._seating.move_limit is None
         rules = self._seating.rules
         request = {
             "path": self._path,

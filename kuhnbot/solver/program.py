@@ -99,4 +99,5 @@ class HandProgram:
         raise KuhnbotError(f"The hand's linear program has no solution: {status.name}.")
 
     def _plan_in(self, solution: Array) -> Array:
-        return solution[: self._size].reshape(-1, SEQUENCES).clip(0, 1)
+        plan = solution[: self._size].reshape(-1, SEQUENCES)
+        return np.minimum(np.maximum(plan, 0.0), 1.0)  # Several times quicker than `clip`.

@@ -22,7 +22,6 @@ from kuhnbot.solver.sequences import (
     SPOTS_OF,
     Array,
     advantages,
-    contract,
     favouring_bets,
     last_sequence,
     plan_of,
@@ -138,7 +137,7 @@ class Adaptive(Strategy):
         if self.budget < inf:
             commitment = self._commit(standing)
             stage, plan = commitment.stage, commitment.as_played(self._reading)
-            their_scores = -contract("cs,csdt->dt", plan, stage.matrix)
+            their_scores = -(plan.ravel() @ stage.matrix.reshape(plan.size, -1)).reshape(plan.shape)
             their_best, their_gains = advantages(their_scores, 1 - standing.seat)
             gift = self._gift(plan, their_gains, sighting) if sighting else 0.0
             self.budget = max(0.0, self.budget + gift - float(stage.value + their_best))
@@ -146,18 +145,22 @@ class Adaptive(Strategy):
 
     def _gift(self, plan: Array, their_gains: Array, sighting: Sighting) -> float:
         """What the opponent's moves cost it, with the card that makes them the least bad."""
-        gifts = np.zeros(len(plan))
+        gifts = dict.fromkeys(sighting.cards, 0.0)
         for spot, move in decisions(sighting.moves):
             if spot.seat == sighting.seat:
-                gifts -= their_gains[:, sequence(spot, move)] / self._chance_to_reach(plan, spot)
-        return float(min(gifts[card] for card in sighting.cards))
+                gains = their_gains[:, sequence(spot, move)].tolist()
+                chances = self._chance_to_reach(plan, spot)
+                for card in gifts:
+                    gifts[card] -= gains[card] / chances[card]
+        return min(gifts.values())
 
-    def _chance_to_reach(self, plan: Array, spot: Spot) -> Array:
+    def _chance_to_reach(self, plan: Array, spot: Spot) -> list[float]:
         """For each of the opponent's cards, the chance that the deal and our moves lead to `spot`.
 
         Scores carry this factor. Dividing it out makes a mistake earn, when it is seen, just what
         it is worth on average.
         """
         ours = last_sequence(spot.history, 1 - spot.seat)
-        reach = np.ones(len(plan)) if ours is None else plan[:, ours]
-        return np.maximum(reach.sum() - reach, 1e-6) / len(self._rules.deck.deals)  # type: ignore[no-any-return]
+        reaches = [1.0] * len(plan) if ours is None else plan[:, ours].tolist()
+        total, deals = sum(reaches), len(self._rules.deck.deals)
+        return [max(total - reach, 1e-6) / deals for reach in reaches]

@@ -1,7 +1,8 @@
 """A belief about the opponent's table: weights over samples from broad families of tables."""
 
 from collections.abc import Callable
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
+from typing import cast
 
 import numpy as np
 
@@ -18,7 +19,7 @@ _RETHINK = 0.002  # Each hand's chance that the opponent has changed its ways.
 _TRUST_IN_PRIOR = 0.9
 # We never quite learn the table, so a bank is worth less than to its counter-strategy.
 _FORESIGHT = 0.7
-_STATES_KEPT = 32  # Their scores take a quarter of a MiB each, and a large bank has hundreds.
+_STATES_KEPT = 32  # Their scores take 0.1 MiB each, and a large bank has hundreds.
 _FACING_A_BET = np.array([int(spot.facing_a_bet) for spot in SPOTS])
 
 
@@ -65,6 +66,11 @@ def _broad_families(deck: Deck, rng: np.random.Generator) -> Array:
 _OPENS = np.array([[float(not spot.history)] for spot in SPOTS])
 
 
+def _compact(array: Array) -> Array:
+    """Every hand reads all the samples' scores. In single precision they fit the CPU's cache."""
+    return cast(Array, array.astype(np.float32))
+
+
 class Prior:
     """The samples and their starting weights. Building one is slow, and matches can share it."""
 
@@ -92,7 +98,12 @@ class Prior:
         odds = odds_against_each(rules.deck, self.grids)
         values = _FORESIGHT * counter_values(rules, odds)
         values += (1 - _FORESIGHT) * match_values(rules)[..., np.newaxis]
-        return lru_cache(_STATES_KEPT)(partial(scores_at, odds, values))
+
+        @lru_cache(_STATES_KEPT)
+        def aims(seat: int, bank: int) -> Array:
+            return _compact(scores_at(odds, values, seat, bank))
+
+        return aims
 
     def _likelihood(self, sighting: Sighting) -> Array:
         return contract("kc->k", sighting.likelihood(self.grids))
@@ -107,12 +118,14 @@ def broad_prior(deck: Deck) -> Prior:
 class OpponentModel:
     def __init__(self, prior: Prior) -> None:
         self._prior = prior
-        self._weights = prior.weights
+        self._weights, self._second_thoughts = prior.weights, _RETHINK * prior.weights
 
     def update(self, hand: HandResult) -> None:
         weights = self._weights * self._prior.likelihood(Sighting.of(hand, self._prior.deck))
-        self._weights = weights * ((1 - _RETHINK) / weights.sum()) + _RETHINK * self._prior.weights
+        weights *= (1 - _RETHINK) / weights.sum()
+        weights += self._second_thoughts
+        self._weights = weights
 
     def expected(self, scores: Array) -> Array:
         """The mean of (card, sequence, sample) scores, by how likely each sample now is."""
-        return contract("csk,k->cs", scores, self._weights)
+        return contract("csk,k->cs", scores, _compact(self._weights))

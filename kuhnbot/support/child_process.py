@@ -1,4 +1,4 @@
-"""A Python process with a pipe to it. It and its own children end when kuhnbot does."""
+"""A Python process, and a pipe each way. It and its own children end when kuhnbot does."""
 
 import os
 import pickle
@@ -14,21 +14,22 @@ from kuhnbot.support.errors import InputError, reason
 _PICKLE_PROTOCOL = 4  # Python 3.8 reads it.
 _SECONDS_TO_EXIT = 0.5
 
-# The working folder comes off the import path, and the pipe is kept from the child's children.
+# The working folder comes off the import path, and the pipes are kept from the child's children.
 _PROGRAM = """\
 import sys; sys.path[:] = filter(None, sys.path)
 import os; from multiprocessing import connection
-handle = int(sys.argv[1])
-getattr(os, "set_handle_inheritable", os.set_inheritable)(handle, False)
+handles = list(map(int, sys.argv[1:]))
+for handle in handles: getattr(os, "set_handle_inheritable", os.set_inheritable)(handle, False)
 {}
-serve(getattr(connection, "PipeConnection", connection.Connection)(handle))"""
+serve(*map(getattr(connection, "PipeConnection", connection.Connection), handles))"""
 
 if sys.platform == "win32":
     import ctypes
 
-    def _sharing(handle: int) -> dict[str, Any]:
-        os.set_handle_inheritable(handle, True)
-        inherited = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [handle]})
+    def _sharing(handles: list[int]) -> dict[str, Any]:
+        for handle in handles:
+            os.set_handle_inheritable(handle, True)
+        inherited = subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles})
         # In a group of its own, it does not get our Ctrl-C.
         return {"startupinfo": inherited, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
 
@@ -49,9 +50,9 @@ if sys.platform == "win32":
 else:
     import select
 
-    def _sharing(handle: int) -> dict[str, Any]:
+    def _sharing(handles: list[int]) -> dict[str, Any]:
         # In a session of its own it does not get our Ctrl-C, and a debugger can still read keys.
-        return {"pass_fds": [handle], "start_new_session": True}
+        return {"pass_fds": handles, "start_new_session": True}
 
     def _waiter(pipe: Any) -> Callable[[float], object]:
         """`pipe.poll` builds a selector for each call, which takes longer than a move does."""
@@ -74,29 +75,31 @@ else:
 
 
 class ChildProcess:
-    """`code` must import a function `serve(pipe)`. All that it prints goes to standard error."""
+    """`code` must import a function `serve(requests, replies)`. It prints to standard error."""
 
     def __init__(
         self, code: str, python: str = sys.executable, environment: Mapping[str, str] | None = None
     ) -> None:
-        self._pipe, theirs = Pipe()
-        command = [python, "-u", "-c", _PROGRAM.format(code), str(theirs.fileno())]
+        # A round trip through one two-way pipe, which is a socket, takes a quarter longer.
+        (inbox, self._requests), (self._replies, outbox) = Pipe(duplex=False), Pipe(duplex=False)
+        handles = [inbox.fileno(), outbox.fileno()]
+        command = [python, "-u", "-c", _PROGRAM.format(code), *map(str, handles)]
         try:
-            with theirs:
-                sharing = _sharing(theirs.fileno())
+            with inbox, outbox:
+                sharing = _sharing(handles)
                 self._process = subprocess.Popen(command, stdout=2, env=environment, **sharing)
         except OSError as error:
             raise InputError(f"Cannot start {python}: {reason(error)}.") from error
         self._end_family = [_tie(self._process)]
-        self._wait = _waiter(self._pipe)
+        self._wait = _waiter(self._replies)
 
     def send(self, message: object) -> None:
-        self._pipe.send_bytes(pickle.dumps(message, _PICKLE_PROTOCOL))
+        self._requests.send_bytes(pickle.dumps(message, _PICKLE_PROTOCOL))
 
     def receive(self, seconds: float) -> Any:
         """The next message, or None if none comes in time. EOFError means that it has ended."""
         if self._wait(seconds):
-            return pickle.loads(self._pipe.recv_bytes())
+            return pickle.loads(self._replies.recv_bytes())
         if self._process.poll() is not None:  # A child of its own may keep the pipe open.
             raise EOFError
         return None
@@ -105,7 +108,7 @@ class ChildProcess:
         """Return its exit code. `gently` sends None first, and gives it a moment to finish."""
         if gently:
             with suppress(OSError):
-                self._pipe.send_bytes(pickle.dumps(None, _PICKLE_PROTOCOL))
+                self._requests.send_bytes(pickle.dumps(None, _PICKLE_PROTOCOL))
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_SECONDS_TO_EXIT)
         with suppress(IndexError):  # Two threads may get here, and it must happen once.

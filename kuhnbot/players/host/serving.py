@@ -31,8 +31,9 @@ class _ForgivingOutput:
 
 
 class _Host:
-    def __init__(self, pipe: Any) -> None:
-        self._pipe, self._was_debugged, self._is_loaded = pipe, False, False
+    def __init__(self, requests: Any, replies: Any) -> None:
+        self._requests, self._replies = requests, replies
+        self._was_debugged = self._is_loaded = False
         self._calls: dict[str, Any] = {
             "load": self._load,
             "load_reader": self._load_reader,
@@ -44,7 +45,7 @@ class _Host:
         sys.addaudithook(self._notice_debugger)
 
     def run(self) -> None:
-        while batch := pickle.loads(self._pipe.recv_bytes()):
+        while batch := pickle.loads(self._requests.recv_bytes()):
             if self._was_debugged and sys.gettrace():  # It has breakpoints left.
                 self._send(IN_DEBUGGER)
             answers, faults = {}, []
@@ -60,7 +61,7 @@ class _Host:
             self._send((answers, faults))
 
     def _send(self, message: object) -> None:
-        self._pipe.send_bytes(pickle.dumps(message, 4))
+        self._replies.send_bytes(pickle.dumps(message, 4))
 
     def _notice_debugger(self, event: str, arguments: object) -> None:
         if event == "pdb.Pdb":
@@ -135,6 +136,6 @@ def _disconnect(*descriptors: int) -> None:
             os.dup2(nowhere.fileno(), descriptor)
 
 
-def serve(pipe: Any) -> None:
+def serve(requests: Any, replies: Any) -> None:
     with suppress(EOFError, OSError):
-        _Host(pipe).run()
+        _Host(requests, replies).run()
