@@ -43,6 +43,7 @@ def main(
 ) -> None:
     """Run the named benchmarks, or all of them. Some need 'pip install open_spiel'."""
     compileall.compile_dir(Path(kuhnbot.__file__).parent, quiet=1)  # As pip does on install.
+    plots.mkdir(parents=True, exist_ok=True)
     options = Options(course_server, course_token, plots.resolve())
     print(f"{platform.platform()}, Python {platform.python_version()}, {os.cpu_count()} cores")
     for name in names or BENCHMARKS:

@@ -204,8 +204,11 @@ def test_a_database_that_is_not_ours_or_is_damaged_is_refused(kuhnbot, sql, caus
         (f"{ROSTER},,\r\n".replace("\r\n", "\r").encode("cp1252"), ","),
         ("sep=;\nGroup; NAME ;Members\n1;Zoë ;Lee, Kim\n\n2;=1+1\n".encode(), ";"),
         ("Group\tName\tMembers\n1\tZoë\tLee, Kim\n2\t=1+1\t\n".encode("utf-16"), "\t"),
+        (f"Class list,,\r\nExported:,today,\r\n,,\r\n{ROSTER}".encode(), ","),
+        ("Team\nGroup;Team_Name;Members\n1;Zoë;Lee, Kim\n2;=1+1\n".encode(), ";"),
+        (ROSTER.replace("2,", "Group,Name,Members\r\n2,").encode(), ","),
     ],
-    ids=["utf-8", "ansi", "semicolons", "utf-16"],
+    ids=["utf-8", "ansi", "semicolons", "utf-16", "a title", "a title like a header", "joined"],
 )
 def test_a_roster_is_read_as_spreadsheets_save_it_and_handed_out_with_tokens(saved, delimiter):
     Path("teams.csv").write_bytes(saved)
@@ -214,6 +217,12 @@ def test_a_roster_is_read_as_spreadsheets_save_it_and_handed_out_with_tokens(sav
     first, second = server.accounts.tokens
     rows = [list(row.values()) for row in handout(delimiter)]
     assert rows == [["1", "Zoë", "Lee, Kim", first], ["2", "'=1+1", "", second]]
+
+
+@pytest.mark.parametrize("end", ["\n", ";\n"], ids=["alone", "beside an empty one"])
+def test_in_a_roster_with_one_column_a_comma_is_part_of_the_name(end):
+    write("teams.csv", end.join(["Week 3, group B", "name", "Fold, Inc", '"Call, Ltd"', ""]))
+    assert [row[0] for row in Roster.read(Path("teams.csv")).rows] == ["Fold, Inc", "Call, Ltd"]
 
 
 def test_reading_a_roster_again_changes_no_token_even_after_a_rename():
@@ -238,6 +247,7 @@ def test_reading_a_roster_again_changes_no_token_even_after_a_rename():
         ("name,members\n,Lee\n", "line 2: a name needs"),
         ("name,members\nAda,Lee,Kim\n", "line 2: it has more cells"),
         ('name\n"Ada\nBo\n', "not CSV"),
+        ("Name,name\nAda,Bo\n", "two columns headed 'name'"),
         ("name,token\nAda,1\n", "'token' column"),
         ("name\nrandom bot\n", "name of a bot"),
     ],

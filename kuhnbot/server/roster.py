@@ -4,8 +4,12 @@ import csv
 import io
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from kuhnbot.server.accounts import Account, Accounts, name_key
 from kuhnbot.server.settings import ServerLimits
@@ -15,12 +19,22 @@ from kuhnbot.support.spreadsheets import as_csv
 
 LARGEST = MIB
 _MOST_TEAMS, _MOST_COLUMNS = 10_000, 100
-_NAME_TITLES = ("name", "team name", "team")
+_ROWS_THAT_MAY_BE_THE_HEADER = 10
+_NAME_TITLES = ("name", "teamname", "team")
 _TOKEN_TITLE = "token"
 _EXCELS_HINT = re.compile(r"\Asep=.(?=[\r\n])", re.IGNORECASE)
 
-_Rows = list[tuple[int, list[str]]]
-"""Each with its line number."""
+
+class _Header(NamedTuple):
+    delimiter: str
+    line: int
+    cells: list[str]
+    name_title: str
+
+    @property
+    def merit(self) -> tuple[int, ...]:
+        """A title such as "Team" can pass for a header, but the real one has more columns."""
+        return sum(map(bool, self.cells)), len(self.cells), -_NAME_TITLES.index(self.name_title)
 
 
 @dataclass(frozen=True)
@@ -34,15 +48,9 @@ class Roster:
     @staticmethod
     def read(path: Path) -> "Roster":
         text = _EXCELS_HINT.sub("", read_text(path, LARGEST))
-        complaints = []
-        for delimiter in ",;\t":  # Which one a spreadsheet saves depends on its language.
-            try:
-                if roster := _parse(path, text, delimiter):
-                    return roster
-            except InputError as error:
-                complaints.append(error)
-        no_names = InputError(f"{path} has no column headed 'name'. Add one, and save it as CSV.")
-        raise complaints[-1] if complaints else no_names
+        if not (headers := list(_possible_headers(text))):
+            raise InputError(f"{path} has no column headed 'name'. Add one, and save it as CSV.")
+        return _parse(path, text, max(headers, key=lambda header: header.merit))
 
     def enrol(self, accounts: Accounts) -> list[Account]:
         """Each row's team. It is new unless an earlier roster or a tokens file had its name."""
@@ -84,38 +92,55 @@ def check_handout(path: Path) -> None:
             raise InputError(f"{path} is in the way of the list of tokens. Move or rename it.")
 
 
-def _parse(path: Path, text: str, delimiter: str) -> Roster | None:
-    """None if no column is headed as the names when it is split in this way."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
-    rows = ((reader.line_num, [c.strip() for c in row]) for row in reader if "".join(row).strip())
-    column = None
-    try:
-        _, header = next(rows, (0, []))
-        titles = [title.lower() for title in header]
-        column = next((titles.index(title) for title in _NAME_TITLES if title in titles), None)
-        if column is None:
-            return None
-        body = list(rows)
-    except csv.Error as error:
-        if column is None:
-            return None
-        raise InputError(f"{path}, line {reader.line_num}: it is not CSV ({error}).") from None
+def _rows(text: str, delimiter: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    """Those that are not empty, each with its line number."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=strict)
+    return ((reader.line_num, [c.strip() for c in row]) for row in reader if "".join(row).strip())
+
+
+def _titles(cells: list[str]) -> list[str]:
+    return [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
+
+
+def _possible_headers(text: str) -> Iterator[_Header]:
+    for delimiter in ",;\t":  # Which one a spreadsheet saves depends on its language.
+        with suppress(csv.Error):
+            for line, cells in islice(_rows(text, delimiter, False), _ROWS_THAT_MAY_BE_THE_HEADER):
+                if title := next(filter(_titles(cells).__contains__, _NAME_TITLES), None):
+                    yield _Header(delimiter, line, cells, title)
+
+
+def _parse(path: Path, text: str, header: _Header) -> Roster:
+    titles, body, line = _titles(header.cells), [], 0
     if _TOKEN_TITLE in titles:
         raise InputError(f"{path} has a 'token' column, which kuhnbot adds itself. Remove it.")
-    if not 0 < len(body) <= _MOST_TEAMS or len(header) > _MOST_COLUMNS:
+    if titles.count(header.name_title) > 1:
+        raise InputError(f"{path} has two columns headed '{header.name_title}'. Rename one.")
+    delimiter = header.delimiter if len(titles) > 1 else "\t"  # Or a comma is part of a name.
+    try:
+        for line, cells in _rows(text, delimiter, True):
+            if line > header.line and cells != header.cells:  # Two lists may have been joined.
+                body.append((line, cells))
+    except csv.Error as error:
+        raise InputError(f"{path}, after line {line}: it is not CSV ({error}).") from None
+    if not 0 < len(body) <= _MOST_TEAMS or len(titles) > _MOST_COLUMNS:
         raise InputError(
             f"{path} must list from 1 to {_MOST_TEAMS:,} teams, in up to {_MOST_COLUMNS} columns."
         )
-    return Roster(path, delimiter, header, column, _checked(path, body, len(header), column))
+    column = titles.index(header.name_title)
+    rows = _checked(path, body, len(titles), column)
+    return Roster(path, header.delimiter, header.cells, column, rows)
 
 
-def _checked(path: Path, body: _Rows, width: int, name_column: int) -> list[list[str]]:
+def _checked(
+    path: Path, body: list[tuple[int, list[str]]], width: int, name_column: int
+) -> list[list[str]]:
     rows, first_lines, longest = [], dict[str, int](), ServerLimits.name_length
     for line, cells in body:
         rows.append((cells + [""] * width)[:width])
         name = rows[-1][name_column]
         if any(cells[width:]):
-            raise InputError(f"{path}, line {line}: it has more cells than the first line.")
+            raise InputError(f"{path}, line {line}: it has more cells than the header.")
         if not 0 < len(name) <= longest:
             raise InputError(f"{path}, line {line}: a name needs 1 to {longest} characters.")
         if (first := first_lines.setdefault(name_key(name), line)) != line:
