@@ -4,6 +4,7 @@ A reader takes bytes, works in the current folder, and goes on to use what it re
 only InputError.
 """
 
+import csv
 import json
 import zipfile
 from collections.abc import Callable
@@ -22,6 +23,8 @@ from kuhnbot.learning.run import CHECKPOINT, LearningRun
 from kuhnbot.learning.tabular import VARIANTS
 from kuhnbot.records.log_reader import logged_matches
 from kuhnbot.records.review import Review
+from kuhnbot.server.accounts import Accounts
+from kuhnbot.server.roster import Roster
 from tests.helpers import DATA, THREE, TOKEN, field_path, strategy_factory
 
 RELEASED = DATA / "version-1"
@@ -101,6 +104,21 @@ def read_name(data):
     strategy_factory(data.decode(errors="surrogateescape"), Rules(THREE.deck, 2))()
 
 
+def read_tokens_file(data):
+    accounts = Accounts(3, saved("tokens.json", data))
+    accounts.save_tokens()
+    assert Accounts(3, Path("tokens.json")).tokens == accounts.tokens
+
+
+def read_roster(data):
+    roster, accounts = Roster.read(saved("teams.csv", data)), Accounts(0)
+    roster.hand_out(Path("handout.csv"), teams := roster.enrol(accounts))
+    assert roster.enrol(accounts) == teams == accounts.teams
+    with open("handout.csv", encoding="utf-8-sig", newline="") as file:
+        _, *rows = csv.reader(file, delimiter=roster.delimiter)
+    assert [row[-1] for row in rows] == accounts.tokens
+
+
 def as_bytes(content):
     return json.dumps(content).encode()
 
@@ -108,6 +126,7 @@ def as_bytes(content):
 TABULAR = RELEASED / "outcome-sampling" / CHECKPOINT
 PAIRS = {state: list(enumerate(chances)) for state, chances in OPEN_SPIEL.items()}
 NAMES = b"confidence:Q=0.3,J=1/9 hand-nash:alpha=1e-1 adaptive:risk=0,prior=p.json p.json"
+ROSTER = 'Week 3,,\r\nGroup,Name,Members\r\n1,Zoë,"Lee, Kim"\r\n2,=1+1,\r\n'
 READERS = {
     "policy": Reader(
         read_policy,
@@ -119,6 +138,8 @@ READERS = {
     "reader": Reader(lambda data: read_model(saved("r.tflite", data)), [sealed(b"a model")]),
     "token": Reader(read_token, [f'# mine\n"{TOKEN}"'.encode(e) for e in ("utf-8", "utf-16")]),
     "address": Reader(read_address, [b"http://poker.example:80/\r\n", b"[::1]:9"]),
+    "tokens": Reader(read_tokens_file, [(RELEASED / "players.json").read_bytes()]),
+    "roster": Reader(read_roster, [ROSTER.encode(), ROSTER.replace(",", ";").encode("utf-16")]),
     "name": Reader(read_name, NAMES.split()),
 }
 

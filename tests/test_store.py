@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kuhnbot import InputError, KuhnbotError
+from kuhnbot import KuhnbotError
 from kuhnbot.client.connection import Connection
 from kuhnbot.server import accounts as accounts_module
 from kuhnbot.server import referee
@@ -262,36 +262,6 @@ def test_the_list_of_tokens_replaces_no_other_file(kuhnbot):
     write("class-tokens.csv", "my,marks\n")
     assert kuhnbot("serve --port 0 --db class.db --roster teams.csv").fails_with("in the way")
     assert Path("class-tokens.csv").read_text() == "my,marks\n"
-
-
-def mutations(original):
-    def mutated(edits):
-        data = bytearray(original)
-        for place, length, new in edits:
-            data[place : place + length] = new
-        return bytes(data)
-
-    pieces = [b"null", b"[]", b"{}", b"1e999", b"\\ud800", b'"', b",", b";", b"\n", b"\0", b"\xff"]
-    new = st.sampled_from(pieces) | st.binary(max_size=4)
-    edit = st.tuples(st.integers(0, len(original)), st.integers(0, 8), new)
-    return st.lists(edit, min_size=1, max_size=3).map(mutated)
-
-
-@given(mutations(json.dumps(TOKENS).encode()))
-def test_a_mutated_tokens_file_loads_or_is_refused(data):
-    Path("tokens.json").write_bytes(data)
-    with suppress(InputError):
-        accounts = Accounts(3, Path("tokens.json"))
-        assert Accounts(3, Path("tokens.json")).tokens == accounts.tokens
-
-
-@given(mutations(ROSTER.encode()))
-def test_a_mutated_roster_loads_or_is_refused(data):
-    Path("teams.csv").write_bytes(data)
-    with suppress(InputError):
-        roster, accounts = Roster.read(Path("teams.csv")), Accounts(0)
-        roster.hand_out(Path("class-tokens.csv"), roster.enrol(accounts))
-        assert [row["token"] for row in handout(roster.delimiter)] == accounts.tokens
 
 
 @settings(max_examples=30)

@@ -49,7 +49,7 @@ def _load(path: Path) -> tuple[dict[str, Any], list[tuple[str, dict[str, Any]]]]
         players = content["players"].items(_MOST_PLAYERS)
         return content.value, [(_token(player), player.value) for player in players]
     except InputError as error:
-        raise InputError(f"{error}\nMend it, or name a new file.") from None
+        raise InputError(f"{error} Mend it, or name a new file.") from None
 
 
 def _token(player: Stored) -> str:
