@@ -24,6 +24,7 @@ from kuhnbot.learning.tabular import VARIANTS
 from kuhnbot.records.log_reader import logged_matches
 from kuhnbot.records.review import Review
 from kuhnbot.server.accounts import Accounts
+from kuhnbot.server.handout import Handout
 from kuhnbot.server.roster import Roster
 from tests.helpers import DATA, THREE, TOKEN, field_path, strategy_factory
 
@@ -112,8 +113,9 @@ def read_tokens_file(data):
 
 def read_roster(data):
     roster, accounts = Roster.read(saved("teams.csv", data)), Accounts(0)
-    roster.hand_out(Path("handout.csv"), teams := roster.enrol(accounts))
-    assert roster.enrol(accounts) == teams == accounts.teams
+    Path("handout.csv").unlink(missing_ok=True)
+    for _ in range(2):
+        Handout(Path("handout.csv"), roster).write(roster.enrol(accounts, lambda warning: None))
     with open("handout.csv", encoding="utf-8-sig", newline="") as file:
         _, *rows = csv.reader(file, delimiter=roster.delimiter)
     assert [row[-1] for row in rows] == accounts.tokens

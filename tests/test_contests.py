@@ -14,7 +14,7 @@ from kuhnbot.protocol.address import Address
 from kuhnbot.server.results import Bracket, Duel, LeagueTable
 from kuhnbot.server.settings import TournamentPlan
 from kuhnbot.support.ranking import Scoreboard
-from tests.helpers import THREE, start
+from tests.helpers import THREE, start, write
 from tests.served import Client, Visitor, eventually, hosting, together
 
 
@@ -52,6 +52,7 @@ def test_a_team_that_drops_out_forfeits_one_match_and_may_rejoin(hangs):
         other.send("AVAILABLE_ACTIONS")
         other.until("GameResult")
         other.send("CONFIRM_END_GAME")
+        assert [team.id for team in server.lobby.organisers[server.tournament_id].ready] == [2]
         (again,) = join(server, server.players[:1])
         together([again, other], "Close")
     rows = {row["name"]: row for row in server.news[-1].standings}
@@ -71,6 +72,63 @@ def test_a_league_ends_without_a_team_that_stays_away_and_can_be_reopened():
         teacher.post(f"/contests/{server.tournament_id}/reopen")
         together(join(server), "Close")
         assert [row["matches"] for row in teacher.standings().values()] == [4, 4, 4]
+
+
+def test_a_league_with_free_seats_waits_for_latecomers():
+    with hosting(players=3, tournament=league(3, 1), bank=1, web=True) as server:
+        contest = server.lobby.organisers[server.tournament_id]
+        early = join(server, server.players[:2])
+        eventually(lambda: len(contest.present) == 2)
+        Visitor(server.links.public, server.links.teacher).post(
+            f"/contests/{server.tournament_id}/start"
+        )
+        together(early, "GameResult")
+        for client in early:
+            client.send("CONFIRM_END_GAME")
+        together([*early, *join(server, server.players[2:])], "Close")
+    assert [row["matches"] for row in server.news[-1].standings] == [2, 2, 2]
+
+
+def test_a_league_that_was_played_out_can_be_reopened_for_a_latecomer():
+    with hosting(players=3, tournament=league(3, 1, wait=1), bank=1, web=True) as server:
+        together(join(server, server.players[:2]), "Close")
+        teacher = Visitor(server.links.public, server.links.teacher)
+        assert "Reopen" in teacher.get(f"/teacher/contests/{server.tournament_id}")
+
+
+def test_a_league_that_is_finished_early_says_so_to_the_players_and_in_its_table():
+    with hosting(players=2, tournament=league(2, 3), move_timeout=60, web=True) as server:
+        together(clients := join(server), "GameStart")
+        teacher = Visitor(server.links.public, server.links.teacher)
+        assert "3 matches unplayed" in teacher.post(f"/contests/{server.tournament_id}/finish")
+        assert ["counts for nobody" in m.error for m in together(clients, "Error")] == [True] * 2
+        assert eventually(lambda: server.news)[-1].unplayed == 3
+
+
+def test_a_restart_with_another_bank_does_not_change_a_league_half_way(kuhnbot):
+    with hosting(2, "class.db", tournament=league(2, 3), bank=1) as server:
+        together(join(server), "GameResult")
+    assert kuhnbot("serve --port 0 --db class.db").fails_with("'League 1'", "--bank 1")
+
+
+@pytest.mark.parametrize("kind", ["agent", "strategy"])
+def test_a_bot_that_is_slow_to_build_loses_no_move_in_a_league(kuhnbot, kind):
+    base, method = {
+        "agent": ("PokerAgent", "make_action(self, s, r): return min(r.get_available_actions())"),
+        "strategy": ("Bot(kuhnbot.Strategy)", "confidence(self, turn): return 1"),
+    }[kind]
+    slow = "def __init__(self): time.sleep(0.7)"
+    write("bot.py", f"import kuhnbot, time\nclass {base}:\n {slow}\n def {method}")
+    with (
+        hosting(players=2, tournament=league(2, 5), bank=1) as server,
+        ThreadPoolExecutor() as pool,
+    ):
+        pool.submit(together, join(server, server.players[1:]), "Close")
+        flags = f"--server {server.address} --token {server.accounts.tokens[0]} --move-limit 0.5"
+        played = kuhnbot(
+            f"play --json --bank 1 --{kind} bot.py --play {server.tournament_id}", flags
+        )
+    assert [match["late_moves"] for match in played.json] == [0] * 5
 
 
 def test_a_knock_out_goes_on_after_a_restart_and_the_match_cut_short_is_no_forfeit():

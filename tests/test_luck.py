@@ -9,7 +9,7 @@ from kuhnbot.arena.luck import count_moves, skill_scores
 from kuhnbot.arena.simulation import play
 from kuhnbot.players.opening import open_player
 from kuhnbot.players.player import Seating
-from kuhnbot.strategies.base import FixedStrategy
+from kuhnbot.players.strategy_player import StrategyPlayer
 from kuhnbot.support.intervals import mean_of, student_t
 from kuhnbot.support.ranking import Meeting, rank
 from tests.helpers import FOUR, THREE, field_policy
@@ -37,8 +37,8 @@ def test_a_true_fit_leaves_no_luck_and_a_wrong_one_no_bias(rules):
 
 @pytest.mark.parametrize("stop", [{"matches": 20}, {"matches": None, "precision": 0.05}])
 def test_intervals_cover_the_exact_value_when_only_moves_are_shown(monkeypatch, stop):
-    rng, state = np.random.default_rng(0), FixedStrategy.confidence
-    monkeypatch.setattr(FixedStrategy, "confidence", lambda *a: float(rng.random() < state(*a)))
+    rng, state = np.random.default_rng(0), StrategyPlayer.move
+    monkeypatch.setattr(StrategyPlayer, "move", lambda *a: float(rng.random() < state(*a)))
     names = ["top-card", "random"]
     rates = [
         compare(names, Conditions(THREE), seed=seed, simulate=True, **stop)[0].win_rate

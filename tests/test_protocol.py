@@ -6,7 +6,7 @@ from google.protobuf import descriptor_pb2, json_format
 from grpc_tools import protoc
 
 from kuhnbot.protocol import game_pb2 as messages
-from tests.helpers import DATA, ROOT
+from tests.helpers import DATA
 from tests.scripted import recording
 
 REPLIES = {
@@ -40,7 +40,8 @@ def test_requests_use_the_courses_field_numbers(request_, raw):
 
 
 def test_the_generated_code_matches_the_proto_file():
-    assert protoc.main(["protoc", f"-I{ROOT}", "-oout.pb", "kuhnbot/protocol/game.proto"]) == 0
+    installed = Path(messages.__file__).parents[2]
+    assert protoc.main(["protoc", f"-I{installed}", "-oout.pb", "kuhnbot/protocol/game.proto"]) == 0
     (source,) = descriptor_pb2.FileDescriptorSet.FromString(Path("out.pb").read_bytes()).file
     for kind in source.message_type:
         for field in kind.field:

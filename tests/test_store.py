@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kuhnbot import KuhnbotError
+from kuhnbot import InputError, KuhnbotError
 from kuhnbot.client.connection import Connection
 from kuhnbot.server import accounts as accounts_module
 from kuhnbot.server import referee
@@ -236,6 +236,59 @@ def test_reading_a_roster_again_changes_no_token_even_after_a_rename():
         assert [team.name for team in server.accounts.teams] == ["Sharks", "=1+1", "Late"]
     assert handout()[:2] == before
     assert len({row["token"] for row in handout()}) == 3
+
+
+def test_columns_added_to_the_list_of_tokens_outlast_renames_new_tokens_and_new_teams():
+    write("teams.csv", "name\nAda\n")
+    with hosting(0, "class.db", roster="teams.csv", web=True, limits=QUICK) as server:
+        write("class-tokens.csv", f"sent;name;token\nyes;Ada;{server.accounts.tokens[0]}\n")
+        server.players[0].rename("Sharks")
+        Visitor(server.links.public, server.links.teacher).post("/teams/1/token")
+    write("teams.csv", "name\nBo\nAda\n")
+    with hosting(0, "class.db", roster="teams.csv") as server:
+        ada, bo = server.accounts.tokens
+    assert [list(row.values()) for row in handout()] == [["Bo", bo, ""], ["Ada", ada, "yes"]]
+
+
+def test_only_the_teachers_standings_name_a_renamed_team_as_the_roster_does():
+    write("teams.csv", "name\nAda\n")
+    with hosting(0, "class.db", roster="teams.csv", web=True, limits=QUICK) as server:
+        server.players[0].rename("Sharks")
+        teacher = Visitor(server.links.public, server.links.teacher)
+        assert teacher.standings("/teacher")["Sharks"]["roster_name"] == "Ada"
+        assert "Ada" not in teacher.get("/standings.csv")
+
+
+def enrolled(text, accounts):
+    warnings = []
+    write("teams.csv", text)
+    return Roster.read(Path("teams.csv")).enrol(accounts, warnings.append), " ".join(warnings)
+
+
+def test_a_new_row_never_gets_the_token_of_other_people_who_took_its_name():
+    (ada,), _ = enrolled("name,mail\nAda,a@x\n", accounts := Accounts(0))
+    accounts.rename(ada, "Sharks")
+    with pytest.raises(InputError, match="'Ada' has renamed itself 'Sharks'"):
+        enrolled("name,mail\nSharks,new@x\n", accounts)
+    assert enrolled("name,mail\nSharks,a@x\n", accounts) == ([ada], "")
+
+
+def test_a_team_that_must_give_up_a_latecomers_name_gets_a_free_one():
+    (beta, gamma), _ = enrolled("name\nBeta\nGamma\n", accounts := Accounts(0))
+    accounts.rename(beta, "Delta")
+    accounts.rename(gamma, "Beta")
+    teams, warnings = enrolled("name\nBeta\nGamma\nDelta\n", accounts)
+    assert [team.name for team in teams] == ["Beta 2", "Beta", "Delta"]
+    assert "had renamed itself 'Delta'" in warnings
+
+
+def test_a_roster_that_may_not_mean_what_it_says_gets_a_warning():
+    (team,), warnings = enrolled("Team;Name;Mail;Mail\n7;Alpah;a;b\n", accounts := Accounts(0))
+    assert team.details == {"Team": "7", "Mail": "a, b"}
+    assert "named by 'name' and not 'team'" in warnings
+    teams, warnings = enrolled("name,,\nAlpha,,\nTeam,a,\n", accounts)
+    assert [team.name for team in teams] == ["Alpha", "Team"]
+    assert "no longer lists 'Alpah'" in warnings
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,9 @@ def play_games(
                     break
                 in_time = monotonic() - queued_at + timeouts.requeue_pause < timeouts.wait
                 is_bad_luck = isinstance(error, ServerError) and error.worth_queueing_again
+                if has_started and game not in (BOT, RANDOM) and not isinstance(error, ServerError):
+                    advice = "If it is a contest, run this command again when the server is back."
+                    raise KuhnbotError(f"{error} {advice}") from error
                 if has_started or game != RANDOM or not (in_time and is_bad_luck):
                     raise
                 observer.game_failed(error, "Queueing again.")

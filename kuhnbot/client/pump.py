@@ -14,6 +14,7 @@ from kuhnbot.client.session import (
     MatchEnded,
     MatchStarted,
     Notice,
+    Pause,
     Send,
     Session,
 )
@@ -82,6 +83,8 @@ class Pump:
                 self.reports.put(effect)
                 if result is Result.WIN and not self.is_single_match:
                     player.prepare(1)  # While we wait for the next duel.
+            case Pause():
+                guard.get_ready(1)
             case Closed(error):
                 if error:
                     player.error(without_tokens(error))

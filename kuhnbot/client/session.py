@@ -46,6 +46,11 @@ class MatchEnded:
 
 
 @dataclass(frozen=True)
+class Pause:
+    """A league offers the confirmation as an action, and no clock runs until it is sent."""
+
+
+@dataclass(frozen=True)
 class Notice:
     """Something went wrong, and play goes on."""
 
@@ -57,7 +62,9 @@ class Closed:
     error: str | None = None
 
 
-Effect: TypeAlias = Send | Decide | MatchStarted | Deal | HandEnded | MatchEnded | Notice | Closed
+Effect: TypeAlias = (
+    Send | Decide | MatchStarted | Deal | HandEnded | MatchEnded | Pause | Notice | Closed
+)
 
 _NOTICES = {
     messages.InvalidAction: "The server refused our move, or it came too late.",
@@ -97,6 +104,9 @@ class Session:
                 return [Send(Word.ROUND), *self._end_hand(message, match)]
             case messages.RoundResult, None:
                 return [Send(Word.WAIT)]
+            case messages.GameResult, _ if Word.CONFIRM_END_GAME in message.available_actions:
+                confirm = Send(Word.CONFIRM_END_GAME)
+                return [*self._take_result(message.game_result), Pause(), confirm]
             case messages.GameResult, _:
                 return [Send(Word.CONFIRM_END_GAME), *self._take_result(message.game_result)]
             case messages.Close, _:

@@ -19,7 +19,7 @@ from kuhnbot.server.knock_out import bracket
 from kuhnbot.server.listener import Server
 from kuhnbot.server.organiser import Organiser
 from kuhnbot.server.results import MatchRow
-from kuhnbot.server.standings import COLUMNS, as_json
+from kuhnbot.server.standings import COLUMNS, TEACHERS_COLUMNS, as_json
 from kuhnbot.server.table import DuelTable
 from kuhnbot.support.spreadsheets import as_csv
 
@@ -92,7 +92,8 @@ def contest(contest_id: str) -> str:
         contest=contest,
         address=Address(urlsplit(request.host_url).hostname or "HOST", hosted().address.port),
         standings=page,
-        present=dict(organiser.present),
+        present=organiser.ready,
+        bank=hosted().settings.bank,
         tables=_tables(lambda table: table.game.contest is contest),
         latest=store.latest(_LATEST, _NEWEST, contest),
         ranked=ranked,
@@ -106,10 +107,11 @@ def contest(contest_id: str) -> str:
 def download(form: str, contest_id: str | None = None) -> Response:
     server = hosted()
     everyone = organiser_of(contest_id).contest.entrants if contest_id else server.accounts.teams
-    records = as_json(server.store.standings[contest_id].rows(), list(everyone))
+    columns = TEACHERS_COLUMNS if g.is_teacher else COLUMNS
+    records = as_json(server.store.standings[contest_id].rows(), list(everyone), columns)
     if form == "json":
         return Response(json.dumps(records), mimetype="application/json")
-    return Response(as_csv([COLUMNS, *(r.values() for r in records)]), mimetype="text/csv")
+    return Response(as_csv([columns, *(r.values() for r in records)]), mimetype="text/csv")
 
 
 @public.get("/teams")

@@ -97,7 +97,7 @@ class HostedStrategy:
         factory = _factory(module, StrategyName(request["path"], request["options"]))
         rules = Rules(Deck.of(request["cards"]), request["bank"])
         self._player = StrategyPlayer(factory, Seating(**request["seating"] | {"rules": rules}))
-        self.start_match = self._player.start_match
+        self.prepare, self.start_match = self._player.prepare, self._player.start_match
 
     def deal(self, standing: tuple[int, int, int], probabilities: dict[str, float]) -> None:
         self._player.deal(_deal(standing), Reading(probabilities))
@@ -109,10 +109,10 @@ class HostedStrategy:
         self._player.end_hand(_hand_result(*hand))
         return self._player.state
 
-    def prepare(self, news: object) -> None:
+    def end_match(self, news: object) -> None:
         """A strategy is told nothing more."""
 
-    end_match = error = prepare
+    error = end_match
 
 
 @lru_cache(4096)

@@ -17,12 +17,17 @@ class StrategyPlayer(Player):
         self.policy = strategy.policy if type(strategy) is FixedStrategy else None
         asks_to_last = type(strategy).on_new_opponent is not Strategy.on_new_opponent
         self._lasts = seating.has_one_opponent or (seating.is_a_run and asks_to_last)
+        self._spares: list[Strategy] = []
+
+    def prepare(self, matches: int) -> None:
+        while not self._lasts and len(self._spares) < matches:
+            self._spares.append(self._factory())
 
     def start_match(self, game_id: str, rng: Random | None = None) -> None:
         is_same_opponent = self._has_played and self._seating.has_one_opponent
         self._has_played = True
         if not self._lasts:
-            self._strategy = self._factory()
+            self._strategy = self._spares.pop() if self._spares else self._factory()
         if not is_same_opponent:
             self._strategy.on_new_opponent()
         self._strategy.on_match_start(self._seating.rules)

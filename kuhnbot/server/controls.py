@@ -16,7 +16,7 @@ def actions_for(organiser: Organiser) -> list[str]:
     if isinstance(organiser, League):
         if state is ContestState.RUNNING:
             actions.append("finish")
-        elif state is ContestState.FINISHED and not organiser.is_played_out:
+        elif state is ContestState.FINISHED and (organiser.unplayed or organiser.has_room):
             actions.append("reopen")
     return actions if organiser.contest.is_over else [*actions, "cancel"]
 

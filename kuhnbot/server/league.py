@@ -8,7 +8,7 @@ from kuhnbot.server.organiser import Organiser
 from kuhnbot.server.referee import Referee
 from kuhnbot.server.results import Contest, ContestState, LeagueTable
 from kuhnbot.server.seats import RefusedError, RemoteSeat
-from kuhnbot.server.standings import as_json
+from kuhnbot.server.standings import TEACHERS_COLUMNS, as_json
 
 
 class League(Organiser):
@@ -18,8 +18,19 @@ class League(Organiser):
         self._playing: set[Account] = set()
 
     @property
-    def is_played_out(self) -> bool:
-        return all(self._is_done(*pair) for pair in combinations(self.awaited, 2))
+    def unplayed(self) -> int:
+        pairs, matches = combinations(self.awaited, 2), self.contest.plan.matches or 0
+        return sum(max(0, matches - self._standings.played(*pair)) for pair in pairs)
+
+    @property
+    def ready(self) -> list[Account]:
+        """A team that hung in its last match keeps its stream, but is as good as absent."""
+        seats = list(self.present.items())
+        return [team for team, seat in seats if not seat.has_stalled]
+
+    @property
+    def has_room(self) -> bool:
+        return len(self.contest.entrants) < self._capacity
 
     def start(self) -> None:
         self._wait(None)
@@ -35,18 +46,23 @@ class League(Organiser):
         """Matches that are still to play count for nobody."""
 
         def table() -> LeagueTable:
-            return LeagueTable(self.contest.id, as_json(self._standings.rows(), ()))
+            standings = as_json(self._standings.rows(), (), TEACHERS_COLUMNS)
+            return LeagueTable(self.contest.id, standings, self.unplayed)
 
+        for seat in list(self.present.values()):
+            if seat.inbox:
+                seat.refuse("The teacher has ended this league. This match counts for nobody.")
         self._end(ContestState.FINISHED, table)
 
     def reopen(self) -> None:
+        self._require_the_same_terms()
         self._free.clear()
         self._save(ContestState.RUNNING)
 
     def _join_late(self, seat: RemoteSeat) -> None:
         account, entrants = seat.account, self.contest.entrants
         if account not in entrants:
-            if len(entrants) >= self._capacity:
+            if not self.has_room:
                 raise RefusedError(f"The game {Refusal.STARTED}.")
             entrants.append(account)
             self._save(ContestState.RUNNING)
@@ -55,6 +71,10 @@ class League(Organiser):
             earlier.refuse("This team has joined again.")  # That stream is hung, or dead.
         if self._seat(seat) and account not in self._playing:
             self._offer(seat)
+
+    def _seat(self, seat: RemoteSeat) -> bool:
+        seat.may_pause = True
+        return super()._seat(seat)
 
     def _step_out(self, seat: RemoteSeat) -> None:
         if seat in self._free:
@@ -102,7 +122,8 @@ class League(Organiser):
         self._wait(None)
         if self._playing:
             return
-        if self.is_played_out:
+        expects_latecomers = self.contest.plan.players and self.has_room
+        if not (self.unplayed or expects_latecomers):
             self.finish()
         elif self.present:
             self._wait(self.finish)

@@ -13,6 +13,7 @@ from kuhnbot.server.referee import Referee
 from kuhnbot.server.results import Contest, ContestState, Outcome
 from kuhnbot.server.seats import RemoteSeat
 from kuhnbot.server.table import Game
+from kuhnbot.support.errors import InputError, quoted
 
 
 class Organiser:
@@ -27,6 +28,8 @@ class Organiser:
         self._rng = referee.fork()
         self._tasks: set[asyncio.Task[None]] = set()
         self._timer: asyncio.TimerHandle | None = None
+        if not contest.is_over:
+            self._require_the_same_terms()
 
     def join(self, seat: RemoteSeat) -> None:
         if self.contest.state is not ContestState.OPEN:
@@ -43,6 +46,10 @@ class Organiser:
         return [team for team in self.contest.entrants if team.token and not team.is_disabled]
 
     @property
+    def ready(self) -> list[Account]:
+        return list(self.present)
+
+    @property
     def can_start(self) -> bool:
         return self.contest.state is ContestState.OPEN and len(self.present) > 1
 
@@ -57,6 +64,18 @@ class Organiser:
 
     def _join_late(self, seat: RemoteSeat) -> None:
         raise NotImplementedError
+
+    def _require_the_same_terms(self) -> None:
+        """A restart with other flags must not change a contest half-way."""
+        contest, settings = self.contest, self._referee.settings
+        bots = {team.name.rpartition(" bot ")[0] for team in contest.entrants if not team.token}
+        banks = {str(self._referee.store.banks.get(contest.id, settings.bank))}
+        for flag, used, given in (("--bot", bots, settings.bot), ("--bank", banks, settings.bank)):
+            if used - {str(given)}:
+                raise InputError(
+                    f"{quoted(contest.title)} was started with {flag} {min(used)}, and is not "
+                    "finished. Serve with that flag to go on with it, or to cancel it."
+                )
 
     def _seat(self, seat: RemoteSeat) -> bool:
         if seat.account in self.present:

@@ -2,12 +2,12 @@
 
 import asyncio
 from collections import defaultdict
-from pathlib import Path
 
 from kuhnbot.protocol.wire import RENAMED
 from kuhnbot.server.accounts import Account, Accounts, name_key
+from kuhnbot.server.handout import Handout
 from kuhnbot.server.referee import Referee
-from kuhnbot.server.roster import Roster, check_handout
+from kuhnbot.server.roster import Roster
 from kuhnbot.support.errors import KuhnbotError
 
 
@@ -15,19 +15,19 @@ class Registrar:
     """Made before the event loop starts, and then used only on it."""
 
     def __init__(self, accounts: Accounts, referee: Referee, roster: Roster | None) -> None:
-        self._accounts, self._referee, self._roster = accounts, referee, roster
+        self._accounts, self._referee = accounts, referee
         self._limits, store = referee.settings.limits, referee.store
         self._renaming: dict[Account, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._vacated: set[str] = set()
         self._writing = asyncio.Lock()
         self._next_write: asyncio.Task[bool] | None = None
         self._has_failed = False
-        self.handout: Path | None = None
+        self.handout: Handout | None = None
         accounts.bot_kinds.add(name_key(referee.settings.bot))
         if roster and store.path:
-            self.handout = store.path.with_name(f"{store.path.stem}-tokens.csv")
-            check_handout(self.handout)
-            self._enrolled = roster.enrol(accounts)
+            self.handout = Handout(store.path.with_name(f"{store.path.stem}-tokens.csv"), roster)
+            self._enrolled = roster.enrol(accounts, referee.announce)
+        self._handed_out: list[str | None] = []
         store.database.write_now(store.saving_players(accounts.by_id.values()))
         if roster:
             self._write_files()
@@ -79,5 +79,6 @@ class Registrar:
 
     def _write_files(self) -> None:
         self._accounts.save_tokens()
-        if self._roster and self.handout:
-            self._roster.hand_out(self.handout, self._enrolled)
+        if self.handout and (tokens := [t.token for t in self._enrolled]) != self._handed_out:
+            self.handout.write(self._enrolled)
+            self._handed_out = tokens

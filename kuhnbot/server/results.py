@@ -108,6 +108,7 @@ class Bracket:
 class LeagueTable:
     game_id: str
     standings: list[dict[str, Any]]
+    unplayed: int
 
 
 Outcome: TypeAlias = Duel | Bracket | LeagueTable

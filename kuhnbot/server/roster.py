@@ -1,27 +1,26 @@
-"""A teacher's list of teams, and the copy with tokens that is handed out."""
+"""A teacher's list of teams."""
 
 import csv
 import io
-import os
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from kuhnbot.server.accounts import Account, Accounts, name_key
 from kuhnbot.server.settings import ServerLimits
 from kuhnbot.support.errors import InputError, quoted
-from kuhnbot.support.files import MIB, read_bytes, read_text, replacing
-from kuhnbot.support.spreadsheets import as_csv
+from kuhnbot.support.files import MIB, read_text
 
 LARGEST = MIB
 _MOST_TEAMS, _MOST_COLUMNS = 10_000, 100
 _ROWS_THAT_MAY_BE_THE_HEADER = 10
 _NAME_TITLES = ("name", "teamname", "team")
-_TOKEN_TITLE = "token"
+TOKEN_TITLE = "token"
 _EXCELS_HINT = re.compile(r"\Asep=.(?=[\r\n])", re.IGNORECASE)
 
 
@@ -33,8 +32,8 @@ class _Header(NamedTuple):
 
     @property
     def merit(self) -> tuple[int, ...]:
-        """A title such as "Team" can pass for a header, but the real one has more columns."""
-        return sum(map(bool, self.cells)), len(self.cells), -_NAME_TITLES.index(self.name_title)
+        """A title or a team that is called "Team" can pass for a header."""
+        return -_NAME_TITLES.index(self.name_title), sum(map(bool, self.cells)), len(self.cells)
 
 
 @dataclass(frozen=True)
@@ -52,44 +51,53 @@ class Roster:
             raise InputError(f"{path} has no column headed 'name'. Add one, and save it as CSV.")
         return _parse(path, text, max(headers, key=lambda header: header.merit))
 
-    def enrol(self, accounts: Accounts) -> list[Account]:
+    def enrol(self, accounts: Accounts, warn: Callable[[str], None]) -> list[Account]:
         """Each row's team. It is new unless an earlier roster or a tokens file had its name."""
-        names = [row[self.name_column] for row in self.rows]
-        listed = set(map(name_key, names))
+        listed = {name_key(row[self.name_column]) for row in self.rows}
         by_name = {name_key(team.name): team for team in reversed(accounts.teams)}
         enrolled = {name_key(t.roster_name): t for t in accounts.teams if t.roster_name}
+        dropped = [team for key, team in enrolled.items() if key not in listed]
         teams = []
-        for name, row in zip(names, self.rows, strict=True):
-            if (team := enrolled.get(name_key(name))) is None:
-                team = by_name.get(name_key(name))
-                if team and team.roster_name and name_key(team.roster_name) in listed:
-                    accounts.rename(team, team.roster_name)  # It took a latecomer's name.
+        for row in self.rows:
+            name, details = row[self.name_column], self._details(row)
+            team = enrolled.get(name_key(name)) or by_name.get(name_key(name))
+            if team and team.roster_name and name_key(team.roster_name) != name_key(name):
+                if team not in dropped:
+                    accounts.rename(team, _free_name(team.roster_name, accounts, listed))
+                    warn(f"{quoted(team.name)} had renamed itself {quoted(name)}, a new team.")
                     team = None
-                elif team is None and accounts.is_taken(name):
-                    raise InputError(f"{self.path}: {quoted(name)} is the name of a bot.")
-            team = team or accounts.add(name)
-            team.roster_name = name
-            team.details = dict(zip(self.header, row, strict=True))
-            del team.details[self.header[self.name_column]]
-            teams.append(team)
+                elif team.details != details:  # It may be other people, who must not get its token.
+                    raise InputError(
+                        f"{self.path}: {quoted(team.roster_name)} has renamed itself "
+                        f"{quoted(name)}. List it by its old name, whether or not this row is new."
+                    )
+            elif team is None and accounts.is_a_bots(name):
+                raise InputError(f"{self.path}: {quoted(name)} is the name of a bot.")
+            teams.append(team := team or accounts.add(name))
+            team.roster_name, team.details = name, details
+        if gone := [t.roster_name for t in dropped if not (t.is_disabled or t in teams)]:
+            names = ", ".join(map(quoted, gone[:5])) + " and more" * (len(gone) > 5)
+            warn(f"{self.path} no longer lists {names}. A token works until you disable its team.")
+        if len(titles := [t for t in _NAME_TITLES if t in _titles(self.header)]) > 1:
+            warn(f"{self.path}: each row is a team, named by '{titles[0]}' and not '{titles[1]}'.")
         return teams
 
-    def hand_out(self, path: Path, teams: list[Account]) -> None:
-        """Write the roster with one more column."""
-        rows = [[*row, team.token] for row, team in zip(self.rows, teams, strict=True)]
-        content = as_csv([[*self.header, _TOKEN_TITLE], *rows], self.delimiter)
-        if not (os.path.exists(path) and read_bytes(path) == content):  # Excel may have it open.
-            with replacing(path) as draft:
-                draft.touch(mode=0o600)
-                draft.write_bytes(content)
+    def _details(self, row: list[str]) -> dict[str, str]:
+        details: dict[str, list[str]] = defaultdict(list)
+        for column, (title, cell) in enumerate(zip(self.header, row, strict=True)):
+            if column != self.name_column:
+                details[title] += filter(None, [cell])  # Several may be headed "Member".
+        return {title: ", ".join(cells) for title, cells in details.items()}
 
 
-def check_handout(path: Path) -> None:
-    """Refuse to replace a file that is not an earlier list of tokens."""
-    if os.path.exists(path) and (text := read_text(path).strip()):
-        titles = re.split(r"[,;\t\r\n]", text[:100_000].replace('"', ""))
-        if _TOKEN_TITLE not in titles:
-            raise InputError(f"{path} is in the way of the list of tokens. Move or rename it.")
+def _free_name(name: str, accounts: Accounts, listed: set[str]) -> str:
+    """Another team may have taken its old name meanwhile."""
+    others = (f"{name[:100]} {number}" for number in count(2))
+    return next(
+        other
+        for other in chain([name], (other for other in others if name_key(other) not in listed))
+        if not accounts.is_taken(other)
+    )
 
 
 def _rows(text: str, delimiter: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
@@ -112,7 +120,7 @@ def _possible_headers(text: str) -> Iterator[_Header]:
 
 def _parse(path: Path, text: str, header: _Header) -> Roster:
     titles, body, line = _titles(header.cells), [], 0
-    if _TOKEN_TITLE in titles:
+    if TOKEN_TITLE in titles:
         raise InputError(f"{path} has a 'token' column, which kuhnbot adds itself. Remove it.")
     if titles.count(header.name_title) > 1:
         raise InputError(f"{path} has two columns headed '{header.name_title}'. Rename one.")

@@ -65,6 +65,10 @@ class AbsentSeat(Seat):
 class RemoteSeat(Seat):
     """A player at the far end of a stream."""
 
+    may_pause = False
+    """Its next match waits until it confirms the last, however long that takes."""
+    has_stalled = False
+
     def __init__(self, account: Account, limits: ServerLimits) -> None:
         super().__init__(account)
         self.outbox: asyncio.Queue[Message] = asyncio.Queue()
@@ -104,7 +108,9 @@ class RemoteSeat(Seat):
             news = messages.OpponentInvalidAction if is_illegal else messages.OpponentDisconnected
             event = news if result is Result.WIN else messages.InvalidAction
             self.send(Message(event=event, available_actions=[Word.WAIT]))
-        self.send(Message(event=messages.GameResult, game_result=result))
+        self.has_stalled = forfeit is Forfeit.STALLED and result is Result.DEFEAT
+        offer = [Word.CONFIRM_END_GAME] if self.may_pause else []
+        self.send(Message(event=messages.GameResult, game_result=result, available_actions=offer))
 
     async def settle(self) -> None:
         await self._confirmed.wait()
@@ -117,7 +123,7 @@ class RemoteSeat(Seat):
         self.outbox.put_nowait(message)
 
     def hear(self, action: str) -> None:
-        self._unanswered += 1
+        self._unanswered, self.has_stalled = self._unanswered + 1, False
         if self._unanswered > self._most_unanswered:
             self.refuse(f"Too many messages: over {self._most_unanswered} that needed no answer.")
         elif action == Word.CONFIRM_END_GAME and self.inbox is None:

@@ -1,7 +1,7 @@
 """Who beat whom, kept up to date so that no page has to count the stored matches."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -11,8 +11,9 @@ from kuhnbot.support.ranking import Scoreboard
 
 COLUMNS = (
     *("place", "name", "matches", "wins", "losses", "forfeits", "opponents"),
-    *("rating", "low", "high", "ahead_of_next"),
+    *("rating", "low", "high", "ahead_of_next", "id"),
 )
+TEACHERS_COLUMNS = (*COLUMNS, "roster_name")
 
 
 class StandingsRow(NamedTuple):
@@ -28,7 +29,9 @@ class StandingsRow(NamedTuple):
     """Of the next place, by more than chance explains."""
 
 
-def as_json(rows: Iterable[StandingsRow], everyone: Iterable[Account]) -> list[dict[str, Any]]:
+def as_json(
+    rows: Iterable[StandingsRow], everyone: Iterable[Account], columns: Sequence[str]
+) -> list[dict[str, Any]]:
     """Those of `everyone` who have not played come last, with no place and no rating."""
     values: dict[Account, tuple[object, ...]] = {}
     for place, player, wins, losses, forfeits, opponents, rating, is_ahead in rows:
@@ -36,7 +39,8 @@ def as_json(rows: Iterable[StandingsRow], everyone: Iterable[Account]) -> list[d
         values[player] = place, player.shown_name, *counts, *(round(r, 4) for r in rating), is_ahead
     for player in everyone:
         values.setdefault(player, (None, player.shown_name, *[0] * 5, None, None, None, False))
-    return [dict(zip(COLUMNS, row, strict=True)) for row in values.values()]
+    rows_in_full = ((*row, player.id, player.roster_name) for player, row in values.items())
+    return [dict(zip(columns, row, strict=False)) for row in rows_in_full]
 
 
 class Standings:

@@ -42,6 +42,8 @@ class Store:
         self.contests: dict[str, Contest] = {}
         self.standings: dict[str | None, Standings] = {None: Standings()}
         """For each contest's id. Under None are those of all matches between teams."""
+        self.banks: dict[str | None, int] = {}
+        """The starting bank of each contest that had a match before this server started."""
         self._last_match = 0
         try:
             self._load()
@@ -147,14 +149,15 @@ class Store:
         for row in self._rows("contests", "ORDER BY rowid"):
             self.contests[row[0]] = self._contest(*row)
             self.standings[row[0]] = Standings()
-        for contest, winner, loser, *counts in self.database.read(
-            "SELECT contest, winner, loser, count(*), count(forfeit) FROM matches"
+        for contest, winner, loser, bank, *counts in self.database.read(
+            "SELECT contest, winner, loser, bank, count(*), count(forfeit) FROM matches"
             " NOT INDEXED GROUP BY contest, winner, loser"
         ):
             is_known = winner in self.players and loser in self.players
             if not is_known or winner == loser or contest not in self.standings:
                 raise self.damaged("a match names a player or a contest that is not there")
             self._count(contest, winner, loser, *counts)
+            self.banks[contest] = bank
         # Hands count too, so that those of a match that was deleted never join a new one.
         last = [*self._rows("hands", "ORDER BY match DESC LIMIT 1"), *self.latest(1, 2**63 - 1)]
         self._last_match = max((row[0] for row in last), default=0)

@@ -35,7 +35,7 @@ class ServerView:
             if not team.roster_name:  # A class may be looking at this screen.
                 output.say(f"Test player token: {team.token}")
         if handout := server.registrar.handout:
-            output.say(f"The tokens to hand out are in {handout}.")
+            output.say(f"The tokens to hand out are in {handout.path}.")
         for contest in list(server.store.contests.values()):
             if not contest.is_over:
                 self._show_contest(contest)
@@ -50,7 +50,7 @@ class ServerView:
                 "tournament_id": server.tournament_id,
                 "web": links and links.public,
                 "teacher": links and links.teacher,
-                "handout": handout and str(handout),
+                "handout": handout and str(handout.path),
             }
         )
 
@@ -76,7 +76,7 @@ class ServerView:
         self._output.say(f"{'League' if plan.matches else 'Tournament'} id: {contest.id}")
         about = f"It has {plan.players} seats." if plan.players else "It is open."
         if contest.state is ContestState.RUNNING:
-            about = f"It goes on when its {count_of(len(contest.entrants), 'player')} are back."
+            about = f"It goes on as its teams come back, and waits {plan.wait:g} s for the absent."
         self._output.say(f"{about} Join with --cards {len(plan.deck)} and --play ID.")
 
     def _show_bracket(self, bracket: Bracket) -> None:
@@ -97,3 +97,6 @@ class ServerView:
         ]
         header = "Place", "Team", "Won", "Lost", "Forfeited", "Rating", "Clearly ahead of the next"
         self._output.table(header, rows, left=2)
+        if league.unplayed:
+            unplayed = count_of(league.unplayed, "match", "matches")
+            warn(f"The league ended with {unplayed} unplayed. The teacher's pages can reopen it.")
