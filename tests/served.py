@@ -37,6 +37,7 @@ class Client:
         for message in self.call:
             self.received.append(message)
             name, offered = messages.Event.Name(message.event), message.available_actions
+            assert not (message.game_result and offered), "The stock client would miss the result."
             if name == event:
                 return message
             answers = {

@@ -47,7 +47,7 @@ class MatchEnded:
 
 @dataclass(frozen=True)
 class Pause:
-    """A league offers the confirmation as an action, and no clock runs until it is sent."""
+    """A league's results carry its id, and there no clock runs until we confirm one."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class Session:
                 return [Send(Word.ROUND), *self._end_hand(message, match)]
             case messages.RoundResult, None:
                 return [Send(Word.WAIT)]
-            case messages.GameResult, _ if Word.CONFIRM_END_GAME in message.available_actions:
+            case messages.GameResult, _ if message.coordinator_id:
                 confirm = Send(Word.CONFIRM_END_GAME)
                 return [*self._take_result(message.game_result), Pause(), confirm]
             case messages.GameResult, _:

@@ -73,7 +73,7 @@ class League(Organiser):
             self._offer(seat)
 
     def _seat(self, seat: RemoteSeat) -> bool:
-        seat.may_pause = True
+        seat.league_id = self.contest.id
         return super()._seat(seat)
 
     def _step_out(self, seat: RemoteSeat) -> None:

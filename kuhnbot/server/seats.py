@@ -65,8 +65,8 @@ class AbsentSeat(Seat):
 class RemoteSeat(Seat):
     """A player at the far end of a stream."""
 
-    may_pause = False
-    """Its next match waits until it confirms the last, however long that takes."""
+    league_id: str | None = None
+    """Sent with each result, to say that the next match waits until this one is confirmed."""
     has_stalled = False
 
     def __init__(self, account: Account, limits: ServerLimits) -> None:
@@ -109,8 +109,8 @@ class RemoteSeat(Seat):
             event = news if result is Result.WIN else messages.InvalidAction
             self.send(Message(event=event, available_actions=[Word.WAIT]))
         self.has_stalled = forfeit is Forfeit.STALLED and result is Result.DEFEAT
-        offer = [Word.CONFIRM_END_GAME] if self.may_pause else []
-        self.send(Message(event=messages.GameResult, game_result=result, available_actions=offer))
+        league = self.league_id
+        self.send(Message(event=messages.GameResult, game_result=result, coordinator_id=league))
 
     async def settle(self) -> None:
         await self._confirmed.wait()
