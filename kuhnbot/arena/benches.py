@@ -10,12 +10,12 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 from kuhnbot.arena.simulation import Trace, play
+from kuhnbot.players.child_process import ChildProcess
 from kuhnbot.players.dealer import Conditions
 from kuhnbot.players.faults import Tally
 from kuhnbot.players.guard import Guard
 from kuhnbot.players.opening import open_player
 from kuhnbot.players.player import Seating
-from kuhnbot.support.child_process import ChildProcess
 from kuhnbot.support.errors import KuhnbotError
 
 _log = logging.getLogger("kuhnbot")

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from kuhnbot.support.child_process import ChildProcess
+from kuhnbot.players.child_process import ChildProcess
 from kuhnbot.support.errors import InputError
 
 _log = logging.getLogger(__name__)

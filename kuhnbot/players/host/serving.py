@@ -12,6 +12,7 @@ from typing import Any
 
 from .failures import IN_DEBUGGER, Loaded, fault_of, load_failure
 from .loading import holds_an_agent, import_file, provide_client_state
+from .waiting import Waiter
 
 
 class _ForgivingOutput:
@@ -45,6 +46,7 @@ class _Host:
         sys.addaudithook(self._notice_debugger)
 
     def run(self) -> None:
+        waiter = Waiter(self._requests)
         while batch := pickle.loads(self._requests.recv_bytes()):
             if self._was_debugged and sys.gettrace():  # It has breakpoints left.
                 self._send(IN_DEBUGGER)
@@ -59,6 +61,7 @@ class _Host:
                     self._send((answers, faults))
                     return
             self._send((answers, faults))
+            waiter.stay_awake()
 
     def _send(self, message: object) -> None:
         self._replies.send_bytes(pickle.dumps(message, 4))

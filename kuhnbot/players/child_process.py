@@ -9,6 +9,7 @@ from contextlib import suppress
 from multiprocessing import Pipe
 from typing import Any
 
+from kuhnbot.players.host.waiting import Waiter
 from kuhnbot.support.errors import InputError, reason
 
 _PICKLE_PROTOCOL = 4  # Python 3.8 reads it.
@@ -33,9 +34,6 @@ if sys.platform == "win32":
         # In a group of its own, it does not get our Ctrl-C.
         return {"startupinfo": inherited, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
 
-    def _waiter(pipe: Any) -> Callable[[float], object]:
-        return pipe.poll  # type: ignore[no-any-return]
-
     def _tie(process: subprocess.Popen[bytes]) -> Callable[[], object]:
         """Windows ends a job's processes when its last handle closes, as ours does at any exit."""
         kernel = ctypes.WinDLL("kernel32")
@@ -48,17 +46,10 @@ if sys.platform == "win32":
         return lambda: kernel.CloseHandle(job)
 
 else:
-    import select
 
     def _sharing(handles: list[int]) -> dict[str, Any]:
         # In a session of its own it does not get our Ctrl-C, and a debugger can still read keys.
         return {"pass_fds": handles, "start_new_session": True}
-
-    def _waiter(pipe: Any) -> Callable[[float], object]:
-        """`pipe.poll` builds a selector for each call, which takes longer than a move does."""
-        poller = select.poll()
-        poller.register(pipe, select.POLLIN)
-        return lambda seconds: poller.poll(1000 * seconds)
 
     def _tie(process: subprocess.Popen[bytes]) -> Callable[[], object]:
         """A shell ends the process group when its input closes, as it does at any exit of ours.
@@ -91,14 +82,14 @@ class ChildProcess:
         except OSError as error:
             raise InputError(f"Cannot start {python}: {reason(error)}.") from error
         self._end_family = [_tie(self._process)]
-        self._wait = _waiter(self._replies)
+        self._waiter = Waiter(self._replies)
 
     def send(self, message: object) -> None:
         self._requests.send_bytes(pickle.dumps(message, _PICKLE_PROTOCOL))
 
     def receive(self, seconds: float) -> Any:
         """The next message, or None if none comes in time. EOFError means that it has ended."""
-        if self._wait(seconds):
+        if self._waiter.stay_awake() or self._waiter.wait(seconds):
             return pickle.loads(self._replies.recv_bytes())
         if self._process.poll() is not None:  # A child of its own may keep the pipe open.
             raise EOFError
