@@ -8,7 +8,8 @@ def test_a_message_is_noticed_and_left_to_be_read():
     waiter = Waiter(ours)
     assert not waiter.wait(0)
     theirs.send("move")
-    assert waiter.stay_awake() and waiter.wait(0)
+    assert waiter.stay_awake()
+    assert waiter.wait(0)
     assert ours.recv() == "move"
 
 
