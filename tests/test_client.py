@@ -301,7 +301,11 @@ def test_a_failing_reader_leaves_the_card_unknown(play, monkeypatch):
     "image", [b"", bytes(1000), bytes(range(100)), b"\xff" * 1024, bytes(5_000_000)], ids=len
 )
 def test_an_empty_odd_or_blank_image_is_an_unknown_card(play, image):
-    ran = play([START, deal(card_image=image), FACING_BET, WON_TWO, WIN, CLOSE])
+    # Wine can cut a large write short, which aborts a gRPC sender. The client still gets it whole.
+    def compress(context):
+        context.set_compression(grpc.Compression.Gzip)
+
+    ran = play([compress, START, deal(card_image=image), FACING_BET, WON_TWO, WIN, CLOSE])
     assert len(ran.server.moves) == 1
     assert log_entries("hand")[0]["reading"] is None
 
