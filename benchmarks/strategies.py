@@ -26,7 +26,6 @@ STRATEGIES = (
     "match-nash",
     "adaptive",
     "adaptive:risk=0.1",
-    "adaptive:risk=0.5",
 )
 STRANGERS = 60
 
