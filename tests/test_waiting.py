@@ -1,5 +1,8 @@
 from multiprocessing import Pipe
 
+import pytest
+
+from kuhnbot.players.child_process import ChildProcess
 from kuhnbot.players.host.waiting import Waiter
 
 
@@ -20,3 +23,15 @@ def test_a_slow_bot_is_seldom_watched_for():
         waiter.wait = lambda seconds, message=message: watched.add(message)
         assert not waiter.stay_awake()
     assert 0 < len(watched) <= 10
+
+
+def test_a_last_message_that_comes_just_after_a_wait_is_not_lost(monkeypatch):
+    child = ChildProcess("serve = lambda requests, replies: replies.send('last words')")
+    child._process.wait()
+    wait = child._waiter.wait
+    monkeypatch.setattr(child._waiter, "stay_awake", lambda: False)
+    monkeypatch.setattr(child._waiter, "wait", lambda seconds: seconds == 0 and wait(0))
+    assert child.receive(1) == "last words"
+    with pytest.raises((EOFError, OSError)):
+        child.receive(1)
+    child.end()

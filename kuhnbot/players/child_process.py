@@ -89,11 +89,12 @@ class ChildProcess:
 
     def receive(self, seconds: float) -> Any:
         """The next message, or None if none comes in time. EOFError means that it has ended."""
-        if self._waiter.stay_awake() or self._waiter.wait(seconds):
-            return pickle.loads(self._replies.recv_bytes())
-        if self._process.poll() is not None:  # A child of its own may keep the pipe open.
-            raise EOFError
-        return None
+        if not (self._waiter.stay_awake() or self._waiter.wait(seconds)):
+            if self._process.poll() is None:  # A child of its own may keep the pipe open.
+                return None
+            if not self._waiter.wait(0):  # It may have answered and ended since the wait.
+                raise EOFError
+        return pickle.loads(self._replies.recv_bytes())
 
     def end(self, gently: bool = True) -> int:
         """Return its exit code. `gently` sends None first, and gives it a moment to finish."""
