@@ -86,7 +86,7 @@ class RemoteBench:
         self.pending[self._thread.submit(self._ask, batch)] = batch
 
     def close(self) -> None:
-        self._child.end(gently=not self.pending and self._ready.done())
+        self._child.end()
         self._thread.shutdown(cancel_futures=True)
 
     def _ask(self, request: object) -> Any:

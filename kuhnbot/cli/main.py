@@ -26,6 +26,7 @@ from kuhnbot.cli.display.log_lines import show_log, verbose
 from kuhnbot.cli.display.output import note, report_error
 from kuhnbot.protocol.secrecy import without_tokens
 from kuhnbot.support.errors import InputError, KuhnbotError
+from kuhnbot.support.extras import without_notebook_plots
 from kuhnbot.support.streams import open_missing_streams
 
 
@@ -36,6 +37,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # gRPC reads this on import, and otherwise logs what we already report in plain words.
         os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+        os.environ.update(without_notebook_plots(os.environ))
         open_missing_streams()
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from multiprocessing import Pipe
+from threading import Thread
 from typing import Any
 
 from kuhnbot.players.host.waiting import Waiter
@@ -65,6 +66,13 @@ else:
         ).communicate
 
 
+def describe_ending(exit_code: int | None) -> str:
+    """Words for a process whose pipe has closed, given what `ChildProcess.end` returned."""
+    return (
+        "closed its pipe, and was stopped" if exit_code is None else f"ended with code {exit_code}"
+    )
+
+
 class ChildProcess:
     """`code` must import a function `serve(requests, replies)`. It prints to standard error."""
 
@@ -96,14 +104,36 @@ class ChildProcess:
                 raise EOFError
         return pickle.loads(self._replies.recv_bytes())
 
-    def end(self, gently: bool = True) -> int:
-        """Return its exit code. `gently` sends None first, and gives it a moment to finish."""
-        if gently:
-            with suppress(OSError):
-                self._requests.send_bytes(pickle.dumps(None, _PICKLE_PROTOCOL))
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(_SECONDS_TO_EXIT)
-        with suppress(IndexError):  # Two threads may get here, and it must happen once.
-            self._end_family.pop()()
-        self._process.kill()
-        return self._process.wait()
+    def memory(self) -> int:
+        """The bytes of memory that the process and its own children use."""
+        import psutil
+
+        with suppress(psutil.Error):  # It may have ended.
+            process = psutil.Process(self._process.pid)
+            family = [process, *process.children(recursive=True)]
+            return sum(member.memory_info().rss for member in family)
+        return 0
+
+    def end(self, seconds: float = _SECONDS_TO_EXIT, last_message: object = None) -> int | None:
+        """Ask the process to end, and kill it if it is still there after `seconds`.
+
+        Returns its exit code, or None if it had to be killed.
+        """
+        try:
+            if seconds and self._process.poll() is None:
+                # A process that is stuck does not read, and a write to it may block.
+                Thread(target=self._say_goodbye, args=(last_message,), daemon=True).start()
+                with suppress(subprocess.TimeoutExpired):
+                    self._process.wait(seconds)
+            return self._process.poll()
+        finally:  # A second Ctrl-C ends the wait, and must still end the process.
+            with suppress(IndexError):  # Two threads may get here, and it must happen once.
+                self._end_family.pop()()
+            self._process.kill()
+            self._process.wait()
+
+    def _say_goodbye(self, last_message: object) -> None:
+        with suppress(OSError):
+            if last_message:
+                self.send(last_message)
+            self._requests.send_bytes(pickle.dumps(None, _PICKLE_PROTOCOL))

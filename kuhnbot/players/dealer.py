@@ -1,13 +1,17 @@
 """Hand a simulated player its card: as a rank, or as an image where it has to read one."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, cached_property, lru_cache
 from random import Random
+from typing import TYPE_CHECKING
 
 from kuhnbot.game import Rules, Standing
 from kuhnbot.players.guard import Guard
 from kuhnbot.players.player import Deal
 from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_ROTATION
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,8 @@ class Conditions:
     noise: float | None = None
     rotation: float | None = None
     model: str | None = None
+    betting_only: bool = False
+    """Course agents are told their true rank by `model.identify`, and do not sleep."""
 
     @property
     def uses_images(self) -> bool:
@@ -29,26 +35,45 @@ def _revealed(standing: Standing, rank: str) -> Deal:
     return Deal(standing, None, rank)
 
 
+@cache
+def _clean_image(rank: str) -> bytes:
+    from kuhnbot.cards.render import SERVER_FONTS, YEARS, upright_letter
+
+    return upright_letter(rank, SERVER_FONTS[0], YEARS[-1]).tobytes()
+
+
 class Dealer:
     """Starts one player's match, and deals to that player."""
 
     def __init__(self, guard: Guard, conditions: Conditions, game_id: str, rng: Random) -> None:
-        self._guard, self._images = guard, None
-        if guard.player.reads_images or conditions.uses_images:
-            from numpy.random import default_rng
-
-            noise, rotation = conditions.noise, conditions.rotation
-            self._images = (
-                DEFAULT_NOISE if noise is None else noise,
-                DEFAULT_ROTATION if rotation is None else rotation,
-                default_rng(rng.getrandbits(64)),
-            )
+        self._guard, self._conditions = guard, conditions
+        self._deals_images = guard.player.reads_images or conditions.uses_images
+        self._image_seed = rng.getrandbits(64) if self._deals_images else 0
         guard.start_match(game_id, rng)
 
     def deal(self, standing: Standing, rank: str) -> None:
-        if self._images is None:
-            self._guard.deal(_revealed(standing, rank))
-            return
+        guard = self._guard
+        if not self._deals_images:
+            guard.deal(_revealed(standing, rank))
+        elif guard.seating.betting_only and guard.player.reads_through_model:
+            # Its answer does not depend on the image, so drawing a new one would only cost time.
+            guard.deal(Deal(standing, _clean_image(rank), rank))
+        else:
+            told_rank = rank if guard.seating.betting_only else None
+            guard.deal(Deal(standing, self._new_image(rank), told_rank))
+            if standing.seat == 1:
+                guard.player.send_ahead()  # It reads its card while the first player does.
+
+    def _new_image(self, rank: str) -> bytes:
         from kuhnbot.cards.render import draw_card
 
-        self._guard.deal(Deal(standing, draw_card(rank, *self._images).tobytes()))
+        noise, rotation = self._conditions.noise, self._conditions.rotation
+        noise = DEFAULT_NOISE if noise is None else noise
+        rotation = DEFAULT_ROTATION if rotation is None else rotation
+        return draw_card(rank, noise, rotation, self._image_rng).tobytes()
+
+    @cached_property
+    def _image_rng(self) -> "Generator":
+        from numpy.random import default_rng
+
+        return default_rng(self._image_seed)

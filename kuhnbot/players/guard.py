@@ -107,7 +107,7 @@ class Guard:
         """Risk no chips, except to call with the highest card, or when a fold loses the match."""
         if not spot.facing_a_bet:
             return spot.passive
-        if self._deal.image and self.player.reads_images:
+        if self._deal.image and self.player.reads_images and not self._deal.rank:
             self._read()
         rank = self._deal.rank or (self._reading and self._reading.rank)
         calls = rank == self._deck.highest or self._deal.standing.bank == 1

@@ -30,6 +30,8 @@ class Seating:
     has_one_opponent: bool = False
     seed: int | None = 0
     """For `random` and `numpy.random` in a user's bot."""
+    betting_only: bool = False
+    """A course agent's `identify` answers with the true rank, and its sleeps are skipped."""
 
 
 class Deal(NamedTuple):
@@ -39,7 +41,7 @@ class Deal(NamedTuple):
     image: bytes | None = None
     """32 x 32 grey pixels, row by row."""
     rank: str | None = None
-    """Given only where the table reveals cards."""
+    """Given only where the table reveals cards, or where only the betting is judged."""
 
 
 class LeaveMatch(BaseException):
@@ -56,6 +58,8 @@ class Player:
     """Set if it always plays this policy, so that its figures can be exact."""
     reading: Reading | None = None
     """What its own reader made of this hand's image."""
+    reads_through_model = False
+    """It is a course agent, and has been seen to read a card with its `model.identify`."""
     state: Mapping[str, Any] = {}
     """What is worth logging about the last hand."""
     on_fault: OnFault
@@ -81,8 +85,15 @@ class Player:
 
     def error(self, message: str) -> None: ...
 
+    def send_ahead(self) -> None:
+        """Let it start on what it was told, without waiting for it."""
+
     def catch_up(self, seconds: float | None) -> None:
         """Wait at most this long until it has taken in all that it was told."""
 
+    def memory(self) -> int:
+        """The bytes of memory that it uses outside kuhnbot's own process."""
+        return 0
+
     def close(self) -> None:
-        """This alone may come from another thread."""
+        """Let it save its work, and end it. This alone may be called from another thread."""

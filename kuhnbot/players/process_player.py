@@ -5,7 +5,9 @@ the bot is then reading whenever we write, so a stuck bot never blocks us.
 """
 
 import logging
+import os
 import sys
+from contextlib import suppress
 from dataclasses import asdict
 from functools import lru_cache
 from math import inf
@@ -14,11 +16,13 @@ from random import Random
 from time import monotonic
 from typing import Any
 
-from kuhnbot.game import SPOTS, HandResult, Move, Reading, Result, Spot
+from kuhnbot.game import RANKS, SPOTS, HandResult, Move, Reading, Result, Spot
+from kuhnbot.players.child_process import describe_ending
 from kuhnbot.players.faults import Fault, FaultKind
 from kuhnbot.players.host.failures import IN_DEBUGGER, Loaded
-from kuhnbot.players.host_process import HostProcess, take_python
+from kuhnbot.players.host_process import HostProcess
 from kuhnbot.players.player import Deal, Player, Seating
+from kuhnbot.players.pythons import take_python
 from kuhnbot.protocol.wire import OFFERS
 from kuhnbot.strategies.syntax import StrategyName
 from kuhnbot.support.errors import InputError
@@ -28,10 +32,13 @@ _log = logging.getLogger(__name__)
 
 SECONDS_UNTIL_STUCK = 10.0
 SECONDS_TO_LOAD = 120.0
+_SECONDS_FOR_AN_INTERRUPTED_MOVE = 1.0
 _TICK = 0.1
 _SECONDS_OF_NOTE = 0.001
 
 _TURNS = {spot: (tuple(map(str, spot.history)), tuple(map(str, OFFERS[spot]))) for spot in SPOTS}
+_MOVES = {move.value: move for move in Move}
+_READINGS = {rank: Reading.certain(rank) for rank in RANKS}
 
 
 class ProcessPlayer(Player):
@@ -44,17 +51,22 @@ class ProcessPlayer(Player):
     """When to give up on the batch that is out, or 0 if none is."""
 
     def __init__(self, name: StrategyName, seating: Seating, prefers_agent: bool) -> None:
-        read_bytes(name.name)  # Names a missing or unreadable file plainly.
+        source = read_bytes(name.name)
         self._path, self._seating, self._options = name.name, seating, dict(name.options)
         self._python = python = take_python(self._options)
         self._prefers_agent, self._is_closed = prefers_agent, False
         self._patience = max(SECONDS_UNTIL_STUCK, seating.move_limit or 0)
         self._extra_time = self._time_to_build = 0.0
+        self._is_in_a_move = False
         self.on_fault = lambda fault: None
+        looks_like_an_agent = Path(name.name).stem.lower() == "agent" or (
+            b"PokerAgent" in source and b"Strategy" not in source
+        )
         try:
-            self._load(prefers_agent or bool(python) or Path(name.name).stem.lower() == "agent")
+            self._load(prefers_agent or bool(python) or looks_like_an_agent)
         except BaseException:
-            self.close()
+            if hasattr(self, "_process"):
+                self._process.end()
             raise
 
     def prepare(self, matches: int) -> None:
@@ -79,16 +91,20 @@ class ProcessPlayer(Player):
         self._tell("deal", tuple(deal.standing), *card)
 
     def move(self, spot: Spot, seconds: float | None) -> Move | float | None:
+        if self._is_closed:
+            return None
         if self._ending:
             self.on_fault(self._ending._replace(is_fatal=False))
             return None
         self._tell("move", *_TURNS[spot])
+        self._is_in_a_move = True
         self.catch_up(seconds)
+        self._is_in_a_move = False
         if self._stuck_at:
             self._queue = [call for call in self._queue if call[0] != "move"]
             raise TimeoutError
         answer = None if self._ending else self._answers.get("move")
-        return Move(answer) if isinstance(answer, str) else answer
+        return _MOVES[answer] if isinstance(answer, str) else answer
 
     def end_hand(self, hand: HandResult) -> None:
         self._tell("end_hand", *_plain(hand))
@@ -98,6 +114,11 @@ class ProcessPlayer(Player):
 
     def error(self, message: str) -> None:
         self._tell("error", message)
+
+    def send_ahead(self) -> None:
+        if self._queue and not self._stuck_at:
+            with suppress(OSError):  # The next wait finds that the process has ended.
+                self._send(monotonic())
 
     def catch_up(self, seconds: float | None) -> None:
         now = monotonic()
@@ -116,18 +137,28 @@ class ProcessPlayer(Player):
                 elif reply:
                     self._take(*reply)
                 elif now > self._stuck_at:
-                    self._process.end(gently=False)
+                    self._process.end(seconds=0)
                     waited = f"{self._stuck_at - self._sent_at:.0f} s"
                     self._end(FaultKind.LATE, f"did not answer for {waited}, and was stopped")
                 elif now >= until:
                     return
         except (EOFError, OSError):
-            self._end(FaultKind.EXCEPTION, f"ended with code {self._process.end()}")
+            exit_code = None if self._is_closed else self._process.end()
+            self._end(FaultKind.EXCEPTION, describe_ending(exit_code))
+
+    def memory(self) -> int:
+        return self._process.memory()
 
     def close(self) -> None:
-        self._is_closed = True
-        if hasattr(self, "_process"):
-            self._process.end()
+        was_closed, self._is_closed = self._is_closed, True
+        if was_closed or self._ending:
+            return
+        # The bot still hears how its last match ended, which is when many bots save their work.
+        last_calls = [call for call in self._queue if call[0] not in ("prepare", "move")]
+        self._queue = []
+        # Only Ctrl-C or a failure closes a bot in a move. It may be stuck, so do not wait long.
+        seconds = _SECONDS_FOR_AN_INTERRUPTED_MOVE if self._is_in_a_move else self._patience
+        self._process.finish(seconds, last_calls)
 
     def _load(self, guess: bool) -> None:
         """Only loading a file tells what it holds, yet the two kinds load in different folders.
@@ -135,19 +166,26 @@ class ProcessPlayer(Player):
         So it is loaded as the kind that is guessed, and if that was wrong, afresh as the other.
         """
         failures = []
-        for self.reads_images in (guess, not guess):
+        for as_agent in (guess, not guess):
+            self.reads_images = as_agent
             started = monotonic()
             self._start()
             self.catch_up(None)
             if "load" not in self._answers and self._ending:
-                raise InputError(f"Cannot load {self._path}. {self._ending.message}.")
+                message = f"Cannot load {self._path}. {self._ending.message}."
+                for variable in ("PYTHONPATH", "PYTHONHOME"):
+                    if self._python and os.environ.get(variable):
+                        message += f"\n{variable} is set, and may not suit that Python. Unset it."
+                raise InputError(message)
             loaded = Loaded(*self._answers["load"])
             if not loaded.failure:
                 break
             self._process.end()
             failures.append(loaded)
             if loaded.is_final or len(failures) == 2:
-                raise InputError(max(failures, key=lambda f: (f.is_final, f.line)).failure)
+                furthest = max(failures, key=lambda failure: (failure.is_final, failure.line))
+                _log.debug("%s", furthest.traceback)
+                raise InputError(furthest.failure)
         if loaded.remark:
             _log.warning("%s", loaded.remark)
         # Loading included building one bot, and a batch builds three at the most.
@@ -166,6 +204,7 @@ class ProcessPlayer(Player):
             "as_agent": self.reads_images,
             "prefers_agent": self._prefers_agent,
             "is_quiet": not (self._seating.is_live or _log.isEnabledFor(logging.DEBUG)),
+            "has_own_python": self._python is not None,
             "import_path": [] if self._python else sys.path,
             "cards": len(rules.deck),
             "bank": rules.bank,
@@ -179,7 +218,7 @@ class ProcessPlayer(Player):
             self._start()
 
     def _tell(self, call: str, *arguments: Any) -> None:
-        if not self._ending:
+        if not self._ending and not self._is_closed:
             self._queue.append((call, arguments))
 
     def _send(self, now: float) -> None:
@@ -191,10 +230,12 @@ class ProcessPlayer(Player):
     def _take(self, answers: dict[str, Any], faults: list[tuple[str, str, str]]) -> None:
         self._stuck_at = 0.0
         for call, _ in self._queue:  # These answers are about a hand that is over.
-            answers.pop(call, None)
+            answers.pop("reading" if call == "deal" else call, None)
         self._answers = answers
-        if rank := answers.get("deal"):
-            self.reading = Reading.certain(rank)
+        if "reading" in answers:
+            rank, is_through_model = answers["reading"]
+            self.reads_through_model |= is_through_model
+            self.reading = _READINGS.get(rank)
         self.state = answers.get("end_hand") or {}
         for kind, message, traceback in faults:
             self.on_fault(Fault(FaultKind(kind), message, traceback))

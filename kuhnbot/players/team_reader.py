@@ -5,10 +5,12 @@ from contextlib import AbstractContextManager
 from time import monotonic
 from typing import Any
 
+from kuhnbot.players.child_process import describe_ending
 from kuhnbot.players.faults import Fault, FaultKind, Tally
 from kuhnbot.players.host.failures import IN_DEBUGGER, Loaded
-from kuhnbot.players.host_process import HostProcess, take_python
+from kuhnbot.players.host_process import HostProcess
 from kuhnbot.players.process_player import SECONDS_TO_LOAD, SECONDS_UNTIL_STUCK
+from kuhnbot.players.pythons import take_python
 from kuhnbot.strategies.syntax import StrategyName
 from kuhnbot.support.errors import InputError, KuhnbotError
 from kuhnbot.support.files import read_bytes
@@ -21,17 +23,27 @@ class TeamReader(AbstractContextManager["TeamReader"]):
         name.allow(["python"])
         read_bytes(name.name)  # Names a missing or unreadable file plainly.
         self.name, self.faults = name.name, Tally()
-        self._process = HostProcess(self.name, take_python(dict(name.options)))
-        request = {"path": self.name, "is_quiet": not _log.isEnabledFor(logging.DEBUG)}
+        python = take_python(dict(name.options))
+        self._process = HostProcess(self.name, python)
+        request = {
+            "path": self.name,
+            "is_quiet": not _log.isEnabledFor(logging.DEBUG),
+            "has_own_python": python is not None,
+        }
         try:
-            if failure := Loaded(*self._ask("load_reader", request, SECONDS_TO_LOAD)).failure:
-                raise InputError(failure)
+            loaded = Loaded(*self._ask("load_reader", request, SECONDS_TO_LOAD))
+            if loaded.failure:
+                _log.debug("%s", loaded.traceback)
+                raise InputError(loaded.failure)
         except BaseException:
             self._process.end()
             raise
 
-    def __exit__(self, *exception: object) -> None:
-        self._process.end()
+    def __exit__(self, error_type: object, *details: object) -> None:
+        if error_type is None:
+            self._process.finish(SECONDS_UNTIL_STUCK)
+        else:
+            self._process.end()
 
     def identify(self, pixels: bytes) -> str | None:
         """The rank, or None if it gave none or failed."""
@@ -47,8 +59,8 @@ class TeamReader(AbstractContextManager["TeamReader"]):
                 if monotonic() > until:
                     raise KuhnbotError(f"{self.name} did not answer for {seconds:g} s.")
         except (EOFError, OSError):
-            code = self._process.end()
-            raise KuhnbotError(f"The process of {self.name} ended with code {code}.") from None
+            ending = describe_ending(self._process.end())
+            raise KuhnbotError(f"The process of {self.name} {ending}.") from None
         answers, faults = reply
         for kind, message, traceback in faults:
             self.faults.add(Fault(FaultKind(kind), message, traceback))

@@ -1,7 +1,8 @@
-"""Load TensorFlow and LiteRT, or say what to install."""
+"""Load the large libraries, or say what to install."""
 
 import json
 import os
+from collections.abc import Mapping
 from importlib import import_module
 from importlib.util import find_spec
 from textwrap import shorten
@@ -47,6 +48,15 @@ def import_native(module: str, title: str) -> ModuleType:
             "On Windows it needs MSVCP140.dll. Install Microsoft's Visual C++ Redistributable:\n"
             "  https://aka.ms/vs/17/release/vc_redist.x64.exe"
         ) from error
+
+
+def without_notebook_plots(variables: Mapping[str, str]) -> dict[str, str]:
+    """The change to the environment variables that lets Matplotlib work outside a notebook.
+
+    A notebook tells every command that it starts to draw with a module that only the notebook has.
+    """
+    is_from_a_notebook = variables.get("MPLBACKEND", "").startswith(("module://", "inline"))
+    return {"MPLBACKEND": "agg"} if is_from_a_notebook else {}
 
 
 def _requirement(extra: str) -> str:

@@ -6,13 +6,20 @@ import re
 from inspect import Parameter, signature
 from typing import Any, Callable
 
+from .failures import describe
 from .loading import literal
 
 _DECK_SIZE = re.compile(
     r"game_?type|(n|nr|no|num|number|amount)_?(of_)?cards|cards?_?(count|num|number)|deck_?size",
     re.IGNORECASE,
 )
+_HINTS_AT_A_DECK = re.compile("card|deck|game|type|size", re.IGNORECASE)
 _MAYBE_DECK_SIZE = ("cards", "deck")
+
+WRAPPER_ADVICE = (
+    "If it needs an object, write a wrapper function that builds the agent, as "
+    "docs/test-your-teams-bot.md shows."
+)
 
 
 class OptionError(Exception):
@@ -35,19 +42,35 @@ class AgentBuilder:
                 known = ", ".join(parameter.name for parameter in self._parameters) or "none"
                 raise OptionError(f"PokerAgent has no option '{key}'. It has: {known}.")
         unset = [p for p in self._parameters if p.name not in self._arguments]
+        self.is_deck_size_a_guess = False
         for parameter in _deck_parameters(self._parameters):
             if parameter in unset:
+                self.is_deck_size_a_guess = not _HINTS_AT_A_DECK.search(parameter.name)
                 unset.remove(parameter)
                 self._arguments[parameter.name] = cards if _wants_number(parameter) else str(cards)
                 if not _wants_text(parameter) and not _wants_number(parameter):
                     self._guessed.append(parameter.name)
         for parameter in unset:
             if parameter.default is parameter.empty:
-                name = parameter.name
-                raise OptionError(f"PokerAgent needs '{name}'. Add ':{name}=VALUE' to its name.")
+                raise OptionError(
+                    f"PokerAgent needs '{parameter.name}'. {WRAPPER_ADVICE} A number or a text "
+                    "can follow the file's name, as in 'agent.py:key=value'."
+                )
         self.defaults = [parameter.name for parameter in unset]
 
     def first(self) -> Any:
+        """Build the first agent, which shows whether the arguments are right."""
+        try:
+            return self._with_text_or_number()
+        except (AttributeError, TypeError) as error:
+            if not self.is_deck_size_a_guess:
+                raise
+            raise OptionError(
+                f"{self} raised {describe(error)}.\n"
+                f"kuhnbot took that argument for the deck size. {WRAPPER_ADVICE}"
+            ) from error
+
+    def _with_text_or_number(self) -> Any:
         """A deck size with no default and no type is tried as text, and then as a number."""
         try:
             return self()

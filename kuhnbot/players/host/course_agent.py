@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import reprlib
 import time
+from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
 from PIL import Image
 
-from .agent_builder import AgentBuilder, required_arguments
+from .agent_builder import WRAPPER_ADVICE, AgentBuilder, required_arguments
 from .state import ClientGameState
+from .team_model import TeamModel
 
 # An agent has no use for the real token, and might print it.
 _STAND_IN_TOKEN = "00000000-0000-4000-8000-000000000000"
@@ -25,8 +27,11 @@ class IllegalAnswerError(Exception):
 class HostedAgent:
     """Makes a new agent for each match. The states stay right even when a callback raises."""
 
-    def __init__(self, module: ModuleType, request: dict[str, Any]) -> None:
-        self._bank = request["bank"]
+    def __init__(self, module: ModuleType, request: dict[str, Any], team_model: TeamModel) -> None:
+        self._bank, self._team_model = request["bank"], team_model
+        self._is_dealt = self._reads_through_model = False
+        self._stated_rank: str | None = None
+        self._on_image_takes_the_round: dict[type, bool] = {}
         self._build = build = AgentBuilder(module.PokerAgent, request["options"], request["cards"])
         self._agent = build.first()
         if not callable(getattr(self._agent, "make_action", None)):
@@ -34,7 +39,12 @@ class HostedAgent:
         # In a simulation each agent is built after its match's seed, so that the match repeats.
         self._spares = [self._agent] if request["seating"]["is_live"] else []
         self.remark = ""
-        if build.defaults:
+        if build.is_deck_size_a_guess:
+            self.remark = (
+                f"{request['path']} is built as {build}: kuhnbot takes that argument for the deck "
+                f"size. {WRAPPER_ADVICE}"
+            )
+        elif build.defaults:
             self.remark = (
                 f"{request['path']} is built as {build}. If its own main.py does otherwise, "
                 f"add options to its name, as in ':{build.defaults[0]}=VALUE'."
@@ -53,19 +63,36 @@ class HostedAgent:
         finally:
             self._new_round()
 
-    def deal(self, standing: tuple[int, int, int], pixels: bytes | None, rank: str | None) -> Any:
-        """Returns the rank that the agent read, if it lets on."""
+    def deal(self, standing: tuple[int, int, int], pixels: bytes | None, rank: str | None) -> None:
+        self._is_dealt, self._stated_rank = True, None
+        self._team_model.last_answer = None
+        if self._team_model.betting_only:  # Only `identify` tells the agent, as on a real server.
+            self._team_model.true_rank, rank = rank, None
         round = self._state.get_last_round_state()
         round.set_turn_order(standing[2] + 1)
         round.set_card(rank or _HIDDEN)
-        if pixels is None or not (on_image := getattr(self._agent, "on_image", None)):
-            return None
-        image = Image.frombytes("L", IMAGE_SIZE, pixels)
+        if pixels is None:
+            return
+        image = _image_of(pixels).copy()
         round.set_card_image(image)
-        read = on_image(image, round) if required_arguments(on_image) > 1 else on_image(image)
-        read = among(RANKS, read) or (None if rank else among(RANKS, round.get_card()))
-        round.set_card(rank or read or round.get_card() or _HIDDEN)
-        return read
+        if not (on_image := getattr(self._agent, "on_image", None)):
+            return
+        kind = type(self._agent)
+        if kind not in self._on_image_takes_the_round:  # Looking at a signature is slow.
+            self._on_image_takes_the_round = {kind: required_arguments(on_image) > 1}
+        answer = on_image(image, round) if self._on_image_takes_the_round[kind] else on_image(image)
+        self._stated_rank = among(RANKS, answer)
+        if self._stated_rank is None and rank is None:
+            self._stated_rank = among(RANKS, round.get_card())
+        round.set_card(rank or self._stated_rank or round.get_card() or _HIDDEN)
+
+    def reading(self) -> tuple[str | None, bool]:
+        """The rank that the agent read in this hand, and whether it ever read through `model`."""
+        if not self._is_dealt:
+            return None, False
+        identified = among(RANKS, self._team_model.last_answer)
+        self._reads_through_model |= identified is not None
+        return self._stated_rank or identified, self._reads_through_model
 
     def move(self, history: tuple[str, ...], offered: tuple[str, ...]) -> str:
         round = self._state.get_last_round_state()
@@ -113,6 +140,11 @@ class HostedAgent:
             method(*arguments)
 
 
+@lru_cache(len(RANKS))  # Where only the betting is judged, each rank always has the same image.
+def _image_of(pixels: bytes) -> Image.Image:
+    return Image.frombytes("L", IMAGE_SIZE, pixels)
+
+
 def among(words: tuple[str, ...], answer: object) -> str | None:
     """Our own copy of the word: the agent's may be of a class that cannot cross the pipe."""
-    return next((word for word in words if isinstance(answer, str) and answer == word), None)
+    return words[words.index(answer)] if isinstance(answer, str) and answer in words else None

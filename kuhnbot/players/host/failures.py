@@ -1,9 +1,10 @@
-"""What went wrong in a user's code, in a few lines."""
+"""Describe what went wrong in a user's code, in a few lines."""
 
 from __future__ import annotations
 
 import os
 import sys
+import textwrap
 import traceback
 from pathlib import Path
 from typing import NamedTuple
@@ -12,26 +13,39 @@ IN_DEBUGGER = "in a debugger"
 
 _PACKAGE = f"{Path(__file__).parents[2]}{os.sep}"
 _LONGEST_MESSAGE, _MOST_FRAMES = 300, 12
-_OWN_PYTHON = "It ran in {}. Name the Python that it was written for, with ':python=PATH'."
-_MISSING_FILE = "A file that it needs, such as its trained weights, seems to be missing."
+
+# These are the words by which Python, Keras and the operating systems report each cause.
+_MISSING_FILE = ("no such file", "not exist", "no file or", "file not found", "failed to find")
+_MISSING_NATIVE_LIBRARY = ("shared object", "dll load failed", "library not loaded", "dlopen")
+_MISSING_PICKLED_CLASS = ("can't get attribute", "'__main__' has no attribute")
+_NEEDS_ITS_OWN_VERSIONS = ("keras", "tensorflow", "_pb2", "site-packages")
 
 
 class Loaded(NamedTuple):
+    """The outcome of loading a user's file. An empty `failure` means that it loaded."""
+
     remark: str = ""
     failure: str = ""
     line: int = -1
-    """How far into the file the failure came."""
+    """The line of the file at which the failure came."""
     is_final: bool = False
-    """Loading it as the other kind of bot cannot help."""
+    """True if loading the file as the other kind of bot cannot help."""
+    traceback: str = ""
 
 
 def describe(error: BaseException) -> str:
+    """The error on one line. A long one keeps both ends, because many end with their cause."""
     text = " ".join(f"{type(error).__name__}: {error}".split()).rstrip(":")
-    return text if len(text) <= _LONGEST_MESSAGE else f"{text[:_LONGEST_MESSAGE]}..."
+    if len(text) <= _LONGEST_MESSAGE:
+        return text
+    half = _LONGEST_MESSAGE // 2
+    start = textwrap.wrap(text[:_LONGEST_MESSAGE], half, break_on_hyphens=False)[0]
+    end = text[-half:].split(" ", 1)[-1]
+    return f"{start} ... {end}"
 
 
 def fault_of(error: BaseException) -> tuple[str, str, str]:
-    """Its kind, a line about it, and a traceback of the user's own frames."""
+    """The kind of fault, a line about it, and a traceback of the user's own frames."""
     if type(error).__name__ == "IllegalAnswerError":  # kuhnbot's own, or the course host's.
         return "illegal_moves", str(error), ""
     frames = traceback.extract_tb(error.__traceback__)
@@ -44,23 +58,64 @@ def fault_of(error: BaseException) -> tuple[str, str, str]:
     )
 
 
-def load_failure(path: str, error: BaseException, is_final: bool = False) -> Loaded:
-    """Why a file did not load, with the last line of it that ran and the likely remedy."""
-    if type(error).__name__ in ("OptionError", "InputError"):  # Our own words.
-        return Loaded("", str(error) if path in str(error) else f"{path}: {error}", 0, is_final)
+def load_failure(
+    path: str, error: BaseException, is_final: bool = False, has_own_python: bool = False
+) -> Loaded:
+    """Say why a file did not load, with the last line of it that ran and the likely remedy."""
+    whole_traceback = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+    if type(error).__name__ in ("OptionError", "InputError"):  # These are in our own words.
+        text = str(error) if path in str(error) else f"{path}: {error}"
+        return Loaded("", text, 0, is_final, whole_traceback)
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno or 0 for frame in frames if Path(frame.filename).name == Path(path).name]
+    files = [frame.filename for frame in frames if not frame.filename.startswith(_PACKAGE)]
     where = f"{path}, line {lines[-1]}" if lines else path
-    text = f"Cannot load {where}: {describe(error)}\n{_remedy(error, frames)}".strip()
-    return Loaded("", text, lines[0] if lines else 0, is_final or isinstance(error, SyntaxError))
+    text = f"Cannot load {where}: {describe(error)}\n{_remedy(error, files, has_own_python)}"
+    if Path(path).name != "model.py" and any(Path(file).name == "model.py" for file in files):
+        text = f"{text.strip()}\n'arena' and 'analyze' do not run model.py with --betting-only."
+    is_final = is_final or isinstance(error, SyntaxError)
+    return Loaded("", text.strip(), lines[0] if lines else 0, is_final, whole_traceback)
 
 
-def _remedy(error: BaseException, frames: traceback.StackSummary) -> str:
+def _remedy(error: BaseException, files: list[str], has_own_python: bool) -> str:
     text = str(error).lower()
-    is_missing = ("no such file", "not exist", "no file or", "file not found", "failed to find")
-    if isinstance(error, FileNotFoundError) or any(words in text for words in is_missing):
-        return _MISSING_FILE
-    places = " ".join([text, *(frame.filename for frame in frames)])
-    if isinstance(error, ImportError) or any(w in places for w in ("keras", "tensorflow", "_pb2")):
-        return _OWN_PYTHON.format(sys.prefix)
-    return ""
+    if isinstance(error, ImportError) and "relative import" in text:
+        return (
+            "kuhnbot runs the file by itself, as 'python FILE' does, so a relative import cannot "
+            "work. Leave out the dot: write 'from settings import X', not 'from .settings'."
+        )
+    if any(words in text for words in _MISSING_PICKLED_CLASS):
+        return (
+            "A pickle names a class that this file does not have. Define the class in a file of "
+            "its own, and import it both here and in the script that saves the pickle."
+        )
+    if has_own_python and (folder := _python_path_folder_behind(error, files)):
+        return (
+            f"The failing module came from {folder}, which is in your PYTHONPATH. "
+            f"Unset PYTHONPATH, so that the bot gets the packages in {sys.prefix}."
+        )
+    if any(words in text for words in _MISSING_NATIVE_LIBRARY):
+        return f"A native library cannot be loaded. The bot ran in {sys.prefix}."
+    if isinstance(error, FileNotFoundError) or any(words in text for words in _MISSING_FILE):
+        return "A file that it needs, such as its trained weights, seems to be missing."
+    places = " ".join([text, *files])
+    is_missing_module = isinstance(error, ModuleNotFoundError)
+    if not is_missing_module and not any(word in places for word in _NEEDS_ITS_OWN_VERSIONS):
+        return ""
+    if not has_own_python:
+        return (
+            f"It ran in {sys.prefix}. Name the Python that it was written for, with ':python=PATH'."
+        )
+    if is_missing_module:
+        return f"It ran in {sys.prefix}, which does not have that module. Install it there."
+    return f"It ran in {sys.prefix}. Check the versions of the packages there."
+
+
+def _python_path_folder_behind(error: BaseException, files: list[str]) -> str | None:
+    """The folder in PYTHONPATH that holds the code that failed, if one does."""
+    failing_files = [*files[1:], getattr(error, "path", None), getattr(error, "filename", None)]
+    for folder in filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)):
+        for file in failing_files:
+            if isinstance(file, str) and Path(folder) in Path(file).parents:
+                return folder
+    return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
@@ -15,11 +16,18 @@ from typing import Any
 
 from . import state
 
+SCRIPT_NAME = "__mp_main__"
+"""The name under which `multiprocessing` runs a script without its `__main__` block."""
 
-def import_file(path: Path, name: str) -> ModuleType:
+
+def import_file(path: Path, name: str, other_names: Sequence[str] = ()) -> ModuleType:
+    """Run a file as the module `name`. A pickle finds its classes by `other_names` too."""
     loader = SourceFileLoader(name, str(path))
     spec: Any = spec_from_file_location(name, path, loader=loader)
-    module = sys.modules[name] = module_from_spec(spec)
+    module = module_from_spec(spec)
+    sys.modules.update(dict.fromkeys([name, *other_names], module))
+    if name == SCRIPT_NAME:
+        module.__spec__ = None  # As in a script. A new process then finds the file by its path.
     loader.exec_module(module)
     return module
 

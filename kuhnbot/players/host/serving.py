@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from .failures import IN_DEBUGGER, Loaded, fault_of, load_failure
-from .loading import holds_an_agent, import_file, provide_client_state
+from .loading import SCRIPT_NAME, holds_an_agent, import_file, provide_client_state
+from .team_model import TeamModel
 from .waiting import Waiter
 
 
@@ -35,6 +36,7 @@ class _Host:
     def __init__(self, requests: Any, replies: Any) -> None:
         self._requests, self._replies = requests, replies
         self._was_debugged = self._is_loaded = False
+        self._agent: Any = None
         self._calls: dict[str, Any] = {
             "load": self._load,
             "load_reader": self._load_reader,
@@ -60,6 +62,8 @@ class _Host:
                 if not self._is_loaded:
                     self._send((answers, faults))
                     return
+            if self._agent:  # An agent may read its card in any of its methods.
+                answers["reading"] = self._agent.reading()
             self._send((answers, faults))
             waiter.stay_awake()
 
@@ -71,13 +75,19 @@ class _Host:
             self._was_debugged = True
             for descriptor, saved in enumerate(self._terminal):
                 os.dup2(saved, descriptor)
+            sys.stdout = sys.stderr
             self._send(IN_DEBUGGER)
 
     def _load(self, request: dict[str, Any]) -> tuple[Any, ...]:
         path, is_final = request["path"], False
         try:
             _seed(request["seating"]["seed"])
-            module = (_import_as_team if request["as_agent"] else _import_strategy)(request)
+            team_model = TeamModel(Path(path).resolve().parent, request["seating"]["betting_only"])
+            if request["as_agent"]:
+                team_model.install()
+                module = _import_as_team(request)
+            else:
+                module = _import_strategy(request)
             if holds_an_agent(module, request["prefers_agent"]) != request["as_agent"]:
                 return tuple(Loaded(failure=f"{path} loads only in another folder."))
             is_final = True
@@ -85,12 +95,13 @@ class _Host:
             if request["as_agent"]:
                 from .course_agent import HostedAgent
 
-                return self._adopt(HostedAgent(module, request))
+                self._agent = HostedAgent(module, request, team_model)
+                return self._adopt(self._agent)
             from kuhnbot.players.strategy_file import HostedStrategy
 
             return self._adopt(HostedStrategy(module, request))
         except BaseException as error:
-            return tuple(load_failure(path, error, is_final))
+            return tuple(load_failure(path, error, is_final, request["has_own_python"]))
 
     def _load_reader(self, request: dict[str, Any]) -> tuple[Any, ...]:
         try:
@@ -98,7 +109,7 @@ class _Host:
 
             return self._adopt(HostedReader(_import_as_team(request)))
         except BaseException as error:
-            return tuple(load_failure(request["path"], error))
+            return tuple(load_failure(request["path"], error, True, request["has_own_python"]))
 
     def _adopt(self, hosted: Any) -> tuple[Any, ...]:
         self._calls.update({name: getattr(hosted, name) for name in dir(hosted) if name[0] != "_"})
@@ -112,10 +123,11 @@ def _import_as_team(request: dict[str, Any]) -> Any:
     sys.argv = [str(path)]
     os.chdir(path.parent)
     sys.path.insert(0, str(path.parent))
-    if request["is_quiet"]:  # Keras prints a progress bar for each card.
+    if request["is_quiet"]:  # Keras prints a bar for each card, and printing is slow.
         _disconnect(1, 2)
+        sys.stdout = open(os.devnull, "w", encoding="utf-8", errors="replace")  # noqa: SIM115
     provide_client_state()
-    return import_file(path, path.stem)
+    return import_file(path, path.stem, ["__main__"])
 
 
 def _import_strategy(request: dict[str, Any]) -> Any:
@@ -123,7 +135,9 @@ def _import_strategy(request: dict[str, Any]) -> Any:
     path = Path(request["path"]).resolve()
     sys.argv = [str(path)]
     sys.path += [str(path.parent), *request["import_path"]]
-    return import_file(path, "_user_strategy")
+    # A bot's pickles name their classes' module: "__main__" if the file saved them as a script,
+    # and "_user_strategy" if it saved them under an older kuhnbot.
+    return import_file(path, SCRIPT_NAME, ["__main__", "_user_strategy"])
 
 
 def _seed(seed: int | None) -> None:

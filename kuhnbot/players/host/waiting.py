@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import select
 import sys
-from time import perf_counter
+from time import perf_counter, sleep
 from typing import Any, Callable
 
 _SECONDS_AWAKE = 0.001
 _LONGEST_REST = 2048  # Messages.
+
+
+def _let_others_run() -> None:
+    if sys.platform == "win32":
+        sleep(0)
+    else:
+        os.sched_yield()
 
 
 class Waiter:
@@ -35,5 +43,6 @@ class Waiter:
             if self.wait(0):
                 self._last_rest //= 2
                 return True
+            _let_others_run()  # The sender may be waiting for this very core.
         self._rest = self._last_rest = min(2 * self._last_rest + 1, _LONGEST_REST)
         return False

@@ -1,0 +1,70 @@
+"""Find the Python that a bot names with `python=`, and the environment variables that it needs."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from kuhnbot.support.errors import InputError, reason
+
+_PLACES_IN_AN_ENVIRONMENT = ("bin/python", "Scripts/python.exe", "python.exe", "python")
+_SECONDS_TO_ACTIVATE = 60
+
+_PRINT_VARIABLES = 'python -I -c "import json, os; print(); print(json.dumps(dict(os.environ)))"'
+_ACTIVATION_SCRIPTS = Path("etc", "conda", "activate.d")
+
+
+def take_python(options: dict[str, str]) -> Path | None:
+    """Remove and find `python=`: an interpreter, its name on PATH, or a venv or conda folder."""
+    if (key := next((key for key in options if key.lower() == "python"), None)) is None:
+        return None
+    text = options.pop(key)
+    path = Path(os.path.expanduser(text.strip("\"'")))
+    places = [path / place for place in _PLACES_IN_AN_ENVIRONMENT] if path.is_dir() else [path]
+    for found in filter(None, map(shutil.which, map(str, places))):
+        return Path(found).absolute()  # Not resolved: a venv's interpreter is a link.
+    raise InputError(f"python={text} is not a Python interpreter, or a venv or conda folder.")
+
+
+def activated(python: Path, variables: dict[str, str]) -> dict[str, str]:
+    """The environment variables as they would be after activating this Python's environment."""
+    # Conda on Windows finds its native libraries in Library/bin.
+    folders = python.parent, python.parent / "Library" / "bin", variables.get("PATH", "")
+    variables = {**variables, "PATH": os.pathsep.join(map(str, folders))}
+    prefix = python.parent.parent if python.parent.name in ("bin", "Scripts") else python.parent
+    if not (prefix / "conda-meta").is_dir() and not (prefix / _ACTIVATION_SCRIPTS).is_dir():
+        return variables
+    variables["CONDA_PREFIX"] = str(prefix)
+    try:
+        state_file = prefix / "conda-meta" / "state"  # 'conda env config vars set' writes this.
+        if state_file.is_file():
+            variables |= json.loads(state_file.read_bytes()).get("env_vars", {})
+        if (prefix / _ACTIVATION_SCRIPTS).is_dir():
+            return _after_activation_scripts(variables)
+    except (OSError, ValueError, subprocess.SubprocessError) as error:
+        raise InputError(f"Cannot activate the environment {prefix}: {reason(error)}") from error
+    return variables
+
+
+def _after_activation_scripts(variables: dict[str, str]) -> dict[str, str]:
+    """Run conda's scripts in a shell, and ask what they set. No path is pasted into the command."""
+    if sys.platform == "win32":
+        loop = rf'(for %s in ("%CONDA_PREFIX%\{_ACTIVATION_SCRIPTS}\*.bat") do @call "%s") &'
+        shell = None
+    else:
+        loop = f'for s in "$CONDA_PREFIX"/{_ACTIVATION_SCRIPTS}/*.sh; do . "$s"; done;'
+        shell = shutil.which("bash")
+    printed = subprocess.run(
+        f"{loop} {_PRINT_VARIABLES}",
+        shell=True,
+        executable=shell,
+        env=variables,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=_SECONDS_TO_ACTIVATE,
+    )
+    if printed.returncode or not printed.stdout.strip():
+        raise ValueError(f"a script in {_ACTIVATION_SCRIPTS} ended with code {printed.returncode}.")
+    return dict(json.loads(printed.stdout.splitlines()[-1]))
