@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 import kuhnbot
-from benchmarks import arena, coverage, learning, reader, runs, server, soak, strategies
+from benchmarks import analysis, arena, coverage, learning, reader, runs, server, soak, strategies
 from benchmarks.common import Options
 
 BENCHMARKS = {
@@ -23,6 +23,7 @@ BENCHMARKS = {
     "arena": arena.speed,
     "luck": arena.matches_saved,
     "coverage": coverage.intervals,
+    "analyze": analysis.intervals,
     "soak": soak.run,
     "review": strategies.review_scaling,
     "server": server.load,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,6 +20,11 @@ VERSION = 1
 _LARGEST_FILE = 4 * MIB
 _ROUNDING = 1e-6  # Enough for 32-bit floats.
 _PRINTED_ROUNDING = 0.011  # Two numbers, cut to two decimals.
+# An estimate is marked in `about`, because that is the one key that every release accepts.
+_ESTIMATE = re.compile(
+    r"(?:This is an estimate(?:, with 95% intervals,)?|Estimated by 'kuhnbot review') "
+    r"from (\d[\d,]{0,20} (?:hands|answers))"
+)
 
 Table: TypeAlias = Mapping[Spot, Mapping[str, float]]
 """The probability to bet or call, for each spot and rank."""
@@ -44,6 +50,8 @@ class Policy:
     by_bank: Mapping[int, Table] = field(default_factory=dict)
     bank: int = STARTING_BANK
     """The starting bank that `by_bank` was made for."""
+    estimated_from: str | None = field(default=None, compare=False)
+    """Set if the tables are an estimate of some bot's: what was counted, as in "1,200 hands"."""
 
     @staticmethod
     def of_banks(rules: Rules, table_at: Callable[[int], Table]) -> Policy:
@@ -59,6 +67,8 @@ class Policy:
         return {**content, "table": self.table, **by_bank}
 
     def save(self, path: StrPath, about: str = "") -> None:
+        if self.estimated_from and not _ESTIMATE.search(about):
+            about = f"{about} This is an estimate from {self.estimated_from}.".strip()
         content = self.as_json() | ({"about": about} if about else {})
         write_text(path, json.dumps(content, indent=1) + "\n")
 
@@ -105,7 +115,10 @@ def _parse(content: Stored) -> Policy:
     bank = content.get("bank", STARTING_BANK).whole(1, 10_000)
     tables = content.get("by_bank", {}).entries([str(own) for own in Rules(deck, bank).banks])
     by_bank = {int(own): _parse_table(table, deck) for own, table in tables.items()}
-    return Policy(deck, _parse_table(content["table"], deck), by_bank, bank)
+    about = content.get("about").value
+    estimate = _ESTIMATE.search(about) if isinstance(about, str) else None
+    table = _parse_table(content["table"], deck)
+    return Policy(deck, table, by_bank, bank, estimate[1] if estimate else None)
 
 
 def _parse_table(content: Stored, deck: Deck) -> Table:

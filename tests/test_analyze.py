@@ -5,10 +5,12 @@ import pytest
 
 from kuhnbot import Policy, make_strategy, solver
 from kuhnbot.arena.analysis import analyze
-from kuhnbot.arena.tables import FOLDS, Sample, Tables
+from kuhnbot.arena.sample import FOLDS, Sample
+from kuhnbot.arena.tables import Tables
 from kuhnbot.policy import tabulate
 from kuhnbot.solver.match import grids_of, policy_of
 from tests.helpers import THREE, field_policy, write_agent, write_strategy
+from tests.teams import write_team
 
 LAST_CHIP_RULE = Policy(
     THREE.deck,
@@ -38,7 +40,7 @@ def test_an_agent_is_watched_and_the_spots_that_it_never_met_are_named(kuhnbot):
     ran = kuhnbot("analyze --json --hands 400 --seed 1", write_agent("agent.py", "pass"))
     assert ran.json[0]["exploitability"] == pytest.approx(1 / 3)
     assert "'Check, bet: call' never came up with K" in ran.json[0]["basis"]
-    assert "--out" in ran.err
+    assert "--betting-only" in ran.err
 
 
 def test_watching_stops_by_the_clock(kuhnbot):
@@ -71,9 +73,77 @@ def test_noise_in_an_equilibriums_moves_is_not_taken_for_leaks():
     for _ in range(12):
         seen = np.full((FOLDS, *grids.shape), 3)
         sample = Sample(np.stack([rng.binomial(seen, grids), seen], axis=1).astype(float), 3000)
-        found.append(analyze(THREE, Tables(policy_of(sample.pooled()[0], THREE), sample)))
+        found.append(analyze(THREE, Tables(policy_of(sample.pooled(), THREE), sample)))
     exact = solver.worst_case_win_rate(THREE, truth)
     assert np.mean([one.worst_case.value for one in found]) == pytest.approx(exact, abs=0.006)
     assert sum(one.worst_case.low < exact < one.worst_case.high for one in found) >= 11
     assert sum(one.exploitability.low == 0 for one in found) >= 11
     assert [tip for one in found for tip in one.tips if abs(tip.better - 1 / 3) < 0.1] == []
+
+
+def sampled(policy, moves_in_a_fold, rng):
+    grids = grids_of(policy, THREE).clip(0, 1)
+    seen = rng.poisson(moves_in_a_fold, (FOLDS, *grids.shape))
+    sample = Sample(np.stack([rng.binomial(seen, grids), seen], axis=1).astype(float), 0)
+    return Tables(policy_of(sample.pooled(), THREE), sample)
+
+
+@pytest.mark.parametrize("moves_in_a_fold", [0.3, 3, 30])
+def test_the_interval_holds_for_a_table_that_depends_on_the_bank(moves_in_a_fold):
+    truth, rng = make_strategy("match-nash").policy, np.random.default_rng(0)
+    found = [analyze(THREE, sampled(truth, moves_in_a_fold, rng), False) for _ in range(15)]
+    assert sum(one.worst_case.high == 0.5 for one in found) >= 14
+    assert np.mean([one.worst_case.low for one in found]) > 0.5 - 0.2 / moves_in_a_fold**0.5
+
+
+@pytest.mark.parametrize("name", ["textbook", "frozen-confidence"])
+def test_a_tip_quotes_the_moves_seen_at_its_banks_and_raises_the_figure_above_it(name):
+    tables = sampled(field_policy(name, THREE), 20, np.random.default_rng(0))
+    found = analyze(THREE, tables)
+    assert any(tip.bank for tip in found.tips)
+    for tip in found.tips:
+        bets, moves = tables.sample.totals()[tip.entries(THREE)].sum(axis=1)
+        assert tip.probability == pytest.approx(bets / moves)
+    printed = [round(x, 3) for x in (found.worst_case.value, *(t.reaches for t in found.tips))]
+    assert all(before < after for before, after in pairwise(printed))
+
+
+def test_a_later_tip_describes_the_bot_and_not_an_earlier_tip(kuhnbot):
+    (figures,) = kuhnbot("analyze frozen-confidence --json").json
+    entries = [(tip["spot"], tip["rank"]) for tip in figures["leaks"]]
+    assert len(set(entries)) < len(entries)
+    for tip in figures["leaks"]:
+        assert tip["probability"] == figures["table"][tip["spot"]][tip["rank"]]
+
+
+def test_after_few_hands_it_says_that_it_saw_too_little_and_what_to_run(kuhnbot):
+    shown = " ".join(kuhnbot("analyze --hands 120", write_agent("agent.py", "pass")).out.split())
+    assert "saw too little" in shown
+    assert "kuhnbot analyze agent.py --betting-only" in shown
+    assert "No single change" not in shown
+
+
+def test_betting_only_watches_until_the_worst_case_is_known_within_a_point(kuhnbot):
+    team = write_team("team", field_policy("top-card", THREE))
+    (figures,) = kuhnbot("analyze --betting-only --seed 1 --json", team).json
+    assert figures["worst_case_win_rate_high"] - figures["worst_case_win_rate_low"] <= 0.02
+    assert not figures["saw_too_little"]
+
+
+RELEASED_MARK = "The tables of a.py. This is an estimate, with 95% intervals, from 1,234 hands."
+
+
+@pytest.mark.parametrize("saved_by", ["analyze", "an older kuhnbot"])
+def test_a_saved_estimate_stays_marked_as_one(kuhnbot, saved_by):
+    if saved_by == "analyze":
+        kuhnbot("analyze --betting-only --hands 200 --seed 1 --out first.json", write_team("team"))
+    else:
+        field_policy("random", THREE).save("first.json", about=RELEASED_MARK)
+    Policy.load("first.json").save("saved.json")
+    (figures,) = kuhnbot("analyze saved.json --json").json
+    assert figures["estimate"]
+    for command in ("analyze saved.json", "arena saved.json match-nash"):
+        shown = " ".join(kuhnbot(command).out.split())
+        assert f"which is an estimate from {figures['estimated_from']}" in shown
+        assert "exact" not in shown
+    assert kuhnbot("arena saved.json match-nash --json").json[0]["verdict"] == "B's table is better"

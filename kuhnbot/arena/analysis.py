@@ -1,19 +1,27 @@
 """How badly some tables can be beaten, and what to change. Estimated tables get intervals."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from kuhnbot.arena.tables import Sample, Tables
-from kuhnbot.game import SEATS, SPOTS, Rules, Spot
-from kuhnbot.solver import match
-from kuhnbot.solver.hand import chip_scores
-from kuhnbot.solver.leaks import Leak, Mend, plan_tips, worst_case_of
-from kuhnbot.solver.sequences import Array, greedy_grid, plan_of
+from kuhnbot.arena import worst_case
+from kuhnbot.arena.sample import Sample
+from kuhnbot.arena.tables import Tables
+from kuhnbot.arena.worst_case import (
+    FoldedGrids,
+    jackknife_error,
+    standard_error,
+    wins_against_the_counter_to,
+)
+from kuhnbot.game import SPOTS, Rules, Spot
+from kuhnbot.solver import exploitability, match
+from kuhnbot.solver.leaks import SMALLEST_GAIN, Leak, plan_tips
+from kuhnbot.solver.sequences import Array
 from kuhnbot.support.intervals import Estimate, student_t
 
-_STANDARD_ERRORS_FOR_A_TIP = 3
+_STANDARD_ERRORS = 3  # More than for a 95% interval, because a tip is the best of many.
+_WIDEST_INTERVAL_THAT_RULES_OUT_LEAKS = 0.03
 
 
 class Analysis(NamedTuple):
@@ -21,88 +29,84 @@ class Analysis(NamedTuple):
     exploitability: Estimate
     tips: list[Leak]
     unseen: list[tuple[Spot, str]]
+    """The spots that never came up, each with its rank."""
+    with_misreads: Estimate | None = None
+    """The worst case by the cards that were dealt, if the agent was seen to misread some."""
+    misread_cost: Estimate | None = None
+    """How much lower that is than `worst_case`."""
+
+    @property
+    def saw_too_little(self) -> bool:
+        """True if a leak of a point or two could have gone unnoticed."""
+        return self.worst_case.high - self.worst_case.low > _WIDEST_INTERVAL_THAT_RULES_OUT_LEAKS
 
 
-def analyze(rules: Rules, tables: Tables) -> Analysis:
+def analyze(rules: Rules, tables: Tables, gives_tips: bool = True) -> Analysis:
+    """Tips are of no use for a bot whose faults made many of its moves."""
     grids, sample = match.grids_of(tables.policy, rules), tables.sample
-    others = [sample.pooled(fold)[0] for fold in range(len(sample.counts))] if sample else []
-
-    def wins_against_the_counter_to(known: Array) -> Callable[[Array], float]:
-        counter = match.counter_strategy(rules, known)[0]
-        return lambda ours: match.at_start(rules, match.values_between(rules, ours, counter))
-
-    def chips_against_the_reply_to(known: Array) -> Callable[[Array], float]:
-        def scores(ours: Array) -> dict[int, Array]:
-            return {seat: chip_scores(rules.deck, seat, ours[rules.bank - 1]) for seat in SEATS}
-
-        reply = greedy_grid(scores(known))
-        return lambda ours: -sum(np.sum(plan_of(reply, s) * v) for s, v in scores(ours).items()) / 2
-
-    wins = _worst(wins_against_the_counter_to, grids, others, bool(sample))
-    chips = _worst(chips_against_the_reply_to, grids, others, bool(sample))
-    worst_case = Estimate(*np.clip(wins, 0, 0.5).tolist())
-    exploitability = Estimate(*(max(0.0, -x) for x in (chips.value, chips.high, chips.low)))
     if sample is None:
-        return Analysis(worst_case, exploitability, plan_tips(rules, grids), [])
-    tips = plan_tips(rules, grids, _beyond_chance(rules, sample, others))
-    never = np.argwhere(~sample.counts[:, 1].any(axis=(0, 1)))
-    unseen = [(SPOTS[row], rules.deck.ranks[card]) for row, card in never]
-    return Analysis(worst_case, exploitability, tips, unseen)
+        wins = min(0.5, match.worst_case_win_rate(rules, tables.policy))
+        chips = exploitability(rules.deck, tables.policy.table_at(rules.bank))
+        exact_wins, exact_chips = Estimate(wins, wins, wins), Estimate(chips, chips, chips)
+        return Analysis(exact_wins, exact_chips, plan_tips(rules, grids) if gives_tips else [], [])
+
+    win_rate = worst_case.worst_case_win_rate(rules, sample)
+    tips = []
+    if gives_tips and len(sample.counts) > 1:
+        tips = plan_tips(rules, grids, _TipChecker(rules, sample, win_rate.value).checked)
+    never_seen = np.argwhere(~sample.totals()[1].any(axis=0))
+    unseen = [(SPOTS[row], rules.deck.ranks[card]) for row, card in never_seen]
+    found = Analysis(win_rate, worst_case.exploitability(rules, sample), tips, unseen)
+    if tables.by_card_dealt is None:
+        return found
+    with_misreads = worst_case.worst_case_win_rate(rules, tables.by_card_dealt)
+    cost = win_rate.value - with_misreads.value
+    margin = _margin_of_difference(rules, sample, tables.by_card_dealt)
+    misread_cost = Estimate(cost, max(-0.5, cost - margin), min(0.5, cost + margin))
+    return found._replace(with_misreads=with_misreads, misread_cost=misread_cost)
 
 
-def _worst(
-    against_the_best_reply_to: Callable[[Array], Callable[[Array], float]],
-    grids: Array,
-    others: list[Array],
-    is_estimate: bool,
-) -> Estimate:
-    """What `grids` make against their best reply. Each of `others` lacks one fold of the moves.
-
-    A reply that is chosen and scored on the same moves exploits their noise, so that figure is too
-    low, and serves only as the lower bound. The estimate scores each reply on the fold that it has
-    not seen, which is what adding that fold changes, scaled up.
-    """
-    score = against_the_best_reply_to(grids)
-    lowest, folds = float(score(grids)), len(others)
-    if folds < 2:
-        return Estimate(lowest, -1.0, 1.0) if is_estimate else Estimate(lowest, lowest, lowest)
-    scorers = map(against_the_best_reply_to, others)
-    fair = [folds * s(grids) - (folds - 1) * s(o) for s, o in zip(scorers, others, strict=True)]
-    value = max(lowest, float(np.mean(fair)))
-    error = max(
-        _jackknife_error([score(other) for other in others]), np.std(fair, ddof=1) / folds**0.5
+def _margin_of_difference(rules: Rules, one: Sample, other: Sample) -> float:
+    """For the worst cases of two samples from the same hands, whose luck is largely the same."""
+    if len(one.counts) < 2:
+        return 1.0
+    ones, others = (
+        FoldedGrids.of(sample).fair_scores(rules, wins_against_the_counter_to).smoothed
+        for sample in (one, other)
     )
-    margin = student_t(folds - 1) * float(error)
-    return Estimate(value, lowest - margin, value + margin)
+    return student_t(len(ones) - 1) * standard_error(ones - others)
 
 
-def _jackknife_error(values: list[float]) -> float:
-    return float(np.std(values) * (len(values) - 1) ** 0.5)
+class _TipChecker:
+    """Keeps a tip only if both the habit and the gain from mending it stand clear of chance."""
 
+    def __init__(self, rules: Rules, sample: Sample, worst_case: float) -> None:
+        self._rules, self._totals, self._worst_case = rules, sample.totals(), worst_case
+        self._grids = FoldedGrids.of(sample)
 
-def _beyond_chance(
-    rules: Rules, sample: Sample, others: list[Array]
-) -> Callable[[Leak, Mend], bool]:
-    """Both the entry's distance from the advice and the gain must stand clear of their noise."""
-    seen = sample.pooled()[1]
+    def checked(self, tip: Leak) -> Leak | None:
+        """The tip with the figures that were measured, or None. Later tips count on a kept one."""
+        rules = self._rules
+        bets, moves = self._totals[tip.entries(rules)].sum(axis=1)
+        seen_share = float(bets / max(moves, 1))
+        is_same_direction = (seen_share > tip.better) == (tip.probability > tip.better)
+        variance = max(share * (1 - share) for share in (tip.better, seen_share))
+        chance = _STANDARD_ERRORS * ((variance * moves) ** 0.5 + 0.3)
+        if not is_same_direction or abs(seen_share - tip.better) * moves <= chance:
+            return None
 
-    def accepts(leak: Leak, mend: Mend) -> bool:
-        nonlocal others
-        at = (leak.bank or rules.bank) - 1
-        moves = seen[at, SPOTS.index(leak.spot), rules.deck.ranks.index(leak.rank)]
-        spread = max(p * (1 - p) for p in (leak.better, leak.probability))
-        if abs(leak.probability - leak.better) * moves <= _STANDARD_ERRORS_FOR_A_TIP * (
-            (spread * moves) ** 0.5 + 0.3
-        ):
-            return False
-        mended = [mend(other) for other in others]
-        gains = [
-            worst_case_of(rules, after) - worst_case_of(rules, before)
-            for before, after in zip(others, mended, strict=True)
-        ]
-        if leak.cost <= _STANDARD_ERRORS_FOR_A_TIP * _jackknife_error(gains):
-            return False
-        others = mended
-        return True
+        mended = FoldedGrids(*(tip.mend(rules, grids) for grids in self._grids))
+        gains = self._worst_cases_without(mended) - self._worst_cases_without(self._grids)
+        if gains.mean() <= _STANDARD_ERRORS * jackknife_error(gains.tolist()):
+            return None
+        # It is estimated just as the bot's own worst case was, so that the two can be compared.
+        scores = mended.fair_scores(rules, wins_against_the_counter_to).smoothed
+        reaches = min(0.5, float(scores.mean()))
+        if (cost := reaches - self._worst_case) < SMALLEST_GAIN:
+            return None
+        self._grids, self._worst_case = mended, reaches
+        return replace(tip, probability=seen_share, cost=cost, reaches=reaches)
 
-    return accepts
+    def _worst_cases_without(self, grids: FoldedGrids) -> Array:
+        values = [match.worst_case_values(self._rules, one) for one in grids.smoothed_without]
+        return np.array([match.at_start(self._rules, value) for value in values])

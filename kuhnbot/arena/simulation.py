@@ -1,6 +1,6 @@
 """Simulated matches. Each is decided by its seed, and by nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import inf
 from random import Random
 from time import monotonic
@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kuhnbot.game import SPOT_AFTER, SPOTS, Match, Moves
+from kuhnbot.game import SPOT_AFTER, SPOTS, HandResult, Match, Moves
 from kuhnbot.players.dealer import Conditions, Dealer
 from kuhnbot.players.guard import Guard
 from kuhnbot.solver.sequences import ROW, Array
@@ -33,9 +33,16 @@ class Trace(NamedTuple):
     """The probability that the move was drawn with. Where that is unknown, it equals `taken`."""
 
 
-def play(sides: Sides, conditions: Conditions, seed: str, until: float = inf) -> Trace:
+def play(
+    sides: Sides,
+    conditions: Conditions,
+    seed: str,
+    until: float = inf,
+    on_hand: Callable[[HandResult], None] | None = None,
+) -> Trace:
     """Two matches: the same deals and the same luck, with the players' places swapped.
 
+    `on_hand` is given each hand as side 0 saw it, with its true card.
     Raises TimeoutError once the monotonic clock passes `until`, or a bot is beyond help.
     """
     rules, rng = conditions.rules, Random()
@@ -70,6 +77,8 @@ def play(sides: Sides, conditions: Conditions, seed: str, until: float = inf) ->
                 taken.append(is_aggressive := move is spot.aggressive)
                 expected.append(is_aggressive if mover.confidence is None else mover.confidence)
             our_hand, their_hand = match.settle(moves, cards)
+            if on_hand:
+                on_hand(our_hand)
             sides[0].end_hand(our_hand)
             sides[1].end_hand(their_hand)
         for side, guard in enumerate(sides):

@@ -68,6 +68,11 @@ model = click.option(
     metavar="FILE|shipped",
     help="The card reader.  [default: yours in models/, else the shipped one]",
 )
+betting_only = click.option(
+    "--betting-only",
+    is_flag=True,
+    help="Tell a course agent its true card, without its network or its sleeps. Much quicker.",
+)
 force = click.option(
     "--force",
     is_flag=True,

@@ -92,7 +92,7 @@ class Ppo(Learner):
     def __init__(self, rules: Rules, seed: int, opponent: Guard) -> None:
         super().__init__(rules)
         self._opponent = opponent
-        self._opponent_policy = tables_of(self._opponent, seed).policy
+        self._opponent_policy = tables_of(self._opponent, seed).as_dealt(rules)
         situations = list(product(rules.banks, SPOTS, rules.deck))
         self._index = {situation: index for index, situation in enumerate(situations)}
         seen = np.array([observation(rules, rank, spot, bank) for bank, spot, rank in situations])

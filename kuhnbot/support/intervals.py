@@ -1,10 +1,11 @@
 """Rates with their 95% intervals."""
 
 from collections.abc import Sequence
-from math import fsum, sqrt
+from math import fsum, nan, sqrt
 from typing import NamedTuple
 
-_Z = 1.959964
+Z = 1.959964
+"""A 95% interval reaches this many standard errors each way."""
 _SURPRISE = 0.25
 
 
@@ -17,15 +18,15 @@ class Estimate(NamedTuple):
 def proportion(successes: float, trials: int) -> Estimate:
     """The share of successes, with Wilson's interval, which also holds near 0 and 1."""
     rate = successes / trials
-    shrink = 1 + _Z**2 / trials
-    centre = (rate + _Z**2 / (2 * trials)) / shrink
-    spread = _Z * sqrt(rate * (1 - rate) / trials + (_Z / (2 * trials)) ** 2) / shrink
+    shrink = 1 + Z**2 / trials
+    centre = (rate + Z**2 / (2 * trials)) / shrink
+    spread = Z * sqrt(rate * (1 - rate) / trials + (Z / (2 * trials)) ** 2) / shrink
     return _clipped(rate, centre, spread)
 
 
 def student_t(degrees: int) -> float:
     """The 97.5th percentile, by its series in 1 / degrees (Abramowitz and Stegun, 26.7.5)."""
-    terms = (_Z, 2.3723, 2.8225, 2.5558, 1.5895, 1.406)  # The last makes it right at one degree.
+    terms = (Z, 2.3723, 2.8225, 2.5558, 1.5895, 1.406)  # The last makes it right at one degree.
     return sum(term / degrees**power for power, term in enumerate(terms))
 
 
@@ -33,10 +34,12 @@ def mean_of(scores: Sequence[float]) -> tuple[Estimate, float]:
     """The mean of independent scores that should average from 0 to 1, and its margin.
 
     One made-up surprise keeps the interval honest when the scores so far are nearly all alike, and
-    a rare event has yet to show.
+    a rare event has yet to show. With no scores, the mean is NaN.
     """
     count = len(scores)
-    mean = round(fsum(scores) / count, 6) if count else 0.5  # So that even is exactly 0.5.
+    if not count:
+        return Estimate(nan, 0.0, 1.0), 1.0
+    mean = round(fsum(scores) / count, 6)  # Rounded, so that an even pair is at exactly 0.5.
     margin = 1.0
     if count > 1:
         squares = fsum((score - mean) ** 2 for score in scores) + _SURPRISE**2

@@ -18,6 +18,10 @@ from kuhnbot.players.faults import FaultKind, Tally
 from kuhnbot.support.intervals import Estimate
 from kuhnbot.support.streams import dropped_on_failure
 
+QUICK_WAY = (
+    "The quick way is --betting-only, which leaves out an agent's card reader and its sleeps."
+)
+
 
 def as_text(text: str) -> str:
     """Text from a server or a file may hold escape codes, which must not reach a terminal."""
@@ -64,6 +68,13 @@ def with_interval(estimate: Estimate, digits: int = 1) -> str:
     return f"{value} ({low} to {high})"
 
 
+def not_betting_alone(name: str) -> str:
+    return (
+        f"{name} does not read its card through model.identify, so its figures are not betting "
+        "alone. It was dealt real images, and its misreads count."
+    )
+
+
 def report_faults(who: str, faults: Tally) -> None:
     """The counts, and the first fault of each kind with its traceback."""
     if not faults.counts:
@@ -72,6 +83,13 @@ def report_faults(who: str, faults: Tally) -> None:
     warn(f"{who}: {', '.join(counts)}. The first:")
     for fault in faults.first.values():
         note(textwrap.indent(fault.traceback.rstrip() or fault.message, "  "))
+
+
+def _wrapped(text: str, indent: str) -> str:
+    width = min(get_terminal_size().columns, 100) - 1
+    return textwrap.fill(
+        text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 class Output:
@@ -91,13 +109,13 @@ class Output:
         if not self.as_json:
             self.write(_line(self.stream, text, colour))
 
+    def say_paragraph(self, text: str, indent: str = "") -> None:
+        """A paragraph of the result for a person, wrapped to fit."""
+        self.say(_wrapped(text, indent))
+
     def explain(self, text: str, indent: str = "") -> None:
         """A paragraph, wrapped to fit. With `--json` it goes to standard error."""
-        width = min(get_terminal_size().columns, 100) - 1
-        wrapped = textwrap.fill(
-            text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
-        )
-        (note if self.as_json else self.say)(wrapped)
+        (note if self.as_json else self.say)(_wrapped(text, indent))
 
     def json(self, content: Mapping[str, Any]) -> None:
         if self.as_json:
