@@ -104,7 +104,7 @@ def test_a_time_limit_ends_a_slow_pair_with_what_it_has(kuhnbot):
     ran = kuhnbot("arena agent.py random --seconds 3 --precision 0.001 --json")
     assert ran.json[0]["low"] <= 0.8072 <= ran.json[0]["high"]
     assert ran.json[0]["matches"] > 0
-    assert "analyze --out" in ran.err
+    assert "--betting-only" in ran.err
 
 
 def test_ctrl_c_prints_the_results_so_far():

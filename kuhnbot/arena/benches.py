@@ -16,6 +16,7 @@ from kuhnbot.players.faults import Tally
 from kuhnbot.players.guard import Guard
 from kuhnbot.players.opening import open_player
 from kuhnbot.players.player import Seating
+from kuhnbot.players.process_player import SECONDS_UNTIL_STUCK
 from kuhnbot.support.errors import KuhnbotError
 
 _log = logging.getLogger("kuhnbot")
@@ -33,6 +34,8 @@ class Played(NamedTuple):
     """Fewer than were asked for, if time ran out or a bot was beyond help."""
     faults: tuple[Tally, Tally]
     seconds: float
+    reading_through_model: set[int]
+    """The sides that were seen to read a card with their `model.identify`."""
 
 
 class Bench(ExitStack):
@@ -45,9 +48,12 @@ class Bench(ExitStack):
 
     def __getitem__(self, index: int) -> Guard:
         if index not in self._guards:
-            seating = Seating(self._conditions.rules, self._conditions.model)
+            conditions = self._conditions
+            seating = Seating(
+                conditions.rules, conditions.model, betting_only=conditions.betting_only
+            )
             guard = self.enter_context(open_player(self._names[index], seating))
-            if self._conditions.uses_images and not guard.player.reads_images:
+            if conditions.uses_images and not guard.player.reads_images:
                 guard.reader  # noqa: B018 (a reader that cannot load is an error, not a fault)
             self._guards[index] = guard
         return self._guards[index]
@@ -61,13 +67,16 @@ class Bench(ExitStack):
                 traces.append(play(sides, self._conditions, f"{batch.seed}-{number}", until))
             for guard in sides:
                 guard.player.catch_up(None)
-        return Played(batch, traces, faults, monotonic() - started)
+        through_model = {index for index in batch.sides if self[index].player.reads_through_model}
+        return Played(batch, traces, faults, monotonic() - started, through_model)
 
 
 class RemoteBench:
     """A Bench in another process. A thread carries its batches there and back."""
 
-    def __init__(self, names: Sequence[str], conditions: Conditions) -> None:
+    def __init__(self, names: Sequence[str], conditions: Conditions, users_bots: int) -> None:
+        # It first ends its batch, and then lets each of its bots save its work.
+        self._seconds_to_end = (1 + users_bots) * SECONDS_UNTIL_STUCK if users_bots else 0
         self._child = ChildProcess(f"sys.path[:] = {sys.path!a}; from {__name__} import serve")
         self._thread = ThreadPoolExecutor(1)
         self._ready = self._thread.submit(
@@ -86,8 +95,8 @@ class RemoteBench:
         self.pending[self._thread.submit(self._ask, batch)] = batch
 
     def close(self) -> None:
-        self._child.end()
-        self._thread.shutdown(cancel_futures=True)
+        self._thread.shutdown(wait=False, cancel_futures=True)
+        self._child.end(self._seconds_to_end)
 
     def _ask(self, request: object) -> Any:
         try:

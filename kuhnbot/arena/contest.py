@@ -1,18 +1,23 @@
-"""Compare entrants: exactly where both of a pair are fixed, and otherwise on all cores."""
+"""Compare entrants: exactly where both of a pair are fixed, and otherwise by playing matches."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import ExitStack, closing
-from itertools import combinations, product
+from dataclasses import replace
 from math import inf
 from time import monotonic
 
 from kuhnbot.arena.benches import Bench, Played, RemoteBench
+from kuhnbot.arena.forecast import seconds_for_a_full_answer
+from kuhnbot.arena.memory import MemoryWatch
 from kuhnbot.arena.pairing import Pairing
-from kuhnbot.arena.schedule import Series, StoppingRule
+from kuhnbot.arena.schedule import Series, StoppingRule, next_to_play, pairs_in_rotation
 from kuhnbot.players.dealer import Conditions
 from kuhnbot.players.faults import Tally
-from kuhnbot.solver.match import win_rate
+from kuhnbot.policy import Policy
+from kuhnbot.solver.match import MAX_BANK, win_rate
+from kuhnbot.strategies.syntax import StrategyName
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.intervals import Estimate
 
@@ -22,7 +27,9 @@ _SECONDS_ALONE = 0.3  # Work that is done by then is not worth another process.
 class Contest(ExitStack):
     """Every two of `names` meet, or with `against`, each of them meets each of those.
 
-    An entrant that does not load is left out, and is in `failures`.
+    Entrants are known by their index in `names`. One that does not load is left out, and is in
+    `failures`. Each of `workers` processes runs its own copy of a user's bot. With None, a user's
+    bot runs as one copy, and the other pairs use every core.
     """
 
     def __init__(
@@ -34,85 +41,145 @@ class Contest(ExitStack):
         *,
         against: Sequence[str] = (),
         simulate: bool = False,
+        workers: int | None = None,
+        on_loading: Callable[[float, str], None] = lambda share, name: None,
     ) -> None:
         super().__init__()
-        self.names, self._conditions, self._rule = [*names, *against], conditions, rule
+        self.names, self.conditions, self.rule = [*names, *against], conditions, rule
+        self._workers = workers
         self.faults = [Tally() for _ in self.names]
         self.failures: dict[int, InputError] = {}
+        self.policies: dict[int, Policy] = {}
+        """The entrants that always play one policy."""
+        self.agents: list[int] = []
+        """The entrants that are course agents."""
+        self._reading_through_model: set[int] = set()
+        self._users_bots = {index for index, name in enumerate(self.names) if _is_a_file(name)}
         self.is_out_of_time = False
         self._bench = self.enter_context(Bench(self.names, conditions))
-        policies = {}
-        for index in range(len(self.names)):
-            try:
-                policies[index] = self._bench[index].player.policy
-            except InputError as error:
-                self.failures[index] = error
-        self.entrants = [index for index in policies if index < len(names)]
-        self.opponents = [index for index in policies if index >= len(names)]
-        pairs = product(self.entrants, self.opponents) if against else combinations(policies, 2)
+        try:
+            loaded = self._load(on_loading)
+        except BaseException:
+            self.close()
+            raise
+        self.entrants = [index for index in loaded if index < len(names)]
+        self.opponents = [index for index in loaded if index >= len(names)]
+
+        can_solve = (
+            not simulate and not conditions.uses_images and conditions.rules.bank <= MAX_BANK
+        )
         self._exact: dict[tuple[int, int], Pairing] = {}
         self._series: dict[tuple[int, int], Series] = {}
-        for a, b in pairs:
-            ours, theirs = policies[a], policies[b]
-            if ours and theirs and not (simulate or conditions.uses_images):
-                rate = win_rate(conditions.rules, ours, theirs)
-                exact = Estimate(rate, rate, rate)
-                self._exact[a, b] = Pairing(self.names[a], self.names[b], exact, True)
+        for a, b in pairs_in_rotation(self.entrants, self.opponents if against else None, seed):
+            if can_solve and a in self.policies and b in self.policies:
+                rate = win_rate(conditions.rules, self.policies[a], self.policies[b])
+                exact = Pairing(self.names[a], self.names[b], Estimate(rate, rate, rate), True)
+                self._exact[a, b] = self._with_estimates_marked((a, b), exact)
             else:
                 # In a gauntlet, all entrants meet an opponent on the same deals.
                 deals = f"{seed}-{b - len(names)}" if against else f"{seed}-{a}-{b}"
                 self._series[a, b] = Series((a, b), deals, conditions.rules, rule)
 
-    def run(self, workers: int = 1, on_progress: Callable[[float], None] = lambda _: None) -> None:
-        """Whatever is raised, Ctrl-C included, `pairings` then has all that was played."""
-        started, remotes = monotonic(), list[RemoteBench]()
-        seconds = self._rule.seconds or inf
+    def run(self, on_progress: Callable[[float], None] = lambda share: None) -> None:
+        """Play the pairs. After any exception, even Ctrl-C, `pairings` has all that was played."""
+        self._started = started = monotonic()
+        all_series, seconds = list(self._series.values()), self.rule.seconds or inf
+        may_copy_bots = self._workers is not None
+        for_any_worker = [
+            series
+            for series in all_series
+            if may_copy_bots or self._users_bots.isdisjoint(series.sides)
+        ]
+        spare_workers = (self._workers or _cores()) - 1 if for_any_worker else 0
+        remotes: list[RemoteBench] = []
         with ExitStack() as stack:
-            for series in self._series.values():
+            for series in all_series:
                 stack.callback(series.stop)
-            while not all(series.is_done for series in self._series.values()):
+            while not all(series.is_done for series in all_series):
                 elapsed = monotonic() - started
-                if elapsed > seconds or self._rule.is_settled(elapsed, self._series.values()):
+                if elapsed > seconds or self.rule.is_settled(elapsed, all_series):
                     self.is_out_of_time = True
                     break
-                while elapsed > _SECONDS_ALONE and len(remotes) < workers - 1:
-                    remote = RemoteBench(self.names, self._conditions)
-                    remotes.append(stack.enter_context(closing(remote)))
-                for remote in remotes:
-                    while remote.has_room and (neediest := self._neediest()):
-                        remote.submit(neediest.next_batch())
-                if neediest := self._neediest():
-                    self._take(self._bench.play(neediest.next_batch(), started + seconds))
-                else:
-                    wait([job for r in remotes for job in r.pending], 0.1, FIRST_COMPLETED)
-                for remote in remotes:
-                    for job in [job for job in remote.pending if job.done()]:
-                        batch = remote.pending.pop(job)
-                        self._take(job.result() or self._bench.play(batch, started + seconds))
-                done = sum(series.share_done for series in self._series.values())
-                on_progress(
-                    min(1, max(done / len(self._series), (monotonic() - started) / seconds))
-                )
+                while elapsed > _SECONDS_ALONE and len(remotes) < spare_workers:
+                    bots = len(self._users_bots) if may_copy_bots else 0
+                    remote = RemoteBench(self.names, self.conditions, bots)
+                    remotes.append(self.enter_context(closing(remote)))
+                self._play_one_turn(all_series, for_any_worker, remotes, until=started + seconds)
+                done = sum(series.share_done for series in all_series) / len(all_series)
+                on_progress(min(1, max(done, (monotonic() - started) / seconds)))
 
     def pairings(self) -> dict[tuple[int, int], Pairing]:
-        return dict(sorted({**self._exact, **{s: self._pairing(s) for s in self._series}}.items()))
+        simulated = {sides: self._pairing(series) for sides, series in self._series.items()}
+        return dict(sorted((self._exact | simulated).items()))
 
     def running_pairing(self) -> Pairing | None:
         """The first pair that is still being played."""
-        return next((self._pairing(s) for s in self._series if not self._series[s].is_done), None)
+        running = (series for series in self._series.values() if not series.is_done)
+        return next(map(self._pairing, running), None)
 
-    def _pairing(self, sides: tuple[int, int]) -> Pairing:
-        return self._series[sides].pairing(self.names[sides[0]], self.names[sides[1]])
+    def seconds_for_a_full_answer(self) -> float | None:
+        return seconds_for_a_full_answer(list(self._series.values()), monotonic() - self._started)
 
-    def _neediest(self) -> Series | None:
-        """Pairs take turns, so that each has its share of a time limit."""
-        waiting = (series for series in self._series.values() if series.has_work)
-        return min(waiting, key=lambda series: series.seconds, default=None)
+    def agents_outside_model(self) -> list[int]:
+        """The course agents that have moved, and were never seen to read through `model`."""
+        return [
+            index
+            for index in self.agents
+            if self.faults[index].moves and index not in self._reading_through_model
+        ]
+
+    def _load(self, on_loading: Callable[[float, str], None]) -> list[int]:
+        memory, loaded = MemoryWatch(len(self._users_bots), self._workers or 1), []
+        for index, name in enumerate(self.names):
+            on_loading(index / len(self.names), name)
+            try:
+                player = self._bench[index].player
+            except InputError as error:
+                self.failures[index] = error
+                continue
+            loaded.append(index)
+            if player.policy:
+                self.policies[index] = player.policy
+            if player.reads_images:
+                self.agents.append(index)
+            if index in self._users_bots:
+                memory.add(player.memory())
+        return loaded
+
+    def _play_one_turn(
+        self,
+        all_series: Collection[Series],
+        for_any_worker: Collection[Series],
+        remotes: Sequence[RemoteBench],
+        until: float,
+    ) -> None:
+        """Give the other workers their batches, play one here, and take in what has come back."""
+        for remote in remotes:
+            while remote.has_room and (series := next_to_play(for_any_worker)):
+                remote.submit(series.next_batch())
+        if series := next_to_play(all_series):
+            self._take(self._bench.play(series.next_batch(), until))
+        else:
+            wait([job for remote in remotes for job in remote.pending], 0.1, FIRST_COMPLETED)
+        for remote in remotes:
+            for job in [job for job in remote.pending if job.done()]:
+                batch = remote.pending.pop(job)
+                self._take(job.result() or self._bench.play(batch, until))
+
+    def _pairing(self, series: Series) -> Pairing:
+        a, b = series.sides
+        return self._with_estimates_marked((a, b), series.pairing(self.names[a], self.names[b]))
+
+    def _with_estimates_marked(self, sides: tuple[int, int], pairing: Pairing) -> Pairing:
+        policies = [self.policies[index] for index in sides if index in self.policies]
+        is_estimated = any(policy.estimated_from for policy in policies)
+        return replace(pairing, has_an_estimated_table=is_estimated)
 
     def _take(self, played: Played) -> None:
         if (series := self._series[played.batch.sides]).is_done:
             return
         series.take(played)
+        self._reading_through_model |= played.reading_through_model
         for index, tally in zip(series.sides, played.faults, strict=True):
             self.faults[index].merge(tally)
             if tally.is_beyond_help or self.faults[index].is_beyond_help:
@@ -120,6 +187,18 @@ class Contest(ExitStack):
                     if index in other.sides and (other is series or not other.is_done):
                         other.is_abandoned = True
                         other.stop()
+
+
+def _is_a_file(name: str) -> bool:
+    try:
+        return StrategyName.parse(name).is_python_file
+    except InputError:  # It is reported when the entrant is loaded.
+        return False
+
+
+def _cores() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return usable or 1
 
 
 def compare(
@@ -142,8 +221,10 @@ def compare(
     if not (matches or precision or seconds):
         raise InputError("Give matches, precision or seconds, or the pairs would never stop.")
     rule = StoppingRule(matches, precision, seconds)
-    with Contest(names, conditions, rule, seed, against=against, simulate=simulate) as contest:
+    with Contest(
+        names, conditions, rule, seed, against=against, simulate=simulate, workers=workers
+    ) as contest:
         for failure in contest.failures.values():
             raise failure
-        contest.run(workers, on_progress)
+        contest.run(on_progress)
         return list(contest.pairings().values())

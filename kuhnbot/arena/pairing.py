@@ -22,7 +22,7 @@ class Pairing:
     a: str
     b: str
     win_rate: Estimate
-    """A's."""
+    """A's share of the matches. Its value is NaN if the pair was not played."""
     exact: bool
     matches: int = 0
     hands: int = 0
@@ -31,20 +31,28 @@ class Pairing:
     """Half the width of the interval, before it is cut off at 0 and 1."""
     is_abandoned: bool = False
     """One of the two hung or kept crashing, here or in another pair."""
+    has_an_estimated_table: bool = False
+    """One of the two is a policy file that was estimated from a bot's play."""
+
+    @property
+    def has_a_rate(self) -> bool:
+        return self.exact or self.matches > 0
 
     @property
     def is_sound(self) -> bool:
         is_spoilt = self.is_abandoned or any(tally.spoils_the_score for tally in self.faults)
-        return self.exact or (self.matches > 0 and not is_spoilt)
+        return self.has_a_rate and not is_spoilt
 
     @property
     def verdict(self) -> str:
         if not self.is_sound:
             return NO_VERDICT
+        # An estimated table may beat a bot that the bot behind the table would not beat.
+        is_better = "'s table is better" if self.has_an_estimated_table else " is better"
         if self.win_rate.low > 0.5 + 1e-6:
-            return "A is better"
+            return f"A{is_better}"
         if self.win_rate.high < 0.5 - 1e-6:
-            return "B is better"
+            return f"B{is_better}"
         return "even" if self.exact else "too close to call"
 
 
@@ -82,8 +90,12 @@ class RunningScore:
 
     def estimate(self) -> tuple[Estimate, float]:
         """The win rate, and its margin."""
-        self._estimate = self._estimate or mean_of(self._scores + self._open_scores())
+        self._estimate = self._estimate or mean_of(self.scores())
         return self._estimate
+
+    def scores(self) -> list[float]:
+        """Each trace's score, less its luck."""
+        return self._scores + self._open_scores()
 
     def _open_scores(self) -> list[float]:
         if not self._open:

@@ -1,16 +1,20 @@
-"""Which matches one pair still needs, and when it has had enough."""
+"""Which pair plays next, which matches it still needs, and when it has had enough."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from math import inf
+from random import Random
 
 from kuhnbot.arena.benches import Batch, Played
 from kuhnbot.arena.pairing import Pairing, RunningScore, next_checkpoint
 from kuhnbot.game import Rules
 from kuhnbot.players.faults import Tally
+from kuhnbot.support.intervals import Z
 
 _SECONDS_PER_BATCH = 0.15
 _SECONDS_TO_SETTLE, _USABLE_MARGIN = 45, 0.08
+_MOST_PAIRS_TO_SETTLE = 6  # The ranking of a class gains from every second.
+_QUICK_PAIRS_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -26,8 +30,10 @@ class StoppingRule:
     settles: bool = False
     """Stop sooner if the precision is out of reach, once every pair has a usable margin."""
 
-    def is_settled(self, elapsed: float, series: Iterable["Series"]) -> bool:
+    def is_settled(self, elapsed: float, series: Collection["Series"]) -> bool:
         if not (self.settles and self.precision and self.seconds) or elapsed < _SECONDS_TO_SETTLE:
+            return False
+        if len(series) > _MOST_PAIRS_TO_SETTLE:
             return False
         widest = max(one.margin for one in series)
         return widest < _USABLE_MARGIN and widest * (elapsed / self.seconds) ** 0.5 > self.precision
@@ -42,14 +48,14 @@ class Series:
         self._wanted: float = self._most if rule.precision is None else next_checkpoint(0)
         self._score, self._faults = RunningScore(rules), (Tally(), Tally())
         self._early: dict[int, Played] = {}
-        self._issued = self._counted = 0
+        self.issued = self._counted = 0
         self._batch_size = 1
         self.seconds = self._closeness = 0.0
         self.is_done = self.is_abandoned = False
 
     @property
     def has_work(self) -> bool:
-        return not self.is_done and self._issued < min(self._wanted, self._most)
+        return not self.is_done and self.issued < min(self._wanted, self._most)
 
     @property
     def share_done(self) -> float:
@@ -59,10 +65,23 @@ class Series:
     def margin(self) -> float:
         return self._score.estimate()[1]
 
+    @property
+    def traces(self) -> int:
+        return self._score.traces
+
+    def scores(self) -> list[float]:
+        return self._score.scores()
+
+    def traces_needed(self, variance: float) -> float:
+        """How many traces it plays in all, if their scores have this variance."""
+        if not self._precision:
+            return self._most
+        return min(self._most, variance * (Z / self._precision) ** 2)
+
     def next_batch(self) -> Batch:
-        start = self._issued
-        self._issued = int(min(start + self._batch_size, next_checkpoint(start), self._most))
-        return Batch(self.sides, self._seed, range(start, self._issued))
+        start = self.issued
+        self.issued = int(min(start + self._batch_size, next_checkpoint(start), self._most))
+        return Batch(self.sides, self._seed, range(start, self.issued))
 
     def take(self, played: Played) -> None:
         if self.is_done:
@@ -74,7 +93,7 @@ class Series:
         while not self.is_done and self._counted in self._early:
             self._count(self._early.pop(self._counted))
         if self._early:  # A batch is held up, and the others need not wait for it.
-            self._wanted = max(self._wanted, self._issued + 1)
+            self._wanted = max(self._wanted, self.issued + 1)
 
     def stop(self) -> None:
         """Count all that has been played, in spite of any batch that is missing."""
@@ -102,3 +121,40 @@ class Series:
             self._closeness = max(self._closeness, excess**-2)
             # Far from the goal, play on past the next checkpoint, so that no core stands idle.
             self._wanted = max(next_checkpoint(counted), counted * excess)
+
+
+def pairs_in_rotation(
+    entrants: Sequence[int], opponents: Sequence[int] | None, seed: int
+) -> list[tuple[int, int]]:
+    """All pairs, in rounds in which each entrant plays once. Each has its lower index first.
+
+    Wherever the list is cut off, all entrants have played about equally. With `opponents` they
+    have met the same ones, and without, they have met other entrants that were drawn at random.
+    """
+    if opponents is not None:
+        return [(entrant, opponent) for opponent in opponents for entrant in entrants]
+    circle: list[int | None] = list(entrants)
+    Random(seed).shuffle(circle)
+    if len(circle) % 2:
+        circle.append(None)  # Whoever faces the empty place sits this round out.
+    pairs = []
+    for _ in range(len(circle) - 1):
+        for place in range(len(circle) // 2):
+            one, other = circle[place], circle[-1 - place]
+            if one is not None and other is not None:
+                pairs.append((min(one, other), max(one, other)))
+        circle.insert(1, circle.pop())  # The first stays, and the others move on one place.
+    return pairs
+
+
+def next_to_play(all_series: Collection[Series]) -> Series | None:
+    """The pair that has played the fewest matches. Among equals it is the first in the rotation.
+
+    A pair that is far quicker than the slowest need not wait for it, because it costs little.
+    """
+    waiting = [series for series in all_series if series.has_work]
+    if not waiting:
+        return None
+    quick_limit = _QUICK_PAIRS_SHARE * max(series.seconds for series in waiting)
+    quick = [series for series in waiting if series.seconds < quick_limit]
+    return min(quick or waiting, key=lambda series: series.issued)

@@ -1,22 +1,34 @@
-"""From a contest's pairings to its ranking."""
+"""Rank a contest's entrants by the pairs that were played."""
 
 from kuhnbot.arena.contest import Contest
 from kuhnbot.arena.pairing import Pairing
 from kuhnbot.support.ranking import Meeting, Place, rank
 
+# In a shorter pair, one rare fault would already be more than the share that is allowed.
+_MOVES_TO_JUDGE_FAULTS = 500
+
 
 def standings(contest: Contest, pairings: dict[tuple[int, int], Pairing]) -> list[Place[int]]:
-    """Whoever spoilt a pair is left out with all its pairs, so the others' means are comparable."""
-    spoilers = {index for index, tally in enumerate(contest.faults) if tally.is_beyond_help} | {
-        index
-        for sides, pairing in pairings.items()
-        for index, tally in zip(sides, pairing.faults, strict=True)
-        if tally.spoils_the_score
-    }
-    meetings: dict[int, dict[int, Meeting]] = {index: {} for index in contest.entrants}
+    """The places, best first. An entrant that has no match has no place.
+
+    Whoever spoilt its score is left out with all its pairs, so the others' means are comparable.
+    """
+    spoilers = _spoilers(contest, pairings)
+    meetings: dict[int, dict[int, Meeting | None]] = {index: {} for index in contest.entrants}
     for (a, b), pairing in pairings.items():
-        if not spoilers & {a, b}:
-            meetings[a][b] = Meeting(pairing.win_rate.value, pairing.margin)
-            if b in meetings:
-                meetings[b][a] = Meeting(1 - pairing.win_rate.value, pairing.margin)
+        if a in spoilers or b in spoilers:
+            continue
+        rate = pairing.win_rate.value
+        meetings[a][b] = Meeting(rate, pairing.margin) if pairing.has_a_rate else None
+        if b in meetings:
+            meetings[b][a] = Meeting(1 - rate, pairing.margin) if pairing.has_a_rate else None
     return rank(meetings)
+
+
+def _spoilers(contest: Contest, pairings: dict[tuple[int, int], Pairing]) -> set[int]:
+    spoilers = {index for index, faults in enumerate(contest.faults) if faults.spoils_the_score}
+    for sides, pairing in pairings.items():
+        for index, faults in zip(sides, pairing.faults, strict=True):
+            if faults.spoils_the_score and faults.moves >= _MOVES_TO_JUDGE_FAULTS:
+                spoilers.add(index)
+    return spoilers

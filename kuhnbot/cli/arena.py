@@ -1,7 +1,5 @@
 """kuhnbot arena"""
 
-import os
-from functools import partial
 from pathlib import Path
 
 import click
@@ -22,7 +20,13 @@ _PRECISION, _SECONDS = 0.5, 120.0
     metavar="STRATEGY|field",
     help="Each entrant meets these, and not the others. 'field' is the six test bots.",
 )
-@click.option("--vary", metavar="KEY=X,Y,Z", help="Enter A once for each value of this option.")
+@click.option(
+    "--vary",
+    multiple=True,
+    metavar="KEY=X,Y,Z",
+    help="Enter A once for each value of this option. Repeat it to try all combinations.",
+)
+@options.betting_only
 @click.option(
     "--precision",
     type=options.Number(0, 50, min_open=True),
@@ -40,7 +44,11 @@ _PRECISION, _SECONDS = 0.5, 120.0
 @click.option("--rotation", type=options.DEGREES, help="Deal images turned by up to this angle.")
 @options.model
 @click.option("--simulate", is_flag=True, help="Simulate even the pairs that have an exact figure.")
-@click.option("--workers", type=options.Whole(1, 256), help="Processes.  [default: one per core]")
+@click.option(
+    "--workers",
+    type=options.Whole(1, 256),
+    help="Processes, each with its own copy of your bots.  [default: one copy of each bot]",
+)
 @options.plot("the results")
 @options.force
 @options.seed
@@ -49,7 +57,8 @@ def arena(
     *,
     entrants: tuple[str, ...],
     against: tuple[str, ...],
-    vary: str | None,
+    vary: tuple[str, ...],
+    betting_only: bool,
     precision: float | None,
     seconds: float | None,
     matches: int | None,
@@ -69,18 +78,28 @@ def arena(
     Ctrl-C prints the results so far.
     """
     from kuhnbot.arena.contest import Contest
-    from kuhnbot.arena.entrants import Variation, with_the_field
+    from kuhnbot.arena.entrants import (
+        Variation,
+        variants_of,
+        with_the_field,
+        with_wildcards_expanded,
+    )
     from kuhnbot.arena.schedule import StoppingRule
+    from kuhnbot.cli.display.arena_progress import ArenaProgress
     from kuhnbot.cli.display.arena_view import ArenaView
     from kuhnbot.players.dealer import Conditions
 
-    variation = Variation.parse(vary) if vary is not None else None
-    if variation and entrants:
-        entrants = (*variation.of(entrants[0]), *entrants[1:])
-    if len(entrants) < (1 if against else 2):
+    names, variations = with_wildcards_expanded(entrants), [Variation.parse(text) for text in vary]
+    if variations and names:
+        names = [*variants_of(names[0], variations), *names[1:]]
+    if len(names) < (1 if against else 2):
         raise click.UsageError("Name two strategies, as in 'arena adaptive random', or --against.")
     output, seed = Output(as_json), options.seed_or_new(seed)
-    conditions = Conditions(Rules(deck, bank), noise, rotation, model)
+    conditions = Conditions(Rules(deck, bank), noise, rotation, model, betting_only)
+    if betting_only and conditions.uses_images:
+        raise click.UsageError(
+            "--betting-only reads no cards, so leave out --noise and --rotation."
+        )
     if model and not conditions.uses_images:
         raise click.UsageError("--model applies only with --noise or --rotation.")
     settles = not (matches or precision or seconds)
@@ -88,22 +107,27 @@ def arena(
         precision, seconds = precision or _PRECISION, seconds or _SECONDS
     rule = StoppingRule(matches, precision and precision / 100, seconds, settles)
 
-    opponents = with_the_field(against)
-    with Contest(entrants, conditions, rule, seed, against=opponents, simulate=simulate) as contest:
+    with progress_bar("Loading") as update:
+        contest = Contest(
+            names,
+            conditions,
+            rule,
+            seed,
+            against=with_the_field(with_wildcards_expanded(against)),
+            simulate=simulate,
+            workers=workers,
+            on_loading=update,
+        )
+    with contest:
         for failure in dict.fromkeys(map(str, contest.failures.values())):
             report_error(failure)
-        view = ArenaView(output, contest, seed)
         try:
             with progress_bar("Playing") as update:
-                contest.run(workers or _cores(), partial(view.show_progress, update))
+                contest.run(ArenaProgress(contest, update).show)
         finally:
+            view = ArenaView(output, contest, seed)
             view.show()
     if plot:
-        view.plot(plot, variation)
+        view.plot(plot, variations)
     if contest.failures:
         click.get_current_context().exit(WRONG_INPUT)
-
-
-def _cores() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return usable or 1

@@ -8,7 +8,7 @@ from math import hypot, sqrt
 from statistics import fmean
 from typing import Generic, NamedTuple, TypeVar
 
-from kuhnbot.support.intervals import Estimate, around
+from kuhnbot.support.intervals import Estimate, around, mean_of
 
 _Player = TypeVar("_Player", bound=Hashable)
 
@@ -31,17 +31,27 @@ class Place(NamedTuple, Generic[_Player]):
     """Of the next place, by more than chance explains."""
 
 
-def rank(meetings: Mapping[_Player, Mapping[_Player, Meeting]]) -> list[Place[_Player]]:
-    """Best first. `meetings[a][b]` is how a did against b. A player with none is left out."""
+def rank(meetings: Mapping[_Player, Mapping[_Player, Meeting | None]]) -> list[Place[_Player]]:
+    """The places, best first. A player that has met nobody is left out.
+
+    `meetings[a][b]` is how a did against b, or None if they were to meet and did not.
+    """
+    met = {a: {b: m for b, m in row.items() if m is not None} for a, row in meetings.items()}
 
     def part(a: _Player, b: _Player) -> float:
-        return meetings[a][b].margin / len(meetings[a]) if b in meetings[a] else 0
+        return met[a][b].margin / len(met[a]) if b in met[a] else 0
 
-    means = {
-        a: Meeting(fmean(m.win_rate for m in row.values()), hypot(*(part(a, b) for b in row)))
-        for a, row in meetings.items()
-        if row
-    }
+    means = {}
+    for player, row in met.items():
+        if not row:
+            continue
+        rates = [meeting.win_rate for meeting in row.values()]
+        # The interval is for the mean over all its opponents, and two margins are safe for that.
+        # One allows for any result against those not met. The other takes those met as a sample.
+        share_not_met = 1 - len(row) / len(meetings[player])
+        for_any_result = hypot(*(part(player, opponent) for opponent in row)) + share_not_met
+        as_a_sample = mean_of(rates)[1]
+        means[player] = Meeting(fmean(rates), min(for_any_result, as_a_sample))
     return _places(means, part)
 
 

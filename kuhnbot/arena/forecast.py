@@ -1,0 +1,39 @@
+"""Estimate how long the arena would need to finish every pair, if it had no time limit."""
+
+from collections.abc import Sequence
+from statistics import fmean, pvariance
+
+from kuhnbot.arena.schedule import Series
+
+_TRACES_TO_STAND_ALONE = 8
+_MOST_PAIRS_POOLED = 30
+_SMALLEST_SUM_OF_SQUARES = 0.25**2  # The first few scores may be alike by chance.
+
+
+def seconds_for_a_full_answer(all_series: Sequence[Series], elapsed: float) -> float | None:
+    """The time since the start, at the pace so far. None means that too little was played to say.
+
+    A pair that has played little is expected to be like the others.
+    """
+    played = [series for series in all_series if series.traces]
+    if sum(series.traces for series in played) < 2:
+        return None
+    usual_pace = fmean(series.seconds / series.traces for series in played)
+    usual_variance = _variance_within([series.scores() for series in played[:_MOST_PAIRS_POOLED]])
+    seconds_left = 0.0
+    for series in all_series:
+        if series.is_done:
+            continue
+        pace = series.seconds / series.traces if series.traces else usual_pace
+        stands_alone = series.traces >= _TRACES_TO_STAND_ALONE
+        variance = _variance_within([series.scores()]) if stands_alone else usual_variance
+        seconds_left += pace * max(0, series.traces_needed(variance) - series.traces)
+    busy_workers = sum(series.seconds for series in played) / elapsed
+    return elapsed + seconds_left / busy_workers
+
+
+def _variance_within(groups: list[list[float]]) -> float:
+    if all(len(group) < 2 for group in groups):
+        groups = [[score for group in groups for score in group]]
+    squares = sum(len(group) * pvariance(group) for group in groups)
+    return (squares + _SMALLEST_SUM_OF_SQUARES) / sum(len(group) - 1 for group in groups)
