@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from kuhnbot import Policy
+from kuhnbot import Policy, Rules
+from kuhnbot.policy import tabulate
 from kuhnbot.records.journal import Journal
 from kuhnbot.solver.sequences import grid_of
 from tests.helpers import DATA, THREE, TOKEN, field_policy, log_entries, write
@@ -140,6 +141,28 @@ def test_wins_by_forfeit_are_counted_apart(kuhnbot):
     assert re.search(r"always-call +3 +2 of 2 .* 1 of 1\n", kuhnbot("review").out)
     assert "WIN, by forfeit" in kuhnbot("review --match -1 --plot bank.svg").out
     assert "Match 3: won by forfeit after 1 hand" in Path("bank.svg").read_text()
+
+
+def test_a_match_decided_by_lot_is_no_forfeit(kuhnbot):
+    bets_and_folds = tabulate(THREE.deck, lambda spot, rank: not spot.facing_a_bet)
+    Policy(THREE.deck, bets_and_folds).save("endless.json")
+    kuhnbot("play --strategy endless.json --bot endless.json --bank 2 --seed 1")
+    (summary,) = kuhnbot("review --json").json
+    assert (summary["wins_by_forfeit"], summary["defeats_by_forfeit"]) == (0, 0)
+    assert summary["records"][0]["played_out"]["matches"] == 1
+    assert ", by lot" in kuhnbot("review --match 1 --plot bank.svg").out
+    assert "by lot after 800 hands" in Path("bank.svg").read_text()
+
+
+@pytest.mark.parametrize(("past_the_limit", "forfeits"), [(-1, 1), (0, 0), (1, 1)])
+def test_a_released_log_shows_a_lot_by_its_number_of_hands(kuhnbot, past_the_limit, forfeits):
+    header, *entries = map(json.loads, RELEASED.splitlines())
+    match = next(entry for entry in entries if entry["type"] == "match")
+    rules = Rules(THREE.deck, header["starting_bank"])
+    match.update(result="WIN", bank=rules.bank, hands=rules.hand_limit + past_the_limit)
+    write("log", f"{json.dumps(header)}\n{json.dumps(match)}\n")
+    (summary,) = kuhnbot("review log --json").json
+    assert (summary["wins"], summary["wins_by_forfeit"]) == (1, forfeits)
 
 
 def test_a_percentage_needs_ten_decisions_behind_it(kuhnbot):

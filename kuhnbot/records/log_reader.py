@@ -27,6 +27,8 @@ class LoggedMatch(NamedTuple):
     run: LogHeader
     won: bool
     is_forfeit: bool
+    is_by_lot: bool
+    """The match reached the hand limit, so the server chose the winner at random."""
     length: int
     """In hands, including any whose line is damaged."""
     hands: list[HandRecord]
@@ -196,11 +198,18 @@ def _parse_reading(reading: Stored) -> Reading | None:
 
 
 def _parse_match(entry: Stored, path: Path, run: LogHeader, hands: list[HandRecord]) -> LoggedMatch:
-    """A match that ended while both sides had chips was forfeited, unless --bank was wrong."""
-    has_chips = not run.rules.standing(_bank(entry), seat=0).is_over
-    is_forfeit = has_chips and not any(text.startswith(_WRONG_BANK) for text in _errors(entry))
+    """Read a match's result, and work out how it ended, which the protocol does not say.
+
+    If both sides still had chips, then the match reached the hand limit, or --bank was wrong, or
+    one side forfeited.
+    """
     won, length = entry["result"].value == Result.WIN, entry["hands"].whole(0, _LARGEST_COUNT)
-    return LoggedMatch(path, run, won, is_forfeit, length, hands)
+    has_chips = not run.rules.standing(_bank(entry), seat=0).is_over
+    is_bank_wrong = any(text.startswith(_WRONG_BANK) for text in _errors(entry))
+    # A longer match was on a course server, which has no hand limit and draws no lots.
+    is_by_lot = has_chips and length == run.rules.hand_limit
+    is_forfeit = has_chips and not is_by_lot and not is_bank_wrong
+    return LoggedMatch(path, run, won, is_forfeit, is_by_lot, length, hands)
 
 
 def _bank(entry: Stored) -> int:

@@ -28,14 +28,23 @@ def show_replay(output: Output, match: LoggedMatch, draws_cards: bool) -> None:
         output.say(describe_hand(record))
         for error in record.errors:
             output.say(f"      {shortened(error, 500)}", colour="yellow")
-    output.say(("WIN" if match.won else "DEFEAT") + (", by forfeit" if match.is_forfeit else ""))
+    result, cause = "WIN" if match.won else "DEFEAT", _unusual_ending(match)
+    output.say(f"{result}, {cause}" if cause else result)
+
+
+def _unusual_ending(match: LoggedMatch) -> str:
+    """Say what decided the match, or return an empty text if the chips did."""
+    if match.is_forfeit:
+        return "by forfeit"
+    return "by lot" if match.is_by_lot else ""
 
 
 def plot_banks(path: Path, match: LoggedMatch, number: int) -> None:
     from kuhnbot.cli.display import plots
 
     run, hands = match.run, count_of(match.length, "hand")
-    ending = ("won" if match.won else "lost") + (" by forfeit" if match.is_forfeit else "")
+    result, cause = "won" if match.won else "lost", _unusual_ending(match)
+    ending = f"{result} {cause}" if cause else result
     who = " ".join(as_text(f"{shortened(run.strategy, 45)} on {shortened(run.server, 25)}").split())
     banks = {0: run.rules.bank} | {record.number: record.bank for record in match.hands}
     title = f"Match {number}: {ending} after {hands}\n{who}"
