@@ -147,6 +147,42 @@ def test_a_folder_for_each_rank_labels_its_images(kuhnbot, reader):
     assert data_sets.load_data_set("cards")[1].sum(axis=0).tolist() == [1, 1, 1, 1]
 
 
+def save_card(rank, path):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(card(rank)).save(path)
+
+
+def test_images_are_read_at_any_depth(kuhnbot):
+    places = ("J/batch 2/1.png", "monday/queens/1.png", "K/1.png", "Ace cards/A_1.png")
+    for rank, place in zip(RANKS, places, strict=True):
+        save_card(rank, f"cards/{place}")
+    save_card("K", "cards/K/.ipynb_checkpoints/1.png")
+    (result,) = kuhnbot("evaluate cards --json").json
+    assert (result["images"], result["accuracy"]) == (4, 1)
+    assert data_sets.load_data_set("cards")[1].sum(axis=0).tolist() == [1, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("place", "words"), [("others/7.png", "gives no rank"), ("K/a/7.png", "name A and K")]
+)
+def test_an_image_in_a_subfolder_that_is_left_out_is_named(kuhnbot, place, words):
+    save_card("K", "cards/K_1.png")
+    save_card("K", f"cards/{place}")
+    assert kuhnbot("evaluate cards").fails_with(str(Path("cards", place)), words)
+    with pytest.warns(UserWarning, match=rf"7\.png {words}"):
+        assert len(data_sets.load_data_set("cards")[1]) == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Making a link needs special rights.")
+def test_a_linked_folder_is_read_unless_it_leads_back(kuhnbot):
+    save_card("K", "elsewhere/K_1.png")
+    Path("cards").mkdir()
+    Path("cards/K").symlink_to(Path("elsewhere").resolve())
+    Path("elsewhere/back").symlink_to(Path("cards").resolve())
+    Path("cards/up").symlink_to(Path.cwd())
+    assert kuhnbot("evaluate cards --json").json[0]["images"] == 1
+
+
 def test_a_missing_runtime_library_is_named(kuhnbot, monkeypatch):
     write("ai_edge_litert/__init__.py", "raise ImportError('DLL load failed while importing')")
     monkeypatch.syspath_prepend(Path.cwd())

@@ -1,5 +1,6 @@
 """Folders of labelled cards, with files named like `K_39.png` or `K/39.png`."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from hashlib import sha256
 from pathlib import Path
@@ -69,19 +70,26 @@ def read_folder(
     *,
     blank_if_no_card: bool = False,
 ) -> Labelled:
-    """The card in every image in `folder`, and in its subfolders that are named after a rank.
+    """Read the card in every image in `folder` and in its subfolders, at any depth.
 
-    A broken or unlabelled image is raised, or passed to `on_error`. One in which no card is found
-    is taken whole, on its label's word, unless `blank_if_no_card`.
+    A broken or unlabelled image is passed to `on_error`. Without `on_error` it is raised, except
+    that an unlabelled image in a subfolder is only a warning, because that subfolder may not be
+    meant to hold cards. An image in which no card is found is taken whole, on its label's word,
+    unless `blank_if_no_card`.
     """
-    cards, ranks = [], []
-    for path, folder_rank in _labelled_paths(Path(folder)):
+    root, cards, ranks = Path(folder), [], []
+    for path in _images_below(root):
+        rank = None
         try:
-            rank, picture = folder_rank or rank_in_name(path), read_picture(path)
+            rank = _rank_of(path, root)
+            picture = read_picture(path)
         except InputError as error:
-            if on_error is None:
+            if on_error is not None:
+                on_error(error)
+            elif rank is None and path.parent != root:
+                warnings.warn(f"{error} It is left out.", stacklevel=2)
+            else:
                 raise
-            on_error(error)
             continue
         if (card := find_card(picture)) is None:
             card = _BLANK if blank_if_no_card else card_pixels(picture)
@@ -92,11 +100,26 @@ def read_folder(
     return Labelled(np.array(cards), np.array(ranks))
 
 
-def _labelled_paths(folder: Path) -> Iterator[tuple[Path, str | None]]:
-    yield from ((path, None) for path in image_paths(folder))
+def _images_below(folder: Path, outer_folders: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """List a folder's own images, and then those of each subfolder that is not hidden."""
+    yield from image_paths(folder)
+    outer_folders = (*outer_folders, folder.resolve())
     for inner in sorted(folder.iterdir()):
-        if (rank := _RANK_FOLDERS.get(inner.name.lower())) and inner.is_dir():
-            yield from ((path, rank) for path in image_paths(inner))
+        if inner.name.startswith(".") or not inner.is_dir():
+            continue
+        # A link back to a folder that we are in would be followed for ever.
+        leads_back = any(outer.is_relative_to(inner.resolve()) for outer in outer_folders)
+        if not leads_back:
+            yield from _images_below(inner, outer_folders)
+
+
+def _rank_of(path: Path, root: Path) -> str:
+    """Take the rank from a folder between `root` and the image, or else from the image's name."""
+    names = [name.lower() for name in path.parent.relative_to(root).parts]
+    ranks = sorted({_RANK_FOLDERS[name] for name in names if name in _RANK_FOLDERS})
+    if len(ranks) > 1:
+        raise InputError(f"The folders of {path} name {' and '.join(ranks)}. Rename one of them.")
+    return ranks[0] if ranks else rank_in_name(path)
 
 
 def split(labelled: Labelled, n_validation: int) -> tuple[Labelled, Labelled]:
