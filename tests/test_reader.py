@@ -14,7 +14,7 @@ from kuhnbot.cards import model_file
 from kuhnbot.cards.image_files import card_pixels, read_picture
 from kuhnbot.cards.reader import probabilities_of
 from kuhnbot.cards.samples import UNSEEN_FONTS, CardStyle, Labelled, as_jpeg, rescaled
-from kuhnbot.cards.scoring import score
+from kuhnbot.cards.scoring import score, score_ranks
 from kuhnbot.game import RANKS
 from kuhnbot.model import CardReader, evaluate_model, identify
 from tests.helpers import card, write
@@ -64,6 +64,30 @@ def test_the_network_can_be_measured_alone(kuhnbot):
     (both,), (alone,) = kuhnbot(command).json, kuhnbot(command, "--network-only").json
     assert alone["accuracy"] < 0.85 < both["accuracy"]
     assert (alone["second_opinion"], both["second_opinion"]) == (False, True)
+
+
+def score_with_mistakes(mistakes):
+    """The score on 1,000 jacks of a reader that misreads the images with these numbers."""
+    jacks = Labelled(np.zeros((1000, 32, 32), np.uint8), np.zeros(1000, np.intp))
+    answers = ("Q" if number in mistakes else "J" for number in range(1000))
+    return score_ranks(lambda pixels: next(answers), jacks)
+
+
+@pytest.mark.parametrize(
+    ("new_mistakes", "old_mistakes", "is_worse"),
+    [
+        ((), (), False),
+        (range(2), (), False),
+        (range(5), (), False),
+        (range(6), (), True),
+        ((), range(50), False),
+        (range(110), range(100), True),  # It makes all the old mistakes, and ten more.
+        (range(110), range(200, 300), False),  # The totals are the same, but on other images.
+    ],
+)
+def test_a_network_is_worse_only_beyond_chance(new_mistakes, old_mistakes, is_worse):
+    new, old = score_with_mistakes(new_mistakes), score_with_mistakes(old_mistakes)
+    assert new.is_clearly_worse_than(old) == is_worse
 
 
 def test_the_score_exposes_a_confident_guesser():

@@ -77,6 +77,12 @@ def test_train_keeps_every_previous_model_and_says_when_the_new_one_is_worse(kuh
     assert back["accuracy"] == 1
 
 
+def test_a_model_that_is_two_images_behind_is_not_called_worse(kuhnbot):
+    (result,) = kuhnbot("train --json", TINY.replace("--test 40", "--test 4")).json
+    assert result["test_accuracy"] <= 0.5 < result["shipped_accuracy"]
+    assert not result["worse"]
+
+
 def test_train_ignores_another_keras_back_end_and_a_damaged_previous_model():
     write("keras/keras.json", '{"backend": "torch"}')
     write("models/card_reader.tflite", "damaged")

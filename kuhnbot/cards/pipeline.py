@@ -20,7 +20,7 @@ from kuhnbot.cards.model_file import READER_NAME
 from kuhnbot.cards.reader import CardReader
 from kuhnbot.cards.recipe import Recipe
 from kuhnbot.cards.samples import CardStyle, Labelled
-from kuhnbot.cards.scoring import score
+from kuhnbot.cards.scoring import Score, score
 from kuhnbot.cards.training import fit
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import MODEL_DIR
@@ -37,15 +37,19 @@ class Images(NamedTuple):
 class Trained:
     path: Path
     history: list[dict[str, float]]
-    accuracy: dict[str, Estimate]
-    """Of each network alone on the test images: "new", "previous" if any, and "shipped"."""
+    scores: dict[str, Score]
+    """How each network alone read the test images: "new", "previous" if any, and "shipped"."""
     kept: Path | None
     """The folder that now holds the user's previous model."""
 
     @property
+    def accuracy(self) -> dict[str, Estimate]:
+        return {name: result.accuracy for name, result in self.scores.items()}
+
+    @property
     def replaced(self) -> str:
         """The network that was in use before."""
-        return "previous" if "previous" in self.accuracy else "shipped"
+        return "previous" if "previous" in self.scores else "shipped"
 
     @property
     def way_back(self) -> str:
@@ -54,7 +58,7 @@ class Trained:
 
     @property
     def is_worse(self) -> bool:
-        return self.accuracy["new"].value < self.accuracy[self.replaced].value
+        return self.scores["new"].is_clearly_worse_than(self.scores[self.replaced])
 
 
 class TrainingRun:
@@ -81,11 +85,11 @@ class TrainingRun:
         )
         kept, path = network.save(model, MODEL_DIR), MODEL_DIR / READER_NAME
 
-        def measure(choice: Path | str) -> Estimate:
-            return score(CardReader(choice, second_opinion=False), images.test).accuracy
+        def measure(choice: Path | str) -> Score:
+            return score(CardReader(choice, second_opinion=False), images.test)
 
-        accuracy = {"new": measure(path)}
+        scores = {"new": measure(path)}
         if kept:
             with suppress(InputError):  # A damaged model may be the reason for this run.
-                accuracy["previous"] = measure(kept)
-        return Trained(path, history, accuracy | {"shipped": measure("shipped")}, kept)
+                scores["previous"] = measure(kept)
+        return Trained(path, history, scores | {"shipped": measure("shipped")}, kept)

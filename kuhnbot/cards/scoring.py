@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import bdtr
 
 from kuhnbot.cards.reader import CardNetwork, is_blank, probabilities_of
 from kuhnbot.cards.samples import CardStyle, Labelled
@@ -17,6 +18,7 @@ NOISE_LEVELS = (0.0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.975)
 
 _CHUNK = 500
 _CALIBRATION_BINS = 15
+_BEYOND_CHANCE = 0.025  # This is one tail of the 95% intervals that are used everywhere else.
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,19 @@ class Score:
     """Counts by true rank (rows) and rank read (columns). The last column is "no card"."""
     calibration_error: float
     """The mean gap between certainty and accuracy, over 15 equal bands of certainty."""
+    is_right: NDArray[np.bool_]
+    """For each image, whether it was read correctly."""
+
+    def is_clearly_worse_than(self, other: "Score") -> bool:
+        """Compare two scores on the same images, by McNemar's exact test.
+
+        Only an image that just one of the readers got right says which is better. If they were
+        equally good, each such image would go to either reader like the toss of a coin.
+        """
+        only_ours = int((self.is_right & ~other.is_right).sum())
+        only_theirs = int((other.is_right & ~self.is_right).sum())
+        chance_of_so_few = bdtr(only_ours, only_ours + only_theirs, 0.5)
+        return bool(chance_of_so_few < _BEYOND_CHANCE)
 
 
 Judge: TypeAlias = Callable[[Labelled], Score]
@@ -55,7 +70,7 @@ def _score_of(labelled: Labelled, read: NDArray[np.intp], certainty: NDArray[np.
     bands = np.minimum(certainty * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
     gaps = np.bincount(bands, weights=certainty - right)
     accuracy = proportion(int(right.sum()), len(cards))
-    return Score(len(cards), accuracy, confusion, float(np.abs(gaps).sum() / len(cards)))
+    return Score(len(cards), accuracy, confusion, float(np.abs(gaps).sum() / len(cards)), right)
 
 
 def accuracy_by_noise(
