@@ -53,6 +53,7 @@ class Deck:
 
 
 _DECKS = {"3": Deck(RANKS[:3]), "4": Deck(RANKS)}
+FULL_DECK = Deck.of(4)
 
 
 class Move(StrEnum):

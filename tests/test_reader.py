@@ -216,6 +216,31 @@ def test_a_missing_runtime_library_is_named(kuhnbot, monkeypatch):
     assert ran.fails_with("DLL load failed", "MSVCP140.dll", "Redistributable", code=1)
 
 
+def test_with_three_cards_no_ace_is_dealt_or_read(kuhnbot):
+    (result,) = kuhnbot("evaluate --cards 3 --count 60 --noise 1 --seed 1 --json").json
+    confusion = result["confusion"]
+    assert [sum(confusion[rank].values()) for rank in RANKS] == [20, 20, 20, 0]
+    assert [confusion[rank]["A"] for rank in RANKS] == [0, 0, 0, 0]
+    assert "without_aces" not in result
+
+
+def test_with_three_cards_a_folders_aces_are_left_out(kuhnbot):
+    save_card("A", "cards/A_1.png")
+    assert kuhnbot("evaluate cards --cards 3").fails_with("only aces")
+    save_card("K", "cards/K_1.png")
+    ran = kuhnbot("evaluate cards --cards 3 --json")
+    assert (ran.json[0]["images"], ran.json[0]["accuracy"]) == (1, 1)
+    assert "leaves out 1 ace" in ran.err
+
+
+@pytest.mark.parametrize(("flags", "guessing"), [("", 1 / 4), ("--cards 3", 1 / 3)])
+def test_the_plots_guessing_line_fits_the_deck(kuhnbot, monkeypatch, flags, guessing):
+    heights = []
+    monkeypatch.setattr("matplotlib.axes.Axes.axhline", lambda axes, y, **style: heights.append(y))
+    kuhnbot("evaluate --count 3 --seed 1 --plot plot.png", flags)
+    assert heights == [guessing]
+
+
 def test_evaluate_generates_images_and_plots(kuhnbot):
     (result,) = kuhnbot("evaluate --count 40 --noise 0.2 --seed 1 --plot plot.png --json").json
     assert result["low"] < result["accuracy"] == result["high"] == 1

@@ -1,10 +1,12 @@
 """`evaluate --model team/model.py` scores a team's own reader."""
 
+from itertools import count
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
+from kuhnbot.cards.sample_sizes import team_images_per_point
 from tests.helpers import write
 
 ALWAYS_THE_SAME = """
@@ -17,6 +19,17 @@ def identify(image, model):
     return {}
 """
 
+THREE_CARDS = """
+from kuhnbot import model as shipped
+
+def load_model():
+    return shipped.CardReader("shipped")
+
+def identify(image, model):
+    return (shipped.identify(image, model) or "J").replace("A", "K")
+"""
+LOCAL = "--noise 0.15 --rotation 15"
+
 
 def team(answer="model"):
     write("team/weights.txt", "K")
@@ -28,6 +41,54 @@ def test_it_is_scored_beside_the_shipped_reader(kuhnbot):
     assert (result["accuracy"], result["shipped_accuracy"]) == (0.25, 1)
     assert result["confusion"]["J"]["K"] == 5
     assert Image.open("p.png").width > 500
+
+
+def test_a_reader_that_never_answers_ace_is_also_scored_without_aces(kuhnbot):
+    command = f"evaluate --count 24 --seed 1 {LOCAL} --model {write('three.py', THREE_CARDS)}"
+    (result,) = kuhnbot(command, "--json").json
+    assert (result["cards"], result["accuracy"]) == (4, 0.75)
+    assert (result["without_aces"]["images"], result["without_aces"]["accuracy"]) == (18, 1)
+    shown = kuhnbot(command).out
+    assert "never answers A" in shown
+    assert "On J, Q and K: 100.00%" in shown
+    assert "local server" not in shown
+    (result,) = kuhnbot(command, "--cards 3 --json").json
+    assert (result["cards"], result["images"], result["accuracy"]) == (3, 24, 1)
+    assert not result.keys() & {"without_aces", "local_server"}
+
+
+def test_it_is_also_scored_on_a_local_servers_cards(kuhnbot):
+    ran = kuhnbot(
+        "evaluate --count 24 --seed 1 --noise 1 --json --model", write("three.py", THREE_CARDS)
+    )
+    (result,) = ran.json
+    local = result["local_server"]
+    assert result["accuracy"] < 0.5
+    assert (local["cards"], local["images"], local["accuracy"]) == (3, 24, 1)
+    assert "local server's cards 100%  24 of 24 images" in ran.err
+
+
+@pytest.mark.parametrize("answer", ["'A'", "None"])
+def test_a_reader_that_answers_ace_or_nothing_is_not_taken_for_a_three_card_one(kuhnbot, answer):
+    (result,) = kuhnbot("evaluate --count 8 --seed 1 --json --model", team(answer)).json
+    assert "without_aces" not in result
+    assert result["local_server"]["cards"] == 4
+
+
+@pytest.mark.parametrize(("seconds", "images"), [(0, 100), (0.02, 100), (0.05, 48), (5, 12)])
+def test_the_plots_images_go_by_the_readers_pace(seconds, images):
+    assert team_images_per_point(seconds, points=11) == images
+
+
+@pytest.mark.parametrize(("flags", "images"), [("", 12), ("--count 16", 16)])
+def test_a_slow_readers_plot_has_fewer_images_and_shows_progress(
+    kuhnbot, monkeypatch, flags, images
+):
+    clock = count()  # Each answer seems to take a second.
+    monkeypatch.setattr("kuhnbot.cards.evaluation.perf_counter", lambda: next(clock))
+    ran = kuhnbot("evaluate --seed 1 --plot p.png", LOCAL, flags, "--model", team())
+    assert f"{images} new images at each noise level" in ran.err
+    assert "Plotting 100%" in ran.err
 
 
 @pytest.mark.parametrize(("answer", "words"), [("1 / 0", "ZeroDivision"), ("2", "not a rank")])

@@ -14,7 +14,7 @@ from kuhnbot.cards.model_file import SHIPPED_READER, find_reader, read_model
 from kuhnbot.cards.pictures import find_card
 from kuhnbot.cards.render import LEAST_CONTRAST, SIZE, Pixels, estimate_noise
 from kuhnbot.cards.templates import match, templates
-from kuhnbot.game import RANKS, Deck, Reading
+from kuhnbot.game import FULL_DECK, RANKS, Deck, Reading
 from kuhnbot.support.errors import InputError, reason
 from kuhnbot.support.extras import import_native
 from kuhnbot.support.files import StrPath
@@ -23,7 +23,6 @@ from kuhnbot.support.streams import native_messages_hidden
 CardNetwork: TypeAlias = Callable[[Floats], Any]
 """From a stack of features to a row of probabilities for each: a CardReader or a Keras model."""
 
-_FULL_DECK = Deck(RANKS)
 # The network is unsure below this certainty, and above this noise whatever it claims.
 _SURE, _HEAVY_NOISE = 0.99, 0.6
 
@@ -43,7 +42,7 @@ def probabilities_of(cards: Pixels, network: CardNetwork) -> NDArray[np.float64]
     return rows
 
 
-def read_card(card: Pixels | None, network: CardNetwork, deck: Deck = _FULL_DECK) -> Reading | None:
+def read_card(card: Pixels | None, network: CardNetwork, deck: Deck = FULL_DECK) -> Reading | None:
     """The probability of each rank in the deck, or None if there is no card or a blank one."""
     if card is None or is_blank(card):
         return None
@@ -90,6 +89,6 @@ class CardReader:
                 probabilities[index] = self._interpreter.get_tensor(self._output)[0]
         return probabilities
 
-    def read(self, image: Image.Image, deck: Deck = _FULL_DECK) -> Reading | None:
+    def read(self, image: Image.Image, deck: Deck = FULL_DECK) -> Reading | None:
         """The probability of each rank in the deck, or None if the picture holds no card."""
         return read_card(find_card(image), self, deck)

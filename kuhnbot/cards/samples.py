@@ -20,7 +20,7 @@ from kuhnbot.cards.render import (
     foreign_letter,
     server_letter,
 )
-from kuhnbot.game import RANKS
+from kuhnbot.game import FULL_DECK, RANKS, Deck
 
 EXTRA_FONTS = (
     *("DejaVuSans-Bold", "DejaVuSans-BoldOblique", "DejaVuSerif-Bold", "DejaVuSerif-BoldItalic"),
@@ -42,6 +42,11 @@ class Labelled(NamedTuple):
     def one_hot(self) -> Floats:
         return np.eye(len(RANKS), dtype=np.float32)[self.ranks]
 
+    def in_deck(self, deck: Deck) -> "Labelled":
+        """Keep only the cards whose rank is in `deck`."""
+        is_kept = self.ranks < len(deck)
+        return Labelled(self.cards[is_kept], self.ranks[is_kept])
+
 
 @dataclass(frozen=True)
 class CardStyle:
@@ -51,6 +56,7 @@ class CardStyle:
     rotation: float = 180.0
     fonts: tuple[str, ...] = ()
     """Fonts to use in place of the server's."""
+    deck: Deck = FULL_DECK
 
     def draw(self, rank: str, rng: np.random.Generator) -> Pixels:
         noise = rng.uniform(*self.noise)
@@ -59,7 +65,7 @@ class CardStyle:
         return draw_card(rank, noise, self.rotation, rng)
 
     def sample(self, count: int, rng: np.random.Generator) -> Labelled:
-        ranks = rng.permutation(np.arange(count) % len(RANKS))
+        ranks = rng.permutation(np.arange(count) % len(self.deck))
         cards = np.array([self.draw(RANKS[rank], rng) for rank in ranks], np.uint8)
         return Labelled(cards.reshape(count, SIZE, SIZE), ranks)
 

@@ -10,10 +10,11 @@ from scipy.special import bdtr
 
 from kuhnbot.cards.reader import CardNetwork, is_blank, probabilities_of
 from kuhnbot.cards.samples import CardStyle, Labelled
-from kuhnbot.game import RANKS
+from kuhnbot.game import FULL_DECK, RANKS, Deck
 from kuhnbot.support.intervals import Estimate, proportion
 
 NO_CARD = len(RANKS)
+ACE = RANKS.index("A")
 NOISE_LEVELS = (0.0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.975)
 
 _CHUNK = 500
@@ -32,6 +33,22 @@ class Score:
     is_right: NDArray[np.bool_]
     """For each image, whether it was read correctly."""
 
+    @property
+    def aces(self) -> int:
+        """The number of images that showed an ace."""
+        return int(self.confusion[ACE].sum())
+
+    @property
+    def never_answers_ace(self) -> bool:
+        """Whether the reader saw aces among other cards, and answered only J, Q and K."""
+        answers = self.confusion.sum(axis=0)
+        return bool(0 < self.aces < self.images and answers[:ACE].any() and answers[ACE] == 0)
+
+    @property
+    def accuracy_without_aces(self) -> Estimate:
+        right = self.confusion.diagonal()[:ACE].sum()
+        return proportion(int(right), self.images - self.aces)
+
     def is_clearly_worse_than(self, other: "Score") -> bool:
         """Compare two scores on the same images, by McNemar's exact test.
 
@@ -45,20 +62,35 @@ class Score:
 
 
 Judge: TypeAlias = Callable[[Labelled], Score]
+Curves: TypeAlias = dict[str, dict[float, Estimate]]
+"""Each reader's accuracy at each noise level."""
+Progress: TypeAlias = Callable[[float, str], None]
+"""It is told the share of the work that is done, and a few words about it."""
 
 
-def score(network: CardNetwork, labelled: Labelled) -> Score:
+def score(network: CardNetwork, labelled: Labelled, deck: Deck = FULL_DECK) -> Score:
+    """Score a network that chooses among the ranks of `deck`, as it does in a match."""
     cards = labelled.cards
     chunks = (cards[start : start + _CHUNK] for start in range(0, len(cards), _CHUNK))
     probabilities = np.concatenate([probabilities_of(chunk, network) for chunk in chunks])
+    if deck != FULL_DECK:
+        probabilities = probabilities[:, : len(deck)] + 1e-30  # It may be certain of an ace.
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
     blank = np.array([is_blank(card) for card in cards])
     read = np.where(blank, NO_CARD, probabilities.argmax(axis=1))
     return _score_of(labelled, read, np.where(blank, 0, probabilities.max(axis=1)))
 
 
-def score_ranks(identify: Callable[[bytes], str | None], labelled: Labelled) -> Score:
+def score_ranks(
+    identify: Callable[[bytes], str | None], labelled: Labelled, on_progress: Progress | None = None
+) -> Score:
     """For a reader that gives only a rank, which counts as being certain of it."""
-    read = np.array([(*RANKS, None).index(identify(card.tobytes())) for card in labelled.cards])
+    answers, images = [], len(labelled.cards)
+    for done, card in enumerate(labelled.cards, start=1):
+        answers.append(identify(card.tobytes()))
+        if on_progress:
+            on_progress(done / images, f"{done:,} of {images:,} images")
+    read = np.array([NO_CARD if rank is None else RANKS.index(rank) for rank in answers])
     return _score_of(labelled, read, (read != NO_CARD).astype(float))
 
 
@@ -74,12 +106,18 @@ def _score_of(labelled: Labelled, read: NDArray[np.intp], certainty: NDArray[np.
 
 
 def accuracy_by_noise(
-    judges: Mapping[str, Judge], count: int, style: CardStyle, rng: np.random.Generator
-) -> dict[str, dict[float, Estimate]]:
+    judges: Mapping[str, Judge],
+    count: int,
+    style: CardStyle,
+    rng: np.random.Generator,
+    on_progress: Progress | None = None,
+) -> Curves:
     """A curve for each reader, all from the same images."""
-    curves: dict[str, dict[float, Estimate]] = {name: {} for name in judges}
-    for noise in NOISE_LEVELS:
+    curves: Curves = {name: {} for name in judges}
+    for done, noise in enumerate(NOISE_LEVELS, start=1):
         labelled = replace(style, noise=(noise, noise)).sample(count, rng)
         for name, judge in judges.items():
             curves[name][noise] = judge(labelled).accuracy
+        if on_progress:
+            on_progress(done / len(NOISE_LEVELS), f"{done} of {len(NOISE_LEVELS)} noise levels")
     return curves

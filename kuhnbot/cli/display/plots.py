@@ -106,13 +106,15 @@ def denoising_sheet(path: Path, captioned: Mapping[str, Pixels]) -> None:
             axes.set_title(caption, fontsize=9)
 
 
-def accuracy_against_noise(path: Path, curves: Mapping[str, Mapping[float, Estimate]]) -> None:
+def accuracy_against_noise(
+    path: Path, curves: Mapping[str, Mapping[float, Estimate]], deck_size: int = 4
+) -> None:
     with saved(path) as axes:
         for name, curve in curves.items():
             accuracy, low, high = zip(*curve.values(), strict=True)
             axes.plot(list(curve), accuracy, marker="o", label=f"{name}, with its 95% interval")
             axes.fill_between(list(curve), low, high, alpha=0.25)
-        axes.axhline(0.25, color="grey", linestyle=":", label="guessing")
+        axes.axhline(1 / deck_size, color="grey", linestyle=":", label="guessing")
         axes.set(xlabel="share of pixels replaced by noise", ylabel="cards read correctly")
         axes.set(xlim=(0, 1), ylim=(0, 1.03))
         axes.yaxis.set_major_formatter(PercentFormatter(1))

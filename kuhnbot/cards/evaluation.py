@@ -1,0 +1,101 @@
+"""What `evaluate` measures: which readers it asks, about which cards, and about how many."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from statistics import median
+from time import perf_counter
+from typing import Protocol
+
+import numpy as np
+
+from kuhnbot.cards import sample_sizes, scoring
+from kuhnbot.cards.reader import CardReader
+from kuhnbot.cards.samples import CardStyle, Labelled
+from kuhnbot.cards.scoring import Curves, Judge, Progress, Score
+from kuhnbot.game import Deck
+from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_ROTATION
+
+LOCAL_SERVER_STYLE = CardStyle((DEFAULT_NOISE, DEFAULT_NOISE), DEFAULT_ROTATION)
+
+
+class RankReader(Protocol):
+    """A team's own reader, which gives a rank and no probabilities."""
+
+    name: str
+
+    def identify(self, pixels: bytes) -> str | None: ...
+
+
+def is_team_reader(model: str) -> bool:
+    """Say whether `--model` names a team's Python file, with or without options after it."""
+    return bool(re.search(r"\.py(:|$)", model, re.IGNORECASE))
+
+
+class Evaluation:
+    """Measures one of kuhnbot's networks, or a team's reader beside the shipped network.
+
+    `count` is the number of images that the user asked for, if any.
+    """
+
+    def __init__(
+        self,
+        model: str | None,
+        team: RankReader | None,
+        deck: Deck,
+        count: int | None,
+        *,
+        second_opinion: bool,
+    ) -> None:
+        self._team, self._deck, self._count = team, deck, count
+        self._network = CardReader("shipped" if team else model, second_opinion=second_opinion)
+        self._answer_seconds: list[float] = []
+        self.name = team.name if team else self._network.name
+        self.images = count or (sample_sizes.TEAM_IMAGES if team else sample_sizes.IMAGES)
+
+    def score(self, cards: Labelled, on_progress: Progress | None = None) -> Score:
+        """Score the reader that is being measured. Only a team's reader reports its progress."""
+        if self._team is None:
+            return self.score_network(cards)
+        return scoring.score_ranks(partial(self._timed_answer, self._team), cards, on_progress)
+
+    def score_network(self, cards: Labelled) -> Score:
+        """Score kuhnbot's network, which is the shipped one if a team's reader is measured."""
+        return scoring.score(self._network, cards, self._deck)
+
+    def local_server_style(self, result: Score, scored: CardStyle | None) -> CardStyle | None:
+        """Choose the local server's cards to score a team's reader on, or None if there is no need.
+
+        Many teams trained only on such cards. `result` is the reader's score on cards in the
+        `scored` style, which is None for a folder.
+        """
+        style = replace(LOCAL_SERVER_STYLE, deck=self._deck)
+        if self._team is None or scored == style:
+            return None
+        return replace(style, deck=Deck.of(3)) if result.never_answers_ace else style
+
+    def images_per_point(self) -> int:
+        """Choose the images for each point of the plot. Call `score` first, to measure the pace."""
+        most = sample_sizes.TEAM_IMAGES_PER_POINT if self._team else sample_sizes.IMAGES_PER_POINT
+        if self._count:
+            return min(self._count, most)
+        if self._team is None:
+            return most
+        # The median leaves out the first answers, for which a network is still warming up.
+        pace = median(self._answer_seconds)
+        return sample_sizes.team_images_per_point(pace, len(scoring.NOISE_LEVELS))
+
+    def curves(
+        self, style: CardStyle, images: int, rng: np.random.Generator, on_progress: Progress
+    ) -> Curves:
+        """Measure each reader's accuracy on this many `images` at each noise level."""
+        judges: dict[str, Judge] = {self.name: self.score}
+        if self._team:
+            judges[self._network.name] = self.score_network
+        return scoring.accuracy_by_noise(judges, images, style, rng, on_progress)
+
+    def _timed_answer(self, team: RankReader, pixels: bytes) -> str | None:
+        started = perf_counter()
+        rank = team.identify(pixels)
+        self._answer_seconds.append(perf_counter() - started)
+        return rank
