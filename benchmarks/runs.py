@@ -13,12 +13,13 @@ from kuhnbot import Deck, HandResult, Rules, Strategy, Turn, make_strategy
 from kuhnbot.arena.entrants import FIELD, with_the_field
 from kuhnbot.game import SPOT_AFTER, Moves, Reading, Standing
 from kuhnbot.solver import match
-from kuhnbot.solver.sequences import ROW, SPOTS_OF, Array, plan_of
+from kuhnbot.solver.sequences import ROW, SPOTS_OF, Array, grid_of, plan_of
 from kuhnbot.strategies.base import starting_policy
 from kuhnbot.strategies.names import StrategyFactory, built_in_factory
 from kuhnbot.strategies.syntax import StrategyName
 
-STRATEGIES = ("adaptive", "adaptive:floor=run", "adaptive:risk=0.5")
+STRATEGIES = ("adaptive", "adaptive:floor=run", "adaptive:risk=0.5", "adaptive:risk=0.1")
+TEXTBOOK_TEAM = "hand-nash:alpha=0.15"  # Most real teams play about like this, with three cards.
 RUNS = 300
 MATCHES_IN_A_RUN = 20
 
@@ -40,10 +41,13 @@ class _Opponent(NamedTuple):
 def win_rates(options: Options) -> None:
     for cards in (3, 4):
         rules, rng = Rules(Deck.of(cards)), np.random.default_rng(cards)
-        members = [make_strategy(name, cards) for name in sorted(with_the_field([FIELD]))]
-        field = [match.grids_of(starting_policy(member, rules), rules)[0] for member in members]
-        strangers = list(rng.random((STRANGERS, len(ROW), cards)))
-        for title, grids in (("the field", field), ("strangers", strangers)):
+        groups = {
+            "the field": [_grid_of(name, rules) for name in sorted(with_the_field([FIELD]))],
+            "strangers": list(rng.random((STRANGERS, len(ROW), cards))),
+        }
+        if cards == 3:
+            groups[TEXTBOOK_TEAM] = [_grid_of(TEXTBOOK_TEAM, rules)]
+        for title, grids in groups.items():
             opponents = [_Opponent.of(grid, rules) for grid in grids]
             ceiling = fmean(match.at_start(rules, opponent.values) for opponent in opponents)
             print(f"{cards} cards, {title}; knowing each opponent in advance wins {ceiling:.3f}")
@@ -56,6 +60,10 @@ def win_rates(options: Options) -> None:
                     f"counted {fmean(wins):.3f} +- {_margin(wins):.3f}",
                     flush=True,
                 )
+
+
+def _grid_of(name: str, rules: Rules) -> Array:
+    return grid_of(starting_policy(make_strategy(name, len(rules.deck)), rules).table)
 
 
 def _margin(samples: tuple[float, ...]) -> float:

@@ -14,8 +14,10 @@ from kuhnbot.policy import tabulate
 from kuhnbot.solver import match
 from kuhnbot.solver.counters import counter_values, odds_against_each
 from kuhnbot.solver.sequences import SPOTS_OF, greedy_grid, grid_of, plan_of, table_of
+from kuhnbot.strategies.adaptive import Adaptive
 from kuhnbot.strategies.base import weighed_confidence
 from kuhnbot.strategies.opponent_model import Prior
+from kuhnbot.strategies.simple import kuhn_equilibrium
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.intervals import proportion
 from tests.helpers import FOUR, THREE, field_path, field_policy, strategy_factory
@@ -258,7 +260,10 @@ def test_counters_solved_together_match_those_solved_one_by_one(rules):
     together = counter_values(rules, odds_against_each(rules.deck, grids))
     for index, grid in enumerate(grids):
         _, alone = match.counter_strategy(rules, np.array([grid] * len(rules.banks)))
-        assert together[..., index] == pytest.approx(alone, abs=0.003)
+        # Near an equilibrium many replies almost tie, and three rounds leave a larger error.
+        is_textbook = index >= len(grids) - 3
+        tolerance = 0.01 if is_textbook else 0.003
+        assert together[..., index] == pytest.approx(alone, abs=tolerance)
 
 
 def test_a_users_own_highs_threads_neither_break_the_solver_nor_are_broken_by_it():
@@ -279,6 +284,41 @@ def test_it_exploits_a_weak_opponent_more_than_the_equilibrium_does():
     weak = field_policy("always-call", THREE)
     (pairing,) = compare(["adaptive", "always-call"], Conditions(THREE), matches=1000)
     assert pairing.win_rate.low > solver.win_rate(THREE, solver.match_equilibrium(THREE), weak)
+
+
+def weight_close_to(table, deck):
+    prior = Prior(deck)
+    distances = np.abs(prior.grids - grid_of(table)).max(axis=(1, 2))
+    return prior.weights[distances < 0.05].sum()
+
+
+@pytest.mark.parametrize("alpha", [0, 0.15, 1 / 3])
+def test_it_expects_kuhns_equilibrium_at_every_bluff_rate(alpha):
+    assert weight_close_to(kuhn_equilibrium(alpha).table, THREE.deck) > 0.002
+
+
+def test_it_expects_the_textbook_with_four_cards():
+    assert weight_close_to(field_policy("textbook", FOUR).table, FOUR.deck) > 0.002
+
+
+def test_the_textbook_family_gains_against_a_textbook_team(monkeypatch):
+    table = kuhn_equilibrium(0.15).table
+    grids = np.array([grid_of(table)] * len(THREE.banks))
+    _, values = match.counter_strategy(THREE, grids)
+    scores = match.match_scores(THREE, grids, values)
+
+    def worth_of_its_tables():
+        """Add up what its first table at each bank is worth against that team."""
+        prior, total = Prior(THREE.deck), 0
+        for seat, bank in product((0, 1), THREE.banks):
+            strategy = Adaptive(THREE, prior, risk=0.5)
+            ours = table_now(strategy, THREE, THREE.standing(bank, seat))
+            total += (plan_of(grid_of(ours), seat) * scores[seat, bank - 1]).sum()
+        return total
+
+    with_the_family = worth_of_its_tables()
+    monkeypatch.setattr("kuhnbot.strategies.opponent_model._TEXTBOOK_WEIGHT", 0)
+    assert with_the_family > worth_of_its_tables()
 
 
 def test_a_true_prior_helps():

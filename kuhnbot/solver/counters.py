@@ -1,7 +1,8 @@
 """The win rates of the best counter-strategy to each of thousands of tables, solved at once.
 
-This is `match.counter_strategy` for tables that ignore the bank, to about three decimals. The
-tables run along the last axis of every array, so that each step is one long loop in NumPy.
+This is `match.counter_strategy` for tables that ignore the bank, to about three decimals, or two
+for a table that is close to an equilibrium. The tables run along the last axis of every array, so
+that each step is one long loop in NumPy.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""A belief about the opponent's table: weights over samples from broad families of tables."""
+"""A belief about the opponent's table: weights over samples from families of tables."""
 
 from collections.abc import Callable
 from functools import cache, lru_cache
@@ -12,11 +12,16 @@ from kuhnbot.solver.counters import counter_values, odds_against_each, scores_at
 from kuhnbot.solver.equilibrium import hand_equilibrium, match_values
 from kuhnbot.solver.evidence import Sighting
 from kuhnbot.solver.sequences import Array, contract, grid_of
+from kuhnbot.strategies.simple import textbook
 
 _SAMPLES_PER_FAMILY = 300
 _SLIP = 0.01  # No sample is certain of a move, so that one surprise cannot rule it out.
 _RETHINK = 0.002  # Each hand's chance that the opponent has changed its ways.
 _TRUST_IN_PRIOR = 0.9
+# Most teams copy an equilibrium from a textbook, and some then get a few entries wrong.
+# More weight gains more against them, but at 0.5 `floor=run` loses 1.5 points against strangers.
+_TEXTBOOK_WEIGHT = 0.15
+_CHANGED_ENTRIES = (0, 0, 0, 1, 1, 2, 3)  # Each textbook sample draws one of these counts.
 # We never quite learn the table, so a bank is worth less than to its counter-strategy.
 _FORESIGHT = 0.7
 _STATES_KEPT = 32  # Their scores take 0.1 MiB each, and a large bank has hundreds.
@@ -25,6 +30,11 @@ _FACING_A_BET = np.array([int(spot.facing_a_bet) for spot in SPOTS])
 
 def _near(centre: Array, closeness: Array | float, rng: np.random.Generator) -> Array:
     return rng.beta(centre * closeness + 0.1, (1 - centre) * closeness + 0.1)
+
+
+def _habits(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    """Draw probabilities as people write them: never, always, or anything in between."""
+    return rng.uniform(-0.3, 1.3, shape).clip(0, 1)
 
 
 def _broad_families(deck: Deck, rng: np.random.Generator) -> Array:
@@ -36,12 +46,8 @@ def _broad_families(deck: Deck, rng: np.random.Generator) -> Array:
         one_rule = rng.random((count, 1, 1)) < 0.4
         return np.where(one_rule, habits[:, :1], habits[:, _FACING_A_BET])
 
-    def habits(columns: int) -> Array:
-        """Probabilities as people write them: never, always, or anything in between."""
-        return rng.uniform(-0.3, 1.3, (count, 2, columns)).clip(0, 1)
-
-    card_blind = np.broadcast_to(by_spot(habits(1)), shape)
-    monotone = by_spot(np.sort(habits(cards)))
+    card_blind = np.broadcast_to(by_spot(_habits((count, 2, 1), rng)), shape)
+    monotone = by_spot(np.sort(_habits((count, 2, cards), rng)))
     by_threshold = by_spot(
         np.where(np.arange(cards) < rng.integers(1, cards, (count, 2, 1)), 0.0, 1.0)
     )
@@ -66,6 +72,25 @@ def _broad_families(deck: Deck, rng: np.random.Generator) -> Array:
 _OPENS = np.array([[float(not spot.history)] for spot in SPOTS])
 
 
+def _textbook_family(deck: Deck, rng: np.random.Generator) -> Array:
+    """Draw equilibria of the hand, and change a few entries in some of them.
+
+    The equilibria lie on a line between two tables. With three cards, the opening bluff rate rises
+    from 0 to 1/3 along it. With four, the second seat moves its calls from Q to K.
+    """
+    one_end = grid_of(textbook(deck).table)
+    other_end = grid_of(hand_equilibrium(deck).table)
+    grids = np.linspace(one_end, other_end, _SAMPLES_PER_FAMILY)
+    for grid in grids:
+        changed = rng.choice(grid.size, rng.choice(_CHANGED_ENTRIES), replace=False)
+        grid.flat[changed] = _habits(changed.shape, rng)
+    return grids
+
+
+def _equal_weights(grids: Array, total: float) -> Array:
+    return np.full(len(grids), total / len(grids))
+
+
 def _compact(array: Array) -> Array:
     """Every hand reads all the samples' scores. In single precision they fit the CPU's cache."""
     return cast(Array, array.astype(np.float32))
@@ -76,14 +101,18 @@ class Prior:
 
     def __init__(self, deck: Deck, expected: Table | None = None) -> None:
         rng = np.random.default_rng(0)  # The samples are part of the strategy, so they are fixed.
-        grids = _broad_families(deck, rng)
-        self.weights = np.full(len(grids), 1 / len(grids))
+        broad, by_the_book = _broad_families(deck, rng), _textbook_family(deck, rng)
+        grids = np.concatenate([broad, by_the_book])
+        self.weights = np.append(
+            _equal_weights(broad, 1 - _TEXTBOOK_WEIGHT),
+            _equal_weights(by_the_book, _TEXTBOOK_WEIGHT),
+        )
         if expected is not None:
             count = _SAMPLES_PER_FAMILY
             close = _near(grid_of(expected), rng.uniform(10, 100, (count, 1, 1)), rng)
             grids = np.concatenate([grids, close])
             self.weights = np.append(
-                self.weights * (1 - _TRUST_IN_PRIOR), np.full(count, _TRUST_IN_PRIOR / count)
+                self.weights * (1 - _TRUST_IN_PRIOR), _equal_weights(close, _TRUST_IN_PRIOR)
             )
         self.deck = deck
         self.grids = grids.clip(_SLIP, 1 - _SLIP)
