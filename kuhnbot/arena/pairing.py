@@ -60,7 +60,7 @@ def next_checkpoint(traces: int) -> int:
     """The fit and the decision to stop change only at these counts, so timing cannot sway them."""
     checkpoint = 16
     while checkpoint <= traces:
-        checkpoint += min(max(8, checkpoint // 8), 4096)
+        checkpoint += min(max(8, checkpoint // 16), 4096)
     return checkpoint
 
 

@@ -51,6 +51,7 @@ def play(
     taken: list[bool] = []
     expected: list[float] = []
     score, hands = 0.0, 0
+    are_both_agents = all(guard.player.reads_images for guard in sides)
     for first_seat in (0, 1):
         if any(guard.faults.is_beyond_help for guard in sides):
             raise TimeoutError
@@ -68,6 +69,8 @@ def play(
             seat = standing.seat
             ours.deal(standing, cards[seat])
             theirs.deal(other, cards[1 - seat])
+            if are_both_agents:  # The second to move reads its card while the first one does.
+                sides[1 - seat].player.send_ahead()
             root = ((seat * banks + standing.bank - 1) * len(deals) + deal) * len(SPOTS)
             moves: Moves = ()
             while spot := SPOT_AFTER.get(moves):

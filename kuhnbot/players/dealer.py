@@ -61,8 +61,6 @@ class Dealer:
         else:
             told_rank = rank if guard.seating.betting_only else None
             guard.deal(Deal(standing, self._new_image(rank), told_rank))
-            if standing.seat == 1:
-                guard.player.send_ahead()  # It reads its card while the first player does.
 
     def _new_image(self, rank: str) -> bytes:
         from kuhnbot.cards.render import draw_card
