@@ -8,7 +8,18 @@ from pathlib import Path
 import click
 
 import kuhnbot
-from benchmarks import analysis, arena, coverage, learning, reader, runs, server, soak, strategies
+from benchmarks import (
+    analysis,
+    arena,
+    coverage,
+    learning,
+    reader,
+    runs,
+    server,
+    soak,
+    strategies,
+    whole_class,
+)
 from benchmarks.common import Options
 
 BENCHMARKS = {
@@ -23,6 +34,7 @@ BENCHMARKS = {
     "arena": arena.speed,
     "luck": arena.matches_saved,
     "coverage": coverage.intervals,
+    "class": whole_class.ranking,
     "analyze": analysis.intervals,
     "soak": soak.run,
     "review": strategies.review_scaling,

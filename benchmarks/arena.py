@@ -1,5 +1,6 @@
 """The arena: its speed, and how many matches it saves by taking the luck out."""
 
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -8,6 +9,7 @@ from benchmarks.common import Options, kuhnbot_json, seconds
 from kuhnbot import Deck, Rules
 from kuhnbot.arena import Conditions, Pairing, compare
 from kuhnbot.arena.entrants import FIELD, with_the_field
+from tests.teams import write_team
 
 THREE = Conditions(Rules(Deck.of(3)))
 
@@ -62,9 +64,9 @@ def speed(options: Options) -> None:
             f"confidence v random to 0.25 points: {pair.matches:,} matches in {ours:.2f} s; "
             f"OpenSpiel plays {hands:,} hands in {theirs:.2f} s, ratio 1/{theirs / ours:.0f}"
         )
-    for name in ("confidence", "adaptive", "bot.py"):
+    for name in ("confidence", "adaptive", "bot.py", str(write_team("team"))):
         started = perf_counter()
-        (pair,) = compare([name, "random"], THREE, 4000)
+        (pair,) = compare([name, "random"], replace(THREE, betting_only=True), 4000)
         print(f"{name} v random: {pair.hands / (perf_counter() - started):,.0f} hands/s")
     tune = "arena bot.py --vary bluff=0,0.1,0.2,0.3,0.4,0.5 --against field"
     print(f"{tune}: {seconds(lambda: kuhnbot_json(tune), 3):.1f} s")

@@ -23,7 +23,7 @@ def test_the_examples_run_in_order(kuhnbot, page):
     for language, code in BLOCK.findall(text_of(page)):
         if language == "json":
             assert Policy.load(write("example.json", code)).table
-        elif file_name := re.match(r"# (\w+\.py)\n", code):
+        elif file_name := re.match(r"# ([\w/]+\.py)\n", code):
             write(file_name[1], code)
         elif language == "python":
             exec(code, {})
@@ -32,6 +32,7 @@ def test_the_examples_run_in_order(kuhnbot, page):
             for command in re.findall(r"^(?:.* && python -m )?kuhnbot (.*)", code, re.MULTILINE):
                 ran = kuhnbot(*shlex.split(command, comments=True))
                 assert ran.code == 0, (command, ran.err)
+                assert "Traceback" not in ran.err, command
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
