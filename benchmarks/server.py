@@ -26,10 +26,10 @@ from kuhnbot.client.session import Closed, Decide, HandEnded, MatchEnded, Send, 
 from kuhnbot.game import Deck, Result, Rules
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.wire import BOT, RANDOM, RENAMED, SERVICE, Word
-from kuhnbot.server.accounts import Accounts
 from kuhnbot.server.results import Contest, ContestState, HandRow, MatchRow
-from kuhnbot.server.settings import TournamentPlan
-from kuhnbot.server.store import Store
+from kuhnbot.server.settings import ContestPlan
+from kuhnbot.server.storage.store import Store
+from kuhnbot.server.teams.accounts import Accounts
 
 CROWD = 2000
 STORED_MATCHES = 100_000
@@ -249,7 +249,7 @@ def _read(url: str) -> bytes:
 def _fill(database: Path, teams: int) -> str:
     """Half of the matches are one league's. The first is of the greatest length."""
     rng, accounts = Random(0), Accounts(teams)
-    plan = TournamentPlan(None, Deck.of(3), matches=10_000)
+    plan = ContestPlan(None, Deck.of(3), matches=10_000)
     league = Contest(str(uuid4()), "League", plan, ContestState.RUNNING, accounts.teams[:256])
     pairs = cycle(combinations(range(1, len(league.entrants) + 1), 2))
     with closing(Store(database, print)) as store:

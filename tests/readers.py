@@ -23,9 +23,9 @@ from kuhnbot.learning.run import CHECKPOINT, LearningRun
 from kuhnbot.learning.tabular import VARIANTS
 from kuhnbot.records.log_reader import logged_matches
 from kuhnbot.records.review import Review
-from kuhnbot.server.accounts import Accounts
-from kuhnbot.server.handout import Handout
-from kuhnbot.server.roster import Roster
+from kuhnbot.server.teams.accounts import Accounts
+from kuhnbot.server.teams.handout import Handout
+from kuhnbot.server.teams.roster import Roster
 from tests.helpers import DATA, THREE, TOKEN, field_path, strategy_factory
 
 RELEASED = DATA / "version-1"

@@ -15,7 +15,7 @@ from kuhnbot.client.connection import Connection
 from kuhnbot.pages.site import serving_pages
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.server.hosting import ServerFiles, open_server
-from kuhnbot.server.settings import ServerSettings, TournamentPlan
+from kuhnbot.server.settings import ContestPlan, ServerSettings
 from tests.helpers import THREE
 
 
@@ -86,7 +86,7 @@ def hosting(players=4, db=None, tokens=None, roster=None, web=False, announce=No
             for token in server.accounts.tokens
         ]
         if web:
-            pages = serving_pages(server, 0, TournamentPlan(None, THREE.deck))
+            pages = serving_pages(server, 0, ContestPlan(None, THREE.deck))
             server.links = stack.enter_context(pages)
         yield server
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from kuhnbot import data_sets, model
-from kuhnbot.server.accounts import Accounts
+from kuhnbot.server.teams.accounts import Accounts
 from tests.helpers import DATA, with_tensorflow
 
 

@@ -11,15 +11,15 @@ import pytest
 from kuhnbot.client.connection import Connection
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.address import Address
-from kuhnbot.server.results import Bracket, Duel, LeagueTable
-from kuhnbot.server.settings import TournamentPlan
+from kuhnbot.server.results import Bracket, LeagueTable, MatchSummary
+from kuhnbot.server.settings import ContestPlan
 from kuhnbot.support.ranking import Scoreboard
 from tests.helpers import THREE, start, write
 from tests.served import Client, Visitor, eventually, hosting, together
 
 
 def league(teams, matches, wait=60):
-    return TournamentPlan(teams, THREE.deck, wait, matches)
+    return ContestPlan(teams, THREE.deck, wait, matches)
 
 
 def join(server, players=None):
@@ -132,7 +132,7 @@ def test_a_bot_that_is_slow_to_build_loses_no_move_in_a_league(kuhnbot, kind):
 
 
 def test_a_knock_out_goes_on_after_a_restart_and_the_match_cut_short_is_no_forfeit():
-    plan = TournamentPlan(3, THREE.deck)
+    plan = ContestPlan(3, THREE.deck)
     with hosting(players=3, db="class.db", tournament=plan, move_timeout=60) as first:
         clients, contest = join(first), first.store.contests[first.tournament_id]
         draw = [account.id - 1 for account in eventually(lambda: contest.entrants)]
@@ -154,11 +154,11 @@ def test_a_knock_out_goes_on_after_a_restart_and_the_match_cut_short_is_no_forfe
 
 
 def test_whoever_does_not_come_back_to_a_knock_out_forfeits_after_the_wait():
-    with hosting(2, "class.db", tournament=TournamentPlan(2, THREE.deck)) as server:
+    with hosting(2, "class.db", tournament=ContestPlan(2, THREE.deck)) as server:
         together(join(server), "GameStart")
-    with hosting(2, "class.db", tournament=TournamentPlan(2, THREE.deck, wait=0.2)) as server:
+    with hosting(2, "class.db", tournament=ContestPlan(2, THREE.deck, wait=0.2)) as server:
         join(server, server.players[:1])[0].until("Close")
-    assert server.news[0] == Duel(
+    assert server.news[0] == MatchSummary(
         server.tournament_id, 3, "Player 1", "Player 2", (5, 5), 0, "left"
     )
 

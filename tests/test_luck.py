@@ -5,11 +5,11 @@ import pytest
 
 from kuhnbot import Rules, solver
 from kuhnbot.arena import Conditions, compare
-from kuhnbot.arena.luck import count_moves, skill_scores
 from kuhnbot.arena.simulation import play
 from kuhnbot.players.opening import open_player
 from kuhnbot.players.player import Seating
 from kuhnbot.players.strategy_player import StrategyPlayer
+from kuhnbot.solver.luck import count_moves, skill_scores
 from kuhnbot.support.intervals import mean_of, student_t
 from kuhnbot.support.ranking import Meeting, rank
 from tests.helpers import FOUR, THREE, field_policy

@@ -13,10 +13,10 @@ from PIL import Image
 from kuhnbot import KuhnbotError
 from kuhnbot.client.connection import Connection
 from kuhnbot.protocol import game_pb2 as messages
-from kuhnbot.server.pacer import Pacer
+from kuhnbot.server.play.pacer import Pacer
+from kuhnbot.server.play.seats import Seat
 from kuhnbot.server.results import Bracket
-from kuhnbot.server.seats import Seat
-from kuhnbot.server.settings import ServerLimits, TournamentPlan
+from kuhnbot.server.settings import ContestPlan, ServerLimits
 from tests.helpers import FOUR, GAME_ID, THREE, TOKEN, interrupt, start, write, write_strategy
 from tests.served import Client, eventually, hosting, seated_pair, together
 
@@ -142,7 +142,7 @@ def test_finished_games_free_their_seats():
 
 @pytest.mark.parametrize(("seats", "people", "rounds"), [(4, 4, [2, 1]), (6, 2, [2, 2, 1])])
 def test_a_tournament_fills_with_bots_and_has_one_winner(seats, people, rounds):
-    plan = TournamentPlan(seats, THREE.deck, wait=60 if seats == people else 1)
+    plan = ContestPlan(seats, THREE.deck, wait=60 if seats == people else 1)
     with hosting(tournament=plan) as server:
         clients = [Client(player, server.tournament_id) for player in server.players[:people]]
         together(clients, "Close")

@@ -16,11 +16,11 @@ from hypothesis import strategies as st
 
 from kuhnbot import InputError, KuhnbotError
 from kuhnbot.client.connection import Connection
-from kuhnbot.server import accounts as accounts_module
-from kuhnbot.server import referee
-from kuhnbot.server.accounts import Accounts
-from kuhnbot.server.roster import Roster
+from kuhnbot.server.play import referee
 from kuhnbot.server.settings import ServerLimits
+from kuhnbot.server.teams import accounts as accounts_module
+from kuhnbot.server.teams.accounts import Accounts
+from kuhnbot.server.teams.roster import Roster
 from tests.helpers import DATA, GAME_ID, TOKEN, write
 from tests.served import Client, Visitor, eventually, hosting, together
 

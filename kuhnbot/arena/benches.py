@@ -9,7 +9,7 @@ from math import inf
 from time import monotonic
 from typing import Any, NamedTuple
 
-from kuhnbot.arena.simulation import Trace, play
+from kuhnbot.arena.simulation import play
 from kuhnbot.players.child_process import ChildProcess
 from kuhnbot.players.dealer import Conditions
 from kuhnbot.players.faults import Tally
@@ -17,6 +17,7 @@ from kuhnbot.players.guard import Guard
 from kuhnbot.players.opening import open_player
 from kuhnbot.players.player import Seating
 from kuhnbot.players.process_player import SECONDS_UNTIL_STUCK
+from kuhnbot.solver.luck import Trace
 from kuhnbot.support.errors import KuhnbotError
 
 _log = logging.getLogger("kuhnbot")

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from kuhnbot.arena.luck import count_moves, skill_scores
-from kuhnbot.arena.simulation import Trace
 from kuhnbot.game import Rules
 from kuhnbot.players.faults import Tally
+from kuhnbot.solver.luck import Trace, count_moves, skill_scores
 from kuhnbot.solver.sequences import Array
 from kuhnbot.support.intervals import Estimate, mean_of
 

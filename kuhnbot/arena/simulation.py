@@ -4,33 +4,17 @@ from collections.abc import Callable, Sequence
 from math import inf
 from random import Random
 from time import monotonic
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kuhnbot.game import SPOT_AFTER, SPOTS, HandResult, Match, Moves
 from kuhnbot.players.dealer import Conditions, Dealer
 from kuhnbot.players.guard import Guard
-from kuhnbot.solver.sequences import ROW, Array
+from kuhnbot.solver.luck import Trace
+from kuhnbot.solver.sequences import ROW
 
 Sides: TypeAlias = Sequence[Guard]
-
-
-class Trace(NamedTuple):
-    """Some matches between sides 0 and 1, with a column for each move in them.
-
-    A node is a flat index into (side 0's seat, its bank - 1, deal, spot).
-    """
-
-    score: float
-    """Side 0's mean."""
-    hands: int
-    nodes: NDArray[np.intp]
-    taken: Array
-    """1 for a bet or a call, and otherwise 0."""
-    expected: Array
-    """The probability that the move was drawn with. Where that is unknown, it equals `taken`."""
 
 
 def play(

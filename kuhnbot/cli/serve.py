@@ -9,7 +9,7 @@ import click
 from kuhnbot.cli import options
 from kuhnbot.cli.display.output import Output, warn
 from kuhnbot.game import Deck
-from kuhnbot.server.settings import DEFAULT_MATCHES, ServerLimits, ServerSettings, TournamentPlan
+from kuhnbot.server.settings import DEFAULT_MATCHES, ContestPlan, ServerLimits, ServerSettings
 from kuhnbot.support.extras import require
 from kuhnbot.support.files import LOG_DIR
 
@@ -40,7 +40,7 @@ _SEATS = options.Whole(2, ServerLimits.contest_seats)
 @click.option(
     "--tournament-wait",
     type=options.SECONDS,
-    default=TournamentPlan.wait,
+    default=ContestPlan.wait,
     help="Seconds from a contest's first arrival until it starts, and to wait for the absent.",
 )
 @options.cards
@@ -109,7 +109,7 @@ def serve(
         require("flask", "web")
         require("waitress", "web")
     seats = tournament or league
-    plan = TournamentPlan(seats, deck, tournament_wait, matches if league else None)
+    plan = ContestPlan(seats, deck, tournament_wait, matches if league else None)
     view = ServerView(Output(as_json, is_optional=True))
     settings = ServerSettings(
         host=host.strip("[] "),

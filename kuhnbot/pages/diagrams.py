@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from kuhnbot.server.accounts import Account
-from kuhnbot.server.knock_out import Tie
+from kuhnbot.server.contests.knock_out import Tie
+from kuhnbot.server.contests.standings import Standings
 from kuhnbot.server.results import MatchRow
-from kuhnbot.server.standings import Standings
+from kuhnbot.server.teams.accounts import Account
 
 
 def in_tree_order(rounds: list[list[Tie]]) -> list[list[Tie]]:

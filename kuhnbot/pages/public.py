@@ -13,14 +13,14 @@ from flask import Blueprint, Response, abort, g, render_template, request
 from kuhnbot.pages.diagrams import bank_chart, cross_table, in_tree_order
 from kuhnbot.pages.replay import shown_hand
 from kuhnbot.protocol.address import Address
-from kuhnbot.server.accounts import Account
+from kuhnbot.server.contests.knock_out import bracket
+from kuhnbot.server.contests.organiser import Organiser
+from kuhnbot.server.contests.standings import COLUMNS, TEACHERS_COLUMNS, as_json
 from kuhnbot.server.controls import actions_for
-from kuhnbot.server.knock_out import bracket
-from kuhnbot.server.listener import Server
-from kuhnbot.server.organiser import Organiser
+from kuhnbot.server.play.table import LiveMatch
 from kuhnbot.server.results import MatchRow
-from kuhnbot.server.standings import COLUMNS, TEACHERS_COLUMNS, as_json
-from kuhnbot.server.table import DuelTable
+from kuhnbot.server.server import Server
+from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.spreadsheets import as_csv
 
 _ROWS, _LATEST = 50, 8
@@ -176,7 +176,7 @@ def _history(matches: list[MatchRow]) -> dict[str, Any]:
     return {"matches": matches[:_ROWS], "has_older": len(matches) > _ROWS}
 
 
-def _tables(is_wanted: Callable[[DuelTable], bool]) -> list[DuelTable]:
+def _tables(is_wanted: Callable[[LiveMatch], bool]) -> list[LiveMatch]:
     return list(filter(is_wanted, list(hosted().referee.tables)))
 
 

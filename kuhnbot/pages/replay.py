@@ -9,8 +9,8 @@ from PIL import Image
 
 from kuhnbot.game import chips_won, ending_of, is_showdown
 from kuhnbot.protocol.wire import CARD_SIDE, split_moves
-from kuhnbot.server.accounts import Account
 from kuhnbot.server.results import HandRow, MatchRow
+from kuhnbot.server.teams.accounts import Account
 
 
 class ShownSide(NamedTuple):

@@ -18,8 +18,8 @@ from werkzeug.exceptions import HTTPException
 from kuhnbot.pages.public import public
 from kuhnbot.pages.teacher import PREFIX, teacher
 from kuhnbot.protocol.address import Address
-from kuhnbot.server.listener import Server, bound_socket
-from kuhnbot.server.settings import DEFAULT_MATCHES, TournamentPlan
+from kuhnbot.server.server import Server, bound_socket
+from kuhnbot.server.settings import DEFAULT_MATCHES, ContestPlan
 from kuhnbot.support.errors import KuhnbotError, reason
 
 _HEADERS = {
@@ -44,7 +44,7 @@ class Links(NamedTuple):
 
 
 @contextmanager
-def serving_pages(server: Server, port: int, defaults: TournamentPlan) -> Iterator[Links]:
+def serving_pages(server: Server, port: int, defaults: ContestPlan) -> Iterator[Links]:
     """The form for a new contest starts from `defaults`."""
     address = Address(server.settings.host, port)
     try:
@@ -68,7 +68,7 @@ def serving_pages(server: Server, port: int, defaults: TournamentPlan) -> Iterat
         thread.join(timeout=1)
 
 
-def _application(server: Server, port: int, defaults: TournamentPlan) -> Flask:
+def _application(server: Server, port: int, defaults: ContestPlan) -> Flask:
     # Some Windows registries call these plain text, which a browser then refuses.
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")

@@ -14,7 +14,7 @@ from werkzeug import Response
 from kuhnbot.game import Deck
 from kuhnbot.pages.public import hosted, organiser_of, player_of, public
 from kuhnbot.server import controls
-from kuhnbot.server.settings import ServerLimits, TournamentPlan
+from kuhnbot.server.settings import ContestPlan, ServerLimits
 from kuhnbot.support.errors import KuhnbotError
 
 PREFIX = "/teacher"
@@ -46,7 +46,7 @@ def enter(secret: str) -> Response:
 def open_contest() -> Response:
     form, limits = request.form, ServerLimits()
     is_league = form.get("kind") == "league"
-    plan = TournamentPlan(
+    plan = ContestPlan(
         _whole("seats", 2, limits.contest_seats) if form.get("seats") else None,
         Deck.of(_whole("cards", 3, 4)),
         float(_whole("wait", 1, 10**6)),

@@ -1,19 +1,19 @@
 """What the teacher can do while the server runs. Each runs on its event loop."""
 
 from kuhnbot.protocol.wire import Refusal
-from kuhnbot.server.accounts import Account
-from kuhnbot.server.league import League
-from kuhnbot.server.listener import Server
-from kuhnbot.server.organiser import Organiser
+from kuhnbot.server.contests.league_organiser import LeagueOrganiser
+from kuhnbot.server.contests.organiser import Organiser
 from kuhnbot.server.results import ContestState
-from kuhnbot.server.settings import TournamentPlan
+from kuhnbot.server.server import Server
+from kuhnbot.server.settings import ContestPlan
+from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.errors import KuhnbotError
 
 
 def actions_for(organiser: Organiser) -> list[str]:
     """The names of those of its methods that the teacher may call now."""
     state, actions = organiser.contest.state, ["start"] if organiser.can_start else []
-    if isinstance(organiser, League):
+    if isinstance(organiser, LeagueOrganiser):
         if state is ContestState.RUNNING:
             actions.append("finish")
         elif state is ContestState.FINISHED and (organiser.unplayed or organiser.has_room):
@@ -21,7 +21,7 @@ def actions_for(organiser: Organiser) -> list[str]:
     return actions if organiser.contest.is_over else [*actions, "cancel"]
 
 
-async def open_contest(server: Server, plan: TournamentPlan, title: str) -> str:
+async def open_contest(server: Server, plan: ContestPlan, title: str) -> str:
     """Returns its id."""
     contest, stored = server.lobby.open_contest(plan, title)
     await server.referee.is_stored(stored)

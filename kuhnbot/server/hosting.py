@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from kuhnbot.server.accounts import Accounts
-from kuhnbot.server.listener import Server
 from kuhnbot.server.results import Announce
-from kuhnbot.server.roster import Roster
+from kuhnbot.server.server import Server
 from kuhnbot.server.settings import ServerSettings
-from kuhnbot.server.store import Store
+from kuhnbot.server.storage.store import Store
+from kuhnbot.server.teams.accounts import Accounts
+from kuhnbot.server.teams.roster import Roster
 from kuhnbot.support.errors import InputError
 
 

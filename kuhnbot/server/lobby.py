@@ -10,15 +10,15 @@ from uuid import UUID, uuid4
 from kuhnbot.game import Deck, Rules
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.wire import BOT, RANDOM, Refusal
-from kuhnbot.server.accounts import Account
-from kuhnbot.server.knock_out import KnockOut
-from kuhnbot.server.league import League
-from kuhnbot.server.organiser import Organiser
-from kuhnbot.server.referee import Referee
+from kuhnbot.server.contests.knock_out_organiser import KnockOutOrganiser
+from kuhnbot.server.contests.league_organiser import LeagueOrganiser
+from kuhnbot.server.contests.organiser import Organiser
+from kuhnbot.server.play.referee import Referee
+from kuhnbot.server.play.seats import Message, RefusedError, RemoteSeat, Seat
+from kuhnbot.server.play.table import Game
 from kuhnbot.server.results import Contest
-from kuhnbot.server.seats import Message, RefusedError, RemoteSeat, Seat
-from kuhnbot.server.settings import TournamentPlan
-from kuhnbot.server.table import Game
+from kuhnbot.server.settings import ContestPlan
+from kuhnbot.server.teams.accounts import Account
 
 _REMEMBERED_GAMES = 1000
 
@@ -51,7 +51,7 @@ class Lobby:
         for contest in referee.store.contests.values():
             self._organise(contest)
 
-    def contest_for(self, plan: TournamentPlan) -> Contest:
+    def contest_for(self, plan: ContestPlan) -> Contest:
         """The one that this plan opened before a restart, or a new one if that is over."""
         for contest in self._referee.store.contests.values():
             if not contest.is_over and replace(contest.plan, wait=plan.wait) == plan:
@@ -59,7 +59,7 @@ class Lobby:
                 return contest
         return self.open_contest(plan)[0]
 
-    def open_contest(self, plan: TournamentPlan, title: str = "") -> tuple[Contest, Future[bool]]:
+    def open_contest(self, plan: ContestPlan, title: str = "") -> tuple[Contest, Future[bool]]:
         """The contest, and whether it has been stored."""
         if plan.players and not plan.matches:
             self._require_bot(plan.deck)
@@ -101,7 +101,7 @@ class Lobby:
     def _organise(self, contest: Contest) -> None:
         if not (contest.is_over or all(account.token for account in contest.entrants)):
             self._require_bot(contest.plan.deck)
-        kind = League if contest.plan.matches else KnockOut
+        kind = LeagueOrganiser if contest.plan.matches else KnockOutOrganiser
         self.organisers[contest.id] = kind(contest, self._referee)
 
     def _room_for(self, game: str, deck: Deck) -> Room:

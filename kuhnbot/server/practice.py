@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from kuhnbot.game import Rules
 from kuhnbot.players.faults import Fault
 from kuhnbot.protocol.address import Address
-from kuhnbot.server.accounts import Accounts
-from kuhnbot.server.listener import Server
+from kuhnbot.server.server import Server
 from kuhnbot.server.settings import ServerSettings
+from kuhnbot.server.teams.accounts import Accounts
 
 
 @contextmanager

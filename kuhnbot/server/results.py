@@ -6,8 +6,8 @@ from enum import StrEnum
 from typing import Any, NamedTuple, TypeAlias
 
 from kuhnbot.players.faults import Fault
-from kuhnbot.server.accounts import Account
-from kuhnbot.server.settings import TournamentPlan
+from kuhnbot.server.settings import ContestPlan
+from kuhnbot.server.teams.accounts import Account
 
 LOG_HEADER = {"format": "kuhnbot-server-log", "version": 1}
 
@@ -29,7 +29,7 @@ class ContestState(StrEnum):
 class Contest:
     id: str
     title: str
-    plan: TournamentPlan
+    plan: ContestPlan
     state: ContestState = ContestState.OPEN
     entrants: list[Account] = field(default_factory=list)
     """In the order of the draw. There are none until it starts."""
@@ -74,7 +74,7 @@ class MatchRow(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Duel:
+class MatchSummary:
     """A finished match, as it is printed and logged."""
 
     game_id: str
@@ -87,9 +87,11 @@ class Duel:
     forfeit: Forfeit | None
 
     @staticmethod
-    def of(match: MatchRow, players: dict[int, Account]) -> "Duel":
+    def of(match: MatchRow, players: dict[int, Account]) -> "MatchSummary":
         names = players[match.winner].shown_name, players[match.loser].shown_name
-        return Duel(match.game_id, match.cards, *names, match.banks, match.hands, match.forfeit)
+        return MatchSummary(
+            match.game_id, match.cards, *names, match.banks, match.hands, match.forfeit
+        )
 
     def __str__(self) -> str:
         ending = f", who {self.forfeit}," if self.forfeit else " {}:{}".format(*self.banks)
@@ -100,7 +102,7 @@ class Duel:
 @dataclass(frozen=True)
 class Bracket:
     game_id: str
-    rounds: list[list[Duel]]
+    rounds: list[list[MatchSummary]]
     winner: str
 
 
@@ -111,12 +113,12 @@ class LeagueTable:
     unplayed: int
 
 
-Outcome: TypeAlias = Duel | Bracket | LeagueTable
+Outcome: TypeAlias = MatchSummary | Bracket | LeagueTable
 News: TypeAlias = Outcome | Fault | str
 """Plain text is a warning."""
 Announce: TypeAlias = Callable[[News], None]
 
-_TYPES = {Duel: "match", Bracket: "tournament", LeagueTable: "league"}
+_TYPES = {MatchSummary: "match", Bracket: "tournament", LeagueTable: "league"}
 
 
 def as_record(outcome: Outcome) -> dict[str, object]:

@@ -11,11 +11,11 @@ from kuhnbot.game import Deck
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.secrecy import logged
 from kuhnbot.protocol.wire import SERVICE, Refusal
-from kuhnbot.server.accounts import Account, Accounts
 from kuhnbot.server.lobby import Lobby, require_uuid
-from kuhnbot.server.referee import Referee
-from kuhnbot.server.registrar import Registrar
-from kuhnbot.server.seats import RefusedError, RemoteSeat
+from kuhnbot.server.play.referee import Referee
+from kuhnbot.server.play.seats import RefusedError, RemoteSeat
+from kuhnbot.server.teams.accounts import Account, Accounts
+from kuhnbot.server.teams.registrar import Registrar
 
 Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
 _Call: TypeAlias = Callable[[Any, Context], Awaitable[Any]]

@@ -31,7 +31,7 @@ class ServerLimits:
 
 
 @dataclass(frozen=True)
-class TournamentPlan:
+class ContestPlan:
     players: int | None
     """The seats. With None it takes whoever comes, and no bots."""
     deck: Deck
@@ -55,5 +55,5 @@ class ServerSettings:
     reveal_cards: bool = False
     move_timeout: float | None = 5.0
     seed: int | None = None
-    tournament: TournamentPlan | None = None
+    tournament: ContestPlan | None = None
     limits: ServerLimits = field(default_factory=ServerLimits)

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 from kuhnbot.cli.display.output import Output, count_of, note, warn, with_interval
 from kuhnbot.players.faults import Fault, Tally
-from kuhnbot.server.listener import Server
 from kuhnbot.server.results import (
     Bracket,
     Contest,
     ContestState,
-    Duel,
     LeagueTable,
+    MatchSummary,
     News,
     as_record,
 )
+from kuhnbot.server.server import Server
 from kuhnbot.support.intervals import Estimate
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class ServerView:
             self._faults.add(news)
         elif self._output.as_json:
             self._output.json(as_record(news))
-        elif isinstance(news, Duel):
+        elif isinstance(news, MatchSummary):
             self._output.say(str(news))
         elif isinstance(news, Bracket):
             self._show_bracket(news)

@@ -8,11 +8,11 @@ from types import NoneType
 from typing import Any
 
 from kuhnbot.game import Deck
-from kuhnbot.server.accounts import Account
-from kuhnbot.server.database import Database, Statement
+from kuhnbot.server.contests.standings import Standings
 from kuhnbot.server.results import Contest, ContestState, Forfeit, HandRow, MatchRow
-from kuhnbot.server.settings import ServerLimits, TournamentPlan
-from kuhnbot.server.standings import Standings
+from kuhnbot.server.settings import ContestPlan, ServerLimits
+from kuhnbot.server.storage.database import Database, Statement
+from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.errors import InputError, quoted
 from kuhnbot.support.stored import parse_json
 
@@ -176,7 +176,7 @@ class Store:
             and (len(ids) > 1 or state in (ContestState.OPEN, ContestState.CANCELLED))
         ):
             raise self.damaged(f"contest {quoted(title)} makes no sense")
-        plan = TournamentPlan(seats, Deck.of(cards), wait, matches, bool(starts_itself))
+        plan = ContestPlan(seats, Deck.of(cards), wait, matches, bool(starts_itself))
         return Contest(id, title, plan, ContestState(state), [self.players[id] for id in ids])
 
     def _count(self, contest: str | None, winner: int, loser: int, *counts: int) -> None:

@@ -8,11 +8,11 @@ from typing import Any
 
 from kuhnbot.game import Rules
 from kuhnbot.protocol.wire import Refusal
-from kuhnbot.server.accounts import Account
-from kuhnbot.server.referee import Referee
+from kuhnbot.server.play.referee import Referee
+from kuhnbot.server.play.seats import RemoteSeat
+from kuhnbot.server.play.table import Game
 from kuhnbot.server.results import Contest, ContestState, Outcome
-from kuhnbot.server.seats import RemoteSeat
-from kuhnbot.server.table import Game
+from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.errors import InputError, quoted
 
 

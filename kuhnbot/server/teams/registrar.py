@@ -4,10 +4,10 @@ import asyncio
 from collections import defaultdict
 
 from kuhnbot.protocol.wire import RENAMED
-from kuhnbot.server.accounts import Account, Accounts, name_key
-from kuhnbot.server.handout import Handout
-from kuhnbot.server.referee import Referee
-from kuhnbot.server.roster import Roster
+from kuhnbot.server.play.referee import Referee
+from kuhnbot.server.teams.accounts import Account, Accounts, name_key
+from kuhnbot.server.teams.handout import Handout
+from kuhnbot.server.teams.roster import Roster
 from kuhnbot.support.errors import KuhnbotError
 
 

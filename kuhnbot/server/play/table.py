@@ -10,11 +10,11 @@ from kuhnbot.game import SEATS, SPOT_AFTER, Match, Move, Moves, Rules, Spot
 from kuhnbot.players.player import Deal
 from kuhnbot.protocol.secrecy import without_tokens
 from kuhnbot.protocol.wire import Word, join_moves
-from kuhnbot.server.card_press import CardPress
-from kuhnbot.server.clock import Clock
-from kuhnbot.server.pacer import Pacer
+from kuhnbot.server.play.card_images import CardImages
+from kuhnbot.server.play.clock import Clock
+from kuhnbot.server.play.pacer import Pacer
+from kuhnbot.server.play.seats import Inbox, Seat
 from kuhnbot.server.results import Contest, Forfeit, HandRow
-from kuhnbot.server.seats import Inbox, Seat
 from kuhnbot.server.settings import ServerSettings
 from kuhnbot.support.errors import quoted
 
@@ -41,18 +41,18 @@ class _ForfeitError(Exception):
         self.seat, self.cause, self.evidence = seat, cause, evidence
 
 
-class DuelTable:
+class LiveMatch:
     def __init__(
         self,
         game: Game,
         sides: tuple[Seat, Seat],
         settings: ServerSettings,
         rng: Random,
-        press: CardPress,
+        card_images: CardImages,
     ) -> None:
         """The first of `sides` opens the first hand."""
         self.game, self.sides, self.match = game, sides, Match(game.rules)
-        self._settings, self._rng, self._press = settings, rng, press
+        self._settings, self._rng, self._card_images = settings, rng, card_images
         self._inbox: Inbox = asyncio.Queue()
         self._waiting_for, self._awaited = list(sides), ""
         self.hands: deque[HandRow] = deque(maxlen=settings.limits.hands_in_a_replay)
@@ -114,7 +114,7 @@ class DuelTable:
         for side in map(self.match.side_at, SEATS):
             seat, standing = self.sides[side], self.match.standings[side]
             rank = cards[standing.seat]
-            image = self._press.image(rank) if seat.needs_an_image else None
+            image = self._card_images.image(rank) if seat.needs_an_image else None
             seat.deal(Deal(standing, image, rank if settings.reveal_cards or not image else None))
             images.append(image)
         moves: Moves = ()

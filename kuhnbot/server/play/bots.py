@@ -13,10 +13,10 @@ from kuhnbot.players.guard import Guard
 from kuhnbot.players.opening import open_player
 from kuhnbot.players.player import Deal, Seating
 from kuhnbot.protocol.wire import Word
-from kuhnbot.server.accounts import Account
+from kuhnbot.server.play.seats import Seat
 from kuhnbot.server.results import Forfeit
-from kuhnbot.server.seats import Seat
 from kuhnbot.server.settings import ServerSettings
+from kuhnbot.server.teams.accounts import Account
 from kuhnbot.strategies.syntax import StrategyName
 from kuhnbot.support.errors import InputError, KuhnbotError
 
@@ -62,7 +62,7 @@ class BotSeat(Seat):
     def end_match(self, result: Result, forfeit: Forfeit | None) -> None:
         self._call(self.guard.end_match, result)
 
-    async def settle(self) -> None:
+    async def wait_until_idle(self) -> None:
         if thread := self._thread:
             self._thread = None
             await asyncio.wrap_future(thread.submit(self.guard.player.catch_up, None))
@@ -106,7 +106,7 @@ class BotPool:
                 yield
             finally:  # Its contest may have been cancelled.
                 for bot in bots:
-                    await bot.settle()
+                    await bot.wait_until_idle()
                 self._idle[deck] += filter(self._opened.__contains__, guards)
 
     def close(self) -> None:

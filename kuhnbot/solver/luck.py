@@ -8,17 +8,33 @@ Each averages zero whatever the fit is, so long as a match never has a part in i
 from collections.abc import Sequence
 from functools import cache
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kuhnbot.arena.simulation import Trace
 from kuhnbot.game import SEATS, SPOT_AFTER, SPOTS, Moves, Rules, chips_won
 from kuhnbot.solver.match import MAX_BANK, outcome_worth, values_between
 from kuhnbot.solver.sequences import OUTCOMES, ROW, Array
 
 # A stated probability tells an entry at once, where a move seen is one noisy sample of it.
 _STATED_WEIGHT, _POOLED_WEIGHT, _EVEN_WEIGHT = 30.0, 10.0, 0.5
+
+
+class Trace(NamedTuple):
+    """Some matches between sides 0 and 1, with a column for each move in them.
+
+    A node is a flat index into (side 0's seat, its bank - 1, deal, spot).
+    """
+
+    score: float
+    """Side 0's mean."""
+    hands: int
+    nodes: NDArray[np.intp]
+    taken: Array
+    """1 for a bet or a call, and otherwise 0."""
+    expected: Array
+    """The probability that the move was drawn with. Where that is unknown, it equals `taken`."""
 
 
 @cache

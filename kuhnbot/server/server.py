@@ -11,15 +11,15 @@ from typing import Any, Self, TypeVar
 import grpc
 
 from kuhnbot.protocol.address import Address
-from kuhnbot.server.accounts import Accounts
 from kuhnbot.server.lobby import Lobby
-from kuhnbot.server.referee import Referee
-from kuhnbot.server.registrar import Registrar
+from kuhnbot.server.play.referee import Referee
 from kuhnbot.server.results import Announce
-from kuhnbot.server.roster import Roster
 from kuhnbot.server.service import Service
 from kuhnbot.server.settings import ServerSettings
-from kuhnbot.server.store import Store
+from kuhnbot.server.storage.store import Store
+from kuhnbot.server.teams.accounts import Accounts
+from kuhnbot.server.teams.registrar import Registrar
+from kuhnbot.server.teams.roster import Roster
 from kuhnbot.support.errors import KuhnbotError, reason
 
 _MOST_PENDING_CALLS = 50_000

@@ -5,8 +5,8 @@ import io
 import os
 from pathlib import Path
 
-from kuhnbot.server.accounts import Account, name_key
-from kuhnbot.server.roster import TOKEN_TITLE, Roster
+from kuhnbot.server.teams.accounts import Account, name_key
+from kuhnbot.server.teams.roster import TOKEN_TITLE, Roster
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import read_text, replacing
 from kuhnbot.support.spreadsheets import as_csv

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from threading import Lock
 from typing import Any, NamedTuple
 
-from kuhnbot.server.accounts import Account
+from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.intervals import Estimate
 from kuhnbot.support.ranking import Scoreboard
 

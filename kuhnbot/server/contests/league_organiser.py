@@ -3,15 +3,15 @@
 from itertools import combinations
 
 from kuhnbot.protocol.wire import Refusal
-from kuhnbot.server.accounts import Account
-from kuhnbot.server.organiser import Organiser
-from kuhnbot.server.referee import Referee
+from kuhnbot.server.contests.organiser import Organiser
+from kuhnbot.server.contests.standings import TEACHERS_COLUMNS, as_json
+from kuhnbot.server.play.referee import Referee
+from kuhnbot.server.play.seats import RefusedError, RemoteSeat
 from kuhnbot.server.results import Contest, ContestState, LeagueTable
-from kuhnbot.server.seats import RefusedError, RemoteSeat
-from kuhnbot.server.standings import TEACHERS_COLUMNS, as_json
+from kuhnbot.server.teams.accounts import Account
 
 
-class League(Organiser):
+class LeagueOrganiser(Organiser):
     def __init__(self, contest: Contest, referee: Referee) -> None:
         super().__init__(contest, referee)
         self._free: list[RemoteSeat] = []
@@ -111,7 +111,7 @@ class League(Organiser):
 
     async def _come_back(self, seat: RemoteSeat) -> None:
         """A team that hangs is as good as absent, and holds nobody up until it answers again."""
-        await seat.settle()
+        await seat.wait_until_idle()
         if not seat.has_left:
             self._offer(seat)
 

@@ -8,9 +8,9 @@ from kuhnbot.game import Cards, HandResult, Result, Spot
 from kuhnbot.players.player import Deal
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.wire import HIDDEN, OFFERS, Word, format_ending, join_moves
-from kuhnbot.server.accounts import Account
 from kuhnbot.server.results import Forfeit
 from kuhnbot.server.settings import ServerLimits
+from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.errors import KuhnbotError
 
 Message: TypeAlias = messages.PlayGameResponse
@@ -42,7 +42,7 @@ class Seat:
 
     def end_match(self, result: Result, forfeit: Forfeit | None) -> None: ...
 
-    async def settle(self) -> None:
+    async def wait_until_idle(self) -> None:
         """Wait until it is done with its match, so that no stray action reaches the next."""
 
     def dismiss(self) -> None: ...
@@ -112,7 +112,7 @@ class RemoteSeat(Seat):
         league = self.league_id
         self.send(Message(event=messages.GameResult, game_result=result, coordinator_id=league))
 
-    async def settle(self) -> None:
+    async def wait_until_idle(self) -> None:
         await self._confirmed.wait()
 
     def dismiss(self) -> None:

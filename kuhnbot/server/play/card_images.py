@@ -10,7 +10,7 @@ from kuhnbot.server.settings import ServerSettings
 _LARGEST_BATCH = 32
 
 
-class CardPress:
+class CardImages:
     """No image is used twice. The noise is public, so `seed` must tell nothing of the deals."""
 
     def __init__(self, settings: ServerSettings, seed: int | None) -> None:

@@ -1,43 +1,17 @@
 """A knock-out. Its bracket follows from the draw and the results, so it can go on at any point."""
 
 import asyncio
-from collections.abc import Sequence
-from typing import NamedTuple
 
 from kuhnbot.protocol.wire import Refusal
-from kuhnbot.server.accounts import Account
-from kuhnbot.server.organiser import Organiser
-from kuhnbot.server.referee import Referee
-from kuhnbot.server.results import Bracket, Contest, ContestState, Duel, MatchRow
-from kuhnbot.server.seats import AbsentSeat, RefusedError, RemoteSeat, Seat
+from kuhnbot.server.contests.knock_out import Tie, bracket
+from kuhnbot.server.contests.organiser import Organiser
+from kuhnbot.server.play.referee import Referee
+from kuhnbot.server.play.seats import AbsentSeat, RefusedError, RemoteSeat, Seat
+from kuhnbot.server.results import Bracket, Contest, ContestState, MatchSummary
+from kuhnbot.server.teams.accounts import Account
 
 
-class Tie(NamedTuple):
-    sides: tuple[Account | None, ...]
-    """Just one for a bye. None is the winner of a match that is still to be played."""
-    match: MatchRow | None
-
-    @property
-    def winner(self) -> Account | None:
-        if len(self.sides) == 1:
-            return self.sides[0]
-        return next((s for s in self.sides if s and self.match and s.id == self.match.winner), None)
-
-
-def bracket(draw: Sequence[Account], matches: Sequence[MatchRow]) -> list[list[Tie]]:
-    """Byes all fall in the first round. Ties i and i + n of a round lead to tie i of the next n."""
-    played = {frozenset((match.winner, match.loser)): match for match in matches}
-    rounds: list[list[Tie]] = []
-    field: list[Account | None] = list(draw)
-    while len(field) > 1:
-        places = 2 ** ((len(field) - 1).bit_length() - 1)
-        pairs = [tuple(field[place::places]) for place in range(places)]
-        rounds.append([Tie(p, played.get(frozenset(s.id for s in p if s))) for p in pairs])
-        field = [tie.winner for tie in rounds[-1]]
-    return rounds
-
-
-class KnockOut(Organiser):
+class KnockOutOrganiser(Organiser):
     def __init__(self, contest: Contest, referee: Referee) -> None:
         super().__init__(contest, referee)
         is_resumed = contest.state is ContestState.RUNNING
@@ -100,7 +74,7 @@ class KnockOut(Organiser):
             self._matches.append(match := await self._referee.duel(self._game, (a, b), self._rng))
             winner, loser = (a, b) if a.account.id == match.winner else (b, a)
             self._referee.spawn(self._referee.release(loser))
-            await self._referee.settle(winner)
+            await self._referee.wait_until_idle(winner)
 
         for number in range(len(self._rounds)):
             ties = [tie for tie in self._rounds[number] if not tie.winner]
@@ -113,5 +87,7 @@ class KnockOut(Organiser):
 
     def _outcome(self) -> Bracket:
         players = self._referee.store.players
-        rounds = [[Duel.of(t.match, players) for t in ties if t.match] for ties in self._rounds]
+        rounds = [
+            [MatchSummary.of(t.match, players) for t in ties if t.match] for ties in self._rounds
+        ]
         return Bracket(self.contest.id, rounds, rounds[-1][0].winner)

@@ -11,7 +11,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from kuhnbot.server.settings import ServerLimits
-from kuhnbot.server.tokens_file import read_tokens, update_tokens
+from kuhnbot.server.teams.tokens_file import read_tokens, update_tokens
 from kuhnbot.strategies.names import BUILT_IN
 
 _BOTS_NAME = re.compile(r"(.*) bot( \d+)?")

@@ -9,16 +9,16 @@ from time import time
 from typing import Any
 
 from kuhnbot.game import Result
-from kuhnbot.server.accounts import Accounts
-from kuhnbot.server.bots import BotPool, BotSeat
-from kuhnbot.server.card_press import CardPress
-from kuhnbot.server.clock import Clock
-from kuhnbot.server.pacer import Pacer
-from kuhnbot.server.results import Announce, Duel, MatchRow, News
-from kuhnbot.server.seats import Seat
+from kuhnbot.server.play.bots import BotPool, BotSeat
+from kuhnbot.server.play.card_images import CardImages
+from kuhnbot.server.play.clock import Clock
+from kuhnbot.server.play.pacer import Pacer
+from kuhnbot.server.play.seats import Seat
+from kuhnbot.server.play.table import Game, LiveMatch, Verdict
+from kuhnbot.server.results import Announce, MatchRow, MatchSummary, News
 from kuhnbot.server.settings import ServerSettings
-from kuhnbot.server.store import Store
-from kuhnbot.server.table import DuelTable, Game, Verdict
+from kuhnbot.server.storage.store import Store
+from kuhnbot.server.teams.accounts import Accounts
 from kuhnbot.support.errors import reason
 
 _SECONDS_FOR_THE_DISK = 3.0
@@ -34,8 +34,8 @@ class Referee:
         self._tasks: set[asyncio.Task[None]] = set()
         self.has_stopped = self._is_disk_slow = False
         self.clock, self.pacer = Clock(), Pacer()
-        self._press = CardPress(settings, seed=None)
-        self.tables: dict[DuelTable, None] = {}
+        self._card_images = CardImages(settings, seed=None)
+        self.tables: dict[LiveMatch, None] = {}
         """Those in play, oldest first."""
         self.bots = BotPool(settings, self.announce)
 
@@ -45,10 +45,14 @@ class Referee:
             self._announcer.submit(self._show, news)
 
     async def duel(self, game: Game, sides: tuple[Seat, Seat], rng: Random) -> MatchRow:
-        """The first of `sides` opens. Each has yet to `settle` before it can play again."""
+        """The first of `sides` opens. Each has yet to `wait_until_idle` before it can play again."""
         settings, rng = self.settings, self.fork(rng)
-        press = self._press if settings.seed is None else CardPress(settings, rng.getrandbits(128))
-        table = DuelTable(game, sides, settings, rng, press)
+        card_images = (
+            self._card_images
+            if settings.seed is None
+            else CardImages(settings, rng.getrandbits(128))
+        )
+        table = LiveMatch(game, sides, settings, rng, card_images)
         async with self.bots.seated(sides, game.rules.deck):
             self.tables[table] = None
             try:
@@ -61,17 +65,17 @@ class Referee:
             finally:  # It counts now, even if its contest is cancelled meanwhile.
                 sides[verdict.side].end_match(Result.WIN, verdict.forfeit)
                 sides[1 - verdict.side].end_match(Result.DEFEAT, verdict.forfeit)
-                self.announce(Duel.of(match, self.store.players))
+                self.announce(MatchSummary.of(match, self.store.players))
         return match
 
     async def release(self, seat: Seat) -> None:
-        await self.settle(seat)
+        await self.wait_until_idle(seat)
         seat.dismiss()
 
-    async def settle(self, seat: Seat) -> None:
+    async def wait_until_idle(self, seat: Seat) -> None:
         with suppress(TimeoutError):
             async with self.clock.alarm(self.settings.move_timeout):
-                await seat.settle()
+                await seat.wait_until_idle()
 
     async def is_stored(self, write: Future[bool]) -> bool:
         """Wait for the disk, but never for long."""
@@ -123,7 +127,7 @@ class Referee:
             self._announce(f"Cannot report a result: {reason(error)}. Playing on.")
 
 
-def _record(table: DuelTable, verdict: Verdict) -> MatchRow:
+def _record(table: LiveMatch, verdict: Verdict) -> MatchRow:
     game, side = table.game, verdict.side
     return MatchRow(
         id=0,

@@ -11,8 +11,8 @@ from itertools import chain, count, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from kuhnbot.server.accounts import Account, Accounts, name_key
 from kuhnbot.server.settings import ServerLimits
+from kuhnbot.server.teams.accounts import Account, Accounts, name_key
 from kuhnbot.support.errors import InputError, quoted
 from kuhnbot.support.files import MIB, read_text
 

@@ -1,0 +1,1 @@
+"""The database, and all that is stored in it."""
