@@ -253,7 +253,8 @@ def _fill(database: Path, teams: int) -> str:
     league = Contest(str(uuid4()), "League", plan, ContestState.RUNNING, accounts.teams[:256])
     pairs = cycle(combinations(range(1, len(league.entrants) + 1), 2))
     with closing(Store(database, print)) as store:
-        store.database.write(store.saving_players(accounts.teams), store.saving_contest(league))
+        store.save_players(accounts.teams)
+        store.save_contest(league)
         for number in range(STORED_MATCHES):
             contest = league.id if number % 2 else None
             sides = rng.sample(next(pairs) if contest else range(1, teams + 1), 2)

@@ -14,7 +14,7 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 from kuhnbot.client.connection import Connection
 from kuhnbot.pages.site import serving_pages
 from kuhnbot.protocol import game_pb2 as messages
-from kuhnbot.server.hosting import ServerFiles, open_server
+from kuhnbot.server.server import Server, ServerFiles
 from kuhnbot.server.settings import ContestPlan, ServerSettings
 from tests.helpers import THREE
 
@@ -76,8 +76,7 @@ def hosting(players=4, db=None, tokens=None, roster=None, web=False, announce=No
     news, files = [], ServerFiles(*(name and Path(name) for name in (db, tokens, roster)))
     with ExitStack() as stack:
         settings = ServerSettings(port=0, **settings)
-        opened = open_server(settings, files, players, announce or news.append, web)
-        server = stack.enter_context(opened)
+        server = Server(settings, announce or news.append, players, files, web)
         connections = stack.enter_context(ExitStack())  # They outlast it, or they would forfeit.
         stack.enter_context(server)
         server.news = news

@@ -11,7 +11,7 @@ import pytest
 from kuhnbot.client.connection import Connection
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.address import Address
-from kuhnbot.server.results import Bracket, LeagueTable, MatchSummary
+from kuhnbot.server.events import Bracket, LeagueTable, MatchSummary
 from kuhnbot.server.settings import ContestPlan
 from kuhnbot.support.ranking import Scoreboard
 from tests.helpers import THREE, start, write

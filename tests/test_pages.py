@@ -85,7 +85,7 @@ def test_public_pages_hold_no_secret_and_names_stay_text(server, spectator, teac
         together([Client(player, game) for player in server.players], "Close")
     clients = seated_pair(server)
     pages = crawl(spectator)
-    (live,) = [table.game.id for table in server.referee.tables]
+    (live,) = [table.game.id for table in server.referee.live_matches]
     secrets = [*server.accounts.tokens, server.news[0].game_id, live, "/teacher"]
     assert [secret for secret in secrets if secret in "".join(pages.values())] == []
     assert "bye" in pages[f"/contests/{game}"]

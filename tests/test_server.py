@@ -13,9 +13,9 @@ from PIL import Image
 from kuhnbot import KuhnbotError
 from kuhnbot.client.connection import Connection
 from kuhnbot.protocol import game_pb2 as messages
+from kuhnbot.server.events import Bracket
 from kuhnbot.server.play.pacer import Pacer
 from kuhnbot.server.play.seats import Seat
-from kuhnbot.server.results import Bracket
 from kuhnbot.server.settings import ContestPlan, ServerLimits
 from tests.helpers import FOUR, GAME_ID, THREE, TOKEN, interrupt, start, write, write_strategy
 from tests.served import Client, eventually, hosting, seated_pair, together

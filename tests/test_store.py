@@ -16,7 +16,6 @@ from hypothesis import strategies as st
 
 from kuhnbot import InputError, KuhnbotError
 from kuhnbot.client.connection import Connection
-from kuhnbot.server.play import referee
 from kuhnbot.server.settings import ServerLimits
 from kuhnbot.server.teams import accounts as accounts_module
 from kuhnbot.server.teams.accounts import Accounts
@@ -84,7 +83,7 @@ def test_a_disk_that_hangs_and_an_output_that_fails_hold_up_no_game(monkeypatch)
     def announce(news):
         warnings.append(news + "")  # Anything but text fails.
 
-    monkeypatch.setattr(referee, "_SECONDS_FOR_THE_DISK", 0.1)
+    monkeypatch.setattr("kuhnbot.server.storage.store._SECONDS_FOR_THE_DISK", 0.1)
     warnings = []
     with hosting(db="class.db", announce=announce) as server, server.store.database._lock:
         Client(server.players[0], "bot").until("Close")

@@ -1,8 +1,7 @@
 """kuhnbot serve"""
 
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack
 from pathlib import Path
-from queue import Empty, Full, Queue
 
 import click
 
@@ -13,7 +12,6 @@ from kuhnbot.server.settings import DEFAULT_MATCHES, ContestPlan, ServerLimits, 
 from kuhnbot.support.extras import require
 from kuhnbot.support.files import LOG_DIR
 
-_MOST_UNPRINTED = 1000
 _PORT = options.Whole(0, 65535)
 _SEATS = options.Whole(2, ServerLimits.contest_seats)
 
@@ -93,9 +91,8 @@ def serve(
     contest's. For a class: kuhnbot serve --db class.db --roster teams.csv --web 8000
     """
     from kuhnbot.cli.display.server_view import ServerView
-    from kuhnbot.records.journal import Journal
-    from kuhnbot.server.hosting import ServerFiles, open_server
-    from kuhnbot.server.results import LOG_HEADER, News, Outcome, as_record
+    from kuhnbot.server.event_log import EventLog
+    from kuhnbot.server.server import Server, ServerFiles
 
     if tournament and league:
         raise click.UsageError("Give --tournament or --league, and open more from the --web pages.")
@@ -123,27 +120,18 @@ def serve(
         seed=seed,
         tournament=plan if seats else None,
     )
-    # Only this thread prints, so an output pipe that nobody reads holds up no match.
-    unprinted: Queue[News] = Queue(_MOST_UNPRINTED)
-
-    def announce(news: News) -> None:
-        if isinstance(news, Outcome):
-            journal.write(as_record(news))
-        with suppress(Full):
-            unprinted.put_nowait(news)
+    log = EventLog(log_dir)
 
     def show_last_warnings() -> None:
-        while not unprinted.empty():
-            if isinstance(news := unprinted.get(), str):
-                warn(news)
+        for warning in log.last_warnings():
+            warn(warning)
 
     files = ServerFiles(db, tokens, roster)
     with ExitStack() as stack:
         stack.callback(show_last_warnings)
-        server = stack.enter_context(
-            open_server(settings, files, players, announce, has_pages=web is not None)
-        )
-        journal = stack.enter_context(closing(Journal(log_dir, LOG_HEADER, announce)))
+        stack.callback(log.close)
+        server = Server(settings, log.add, players, files, has_pages=web is not None)
+        log.open()
         stack.enter_context(server)
         links = None
         if web is not None:
@@ -152,5 +140,5 @@ def serve(
             links = stack.enter_context(serving_pages(server, web, plan))
         view.show_start(server, links)
         while True:
-            with suppress(Empty):  # Windows delivers Ctrl-C only between waits.
-                view.show(unprinted.get(timeout=0.2))
+            if event := log.take(seconds=0.2):  # Windows delivers Ctrl-C only between waits.
+                view.show(event)

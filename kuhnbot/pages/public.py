@@ -177,8 +177,8 @@ def _history(matches: list[MatchRow]) -> dict[str, Any]:
 
 
 def _tables(is_wanted: Callable[[LiveMatch], bool]) -> list[LiveMatch]:
-    return list(filter(is_wanted, list(hosted().referee.tables)))
+    return list(filter(is_wanted, list(hosted().referee.live_matches)))
 
 
 def _playing() -> set[Account]:
-    return {seat.account for table in list(hosted().referee.tables) for seat in table.sides}
+    return {seat.account for table in list(hosted().referee.live_matches) for seat in table.sides}

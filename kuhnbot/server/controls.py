@@ -24,7 +24,7 @@ def actions_for(organiser: Organiser) -> list[str]:
 async def open_contest(server: Server, plan: ContestPlan, title: str) -> str:
     """Returns its id."""
     contest, stored = server.lobby.open_contest(plan, title)
-    await server.referee.is_stored(stored)
+    await server.store.is_stored(stored)
     return contest.id
 
 
@@ -35,7 +35,7 @@ async def steer(server: Server, organiser: Organiser, action: str) -> None:
             raise KuhnbotError(f"Too few teams have joined {contest.title} to start it.")
         raise KuhnbotError(f"That cannot be done now: {contest.title} is {contest.state}.")
     getattr(organiser, action)()
-    _check_saved(await server.referee.is_stored(server.store.database.write()))
+    _check_saved(await server.store.is_stored(server.store.database.write()))
 
 
 async def set_disabled(server: Server, team: Account, is_disabled: bool) -> None:

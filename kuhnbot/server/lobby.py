@@ -13,11 +13,15 @@ from kuhnbot.protocol.wire import BOT, RANDOM, Refusal
 from kuhnbot.server.contests.knock_out_organiser import KnockOutOrganiser
 from kuhnbot.server.contests.league_organiser import LeagueOrganiser
 from kuhnbot.server.contests.organiser import Organiser
+from kuhnbot.server.events import Emit
+from kuhnbot.server.play.bots import BotPool
 from kuhnbot.server.play.referee import Referee
 from kuhnbot.server.play.seats import Message, RefusedError, RemoteSeat, Seat
 from kuhnbot.server.play.table import Game
 from kuhnbot.server.results import Contest
-from kuhnbot.server.settings import ContestPlan
+from kuhnbot.server.settings import ContestPlan, ServerSettings
+from kuhnbot.server.storage.store import Store
+from kuhnbot.server.tasks import Tasks
 from kuhnbot.server.teams.accounts import Account
 
 _REMEMBERED_GAMES = 1000
@@ -42,18 +46,27 @@ class Room:
 class Lobby:
     """Made on any thread, and then used only on the event loop's."""
 
-    def __init__(self, referee: Referee) -> None:
-        self._settings, self._referee = referee.settings, referee
+    def __init__(
+        self,
+        settings: ServerSettings,
+        store: Store,
+        referee: Referee,
+        bots: BotPool,
+        tasks: Tasks,
+        emit: Emit,
+    ) -> None:
+        self._settings, self._store, self._referee = settings, store, referee
+        self._bots, self._tasks, self._emit = bots, tasks, emit
         self._rooms: dict[str, Room] = {}
         self._queues: dict[Deck, Room] = {}
         self._past: OrderedDict[str, Refusal] = OrderedDict()
         self.organisers: dict[str, Organiser] = {}
-        for contest in referee.store.contests.values():
+        for contest in store.contests.values():
             self._organise(contest)
 
     def contest_for(self, plan: ContestPlan) -> Contest:
         """The one that this plan opened before a restart, or a new one if that is over."""
-        for contest in self._referee.store.contests.values():
+        for contest in self._store.contests.values():
             if not contest.is_over and replace(contest.plan, wait=plan.wait) == plan:
                 contest.plan = plan
                 return contest
@@ -63,9 +76,9 @@ class Lobby:
         """The contest, and whether it has been stored."""
         if plan.players and not plan.matches:
             self._require_bot(plan.deck)
-        store, kind = self._referee.store, "League" if plan.matches else "Knock-out"
+        store, kind = self._store, "League" if plan.matches else "Knock-out"
         contest = Contest(str(uuid4()), title or f"{kind} {len(store.contests) + 1}", plan)
-        stored = store.database.write(store.saving_contest(contest))
+        stored = store.save_contest(contest)
         self._organise(contest)
         return contest, stored
 
@@ -96,13 +109,15 @@ class Lobby:
         seat.on_leave = partial(self._step_out, room, seat)
         if game == BOT or len(room.seats) == 2:
             self._shut(room, Refusal.STARTED)
-            self._referee.spawn(self._play(room))
+            self._tasks.start(self._play(room))
 
     def _organise(self, contest: Contest) -> None:
         if not (contest.is_over or all(account.token for account in contest.entrants)):
             self._require_bot(contest.plan.deck)
         kind = LeagueOrganiser if contest.plan.matches else KnockOutOrganiser
-        self.organisers[contest.id] = kind(contest, self._referee)
+        self.organisers[contest.id] = kind(
+            contest, self._settings, self._store, self._referee, self._tasks, self._emit
+        )
 
     def _room_for(self, game: str, deck: Deck) -> Room:
         if game == BOT:
@@ -155,11 +170,11 @@ class Lobby:
         if len(seats) == 1:
             seats.append(referee.bot_seat(f"{self._settings.bot} bot", rng))
         a, b = rng.sample(seats, 2)
-        await referee.duel(Game(room.id, Rules(room.deck, self._settings.bank)), (a, b), rng)
+        await referee.play(Game(room.id, Rules(room.deck, self._settings.bank)), (a, b), rng)
         self._remember(room, Refusal.FINISHED)
         for seat in room.seats:
-            referee.spawn(referee.release(seat))
+            self._tasks.start(referee.release(seat))
 
     def _require_bot(self, deck: Deck) -> None:
-        if failure := self._referee.bots.failures.get(deck):
+        if failure := self._bots.failures.get(deck):
             raise RefusedError(f"This server's bot cannot play with {len(deck)} cards: {failure}")

@@ -8,7 +8,6 @@ from kuhnbot.players.faults import Fault
 from kuhnbot.protocol.address import Address
 from kuhnbot.server.server import Server
 from kuhnbot.server.settings import ServerSettings
-from kuhnbot.server.teams.accounts import Accounts
 
 
 @contextmanager
@@ -32,9 +31,9 @@ def practice_server(
         seed=seed,
     )
 
-    def announce(news: object) -> None:
-        if isinstance(news, Fault):
-            on_fault(news)
+    def receive(event: object) -> None:
+        if isinstance(event, Fault):
+            on_fault(event)
 
-    with Server(settings, Accounts(players=1), announce) as server:
+    with Server(settings, receive, players=1) as server:
         yield server.address, server.accounts.tokens[0]

@@ -1,15 +1,11 @@
-"""What the server records and reports. No token is in any of it."""
+"""Contests, matches and hands, as the server stores them."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from kuhnbot.players.faults import Fault
 from kuhnbot.server.settings import ContestPlan
 from kuhnbot.server.teams.accounts import Account
-
-LOG_HEADER = {"format": "kuhnbot-server-log", "version": 1}
 
 
 class Forfeit(StrEnum):
@@ -71,56 +67,3 @@ class MatchRow(NamedTuple):
     def banks(self) -> tuple[int, int]:
         """The winner's and the loser's."""
         return self.winner_bank, 2 * self.bank - self.winner_bank
-
-
-@dataclass(frozen=True)
-class MatchSummary:
-    """A finished match, as it is printed and logged."""
-
-    game_id: str
-    cards: int
-    winner: str
-    loser: str
-    banks: tuple[int, int]
-    """The winner's and the loser's."""
-    hands: int
-    forfeit: Forfeit | None
-
-    @staticmethod
-    def of(match: MatchRow, players: dict[int, Account]) -> "MatchSummary":
-        names = players[match.winner].shown_name, players[match.loser].shown_name
-        return MatchSummary(
-            match.game_id, match.cards, *names, match.banks, match.hands, match.forfeit
-        )
-
-    def __str__(self) -> str:
-        ending = f", who {self.forfeit}," if self.forfeit else " {}:{}".format(*self.banks)
-        lot = ", by lot" if min(self.banks) > 0 and not self.forfeit else ""
-        return f"{self.winner} beat {self.loser}{ending} after {self.hands} hands{lot}."
-
-
-@dataclass(frozen=True)
-class Bracket:
-    game_id: str
-    rounds: list[list[MatchSummary]]
-    winner: str
-
-
-@dataclass(frozen=True)
-class LeagueTable:
-    game_id: str
-    standings: list[dict[str, Any]]
-    unplayed: int
-
-
-Outcome: TypeAlias = MatchSummary | Bracket | LeagueTable
-News: TypeAlias = Outcome | Fault | str
-"""Plain text is a warning."""
-Announce: TypeAlias = Callable[[News], None]
-
-_TYPES = {MatchSummary: "match", Bracket: "tournament", LeagueTable: "league"}
-
-
-def as_record(outcome: Outcome) -> dict[str, object]:
-    """A line of the log, or of `--json`."""
-    return {"type": _TYPES[type(outcome)], **asdict(outcome)}

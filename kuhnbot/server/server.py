@@ -1,59 +1,85 @@
 """Run a server on a background thread, for `kuhnbot serve` and for practice alike."""
 
 import asyncio
+import os
 import socket
 from collections.abc import Coroutine
 from concurrent.futures import Future
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 from threading import Thread
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import grpc
 
 from kuhnbot.protocol.address import Address
+from kuhnbot.server.events import Emit, Emitter
 from kuhnbot.server.lobby import Lobby
+from kuhnbot.server.play.bots import BotPool
 from kuhnbot.server.play.referee import Referee
-from kuhnbot.server.results import Announce
 from kuhnbot.server.service import Service
 from kuhnbot.server.settings import ServerSettings
 from kuhnbot.server.storage.store import Store
+from kuhnbot.server.tasks import Tasks
 from kuhnbot.server.teams.accounts import Accounts
 from kuhnbot.server.teams.registrar import Registrar
 from kuhnbot.server.teams.roster import Roster
-from kuhnbot.support.errors import KuhnbotError, reason
+from kuhnbot.support.errors import InputError, KuhnbotError, reason
 
 _MOST_PENDING_CALLS = 50_000
 _Answer = TypeVar("_Answer")
 
 
+class ServerFiles(NamedTuple):
+    database: Path | None = None
+    tokens: Path | None = None
+    roster: Path | None = None
+
+
 class Server:
-    """Listens while its `with` block runs. `announce` is called on the server's threads."""
+    """Opens its files at once, and listens while its `with` block runs.
+
+    It has at least `players` teams before the roster adds its own. `receive` is given each event,
+    on the server's threads.
+    """
 
     address: Address
 
     def __init__(
         self,
         settings: ServerSettings,
-        accounts: Accounts,
-        announce: Announce = lambda news: None,
-        store: Store | None = None,
-        roster: Roster | None = None,
+        receive: Emit,
+        players: int,
+        files: ServerFiles = ServerFiles(),  # noqa: B008 (a tuple cannot change)
+        has_pages: bool = False,
     ) -> None:
-        self.settings, self.accounts = settings, accounts
+        paths = [os.path.realpath(path) for path in files if path]
+        if len(set(paths)) < len(paths):
+            raise InputError(
+                "The database, the tokens file and the roster must be different files."
+            )
+        roster = Roster.read(files.roster) if files.roster else None
+        self.settings, self._tasks = settings, Tasks()
         self._listening: Future[int] = Future()
         self._thread = Thread(target=lambda: asyncio.run(self._serve()), name="server", daemon=True)
         with ExitStack() as stack:
-            self.store = store or stack.enter_context(closing(Store(None, announce)))
-            self.referee = Referee(settings, accounts, self.store, announce)
-            stack.callback(self.referee.close)
-            stack.callback(self.referee.bots.close)
-            self.registrar = Registrar(accounts, self.referee, roster)
-            self.lobby = Lobby(self.referee)
-            self.service = Service(self.lobby, accounts, self.referee, self.registrar)
+            for path in filter(None, (files.database, files.tokens)):
+                _claim(path, stack)
+            emit = stack.enter_context(closing(Emitter(receive))).emit
+            replays = settings.limits.replays_in_memory if has_pages else 0
+            self.store = store = stack.enter_context(closing(Store(files.database, emit, replays)))
+            self.accounts = accounts = Accounts(players, files.tokens, store.players.values())
+            self._bots = stack.enter_context(closing(BotPool(settings, emit)))
+            self.referee = referee = Referee(settings, accounts, store, self._bots, emit)
+            self.registrar = Registrar(settings, accounts, store, roster, emit)
+            self.lobby = Lobby(settings, store, referee, self._bots, self._tasks, emit)
+            self.service = Service(
+                settings, self.lobby, accounts, self.registrar, referee.clock, referee.pacer
+            )
             self.tournament_id: str | None = None
             if plan := settings.tournament:
                 self.tournament_id = self.lobby.contest_for(plan).id
-                self.store.database.write_now()
+            store.database.flush()
             self._resources = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -66,7 +92,7 @@ class Server:
     def __exit__(self, *exception: object) -> None:
         with self._resources:
             self._loop.call_soon_threadsafe(self._stop.set)
-            self.referee.bots.close()  # A match may be waiting for one of them.
+            self._bots.close()  # A match may be waiting for one of them.
             self._thread.join(timeout=2)
 
     def run(self, work: Coroutine[Any, Any, _Answer]) -> _Answer:
@@ -98,11 +124,23 @@ class Server:
         self.lobby.resume_contests()
         self._listening.set_result(port)
         await self._stop.wait()
-        self.referee.stop()
+        self._tasks.stop()
         await server.stop(grace=None)
         # gRPC prints a traceback for each call that asyncio has to cancel.
         if ending := asyncio.all_tasks() - {asyncio.current_task()}:
             await asyncio.wait(ending, timeout=0.5)
+
+
+def _claim(path: Path, stack: ExitStack) -> None:
+    """Lock a file for this server. The system frees the lock however the process ends."""
+    from filelock import FileLock, Timeout  # Practice has no files, and should start quickly.
+
+    target = Path(os.path.realpath(path))
+    with suppress(OSError):  # Where no lock can be made, no server can replace the file either.
+        try:
+            stack.enter_context(FileLock(target.with_name(f".{target.name}.lock"), timeout=0))
+        except Timeout:
+            raise InputError(f"Another server is using {path}. Stop that one first.") from None
 
 
 def bound_socket(address: Address) -> socket.socket:

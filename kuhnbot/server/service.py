@@ -12,8 +12,10 @@ from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.secrecy import logged
 from kuhnbot.protocol.wire import SERVICE, Refusal
 from kuhnbot.server.lobby import Lobby, require_uuid
-from kuhnbot.server.play.referee import Referee
+from kuhnbot.server.play.clock import Clock
+from kuhnbot.server.play.pacer import Pacer
 from kuhnbot.server.play.seats import RefusedError, RemoteSeat
+from kuhnbot.server.settings import ServerSettings
 from kuhnbot.server.teams.accounts import Account, Accounts
 from kuhnbot.server.teams.registrar import Registrar
 
@@ -25,11 +27,17 @@ _LAST_WORDS = (messages.Close, messages.Error)
 
 class Service:
     def __init__(
-        self, lobby: Lobby, accounts: Accounts, referee: Referee, registrar: Registrar
+        self,
+        settings: ServerSettings,
+        lobby: Lobby,
+        accounts: Accounts,
+        registrar: Registrar,
+        clock: Clock,
+        pacer: Pacer,
     ) -> None:
         self._lobby, self._accounts, self._registrar = lobby, accounts, registrar
-        self._decks, self._limits = referee.settings.decks, referee.settings.limits
-        self._clock, self._pacer = referee.clock, referee.pacer
+        self._decks, self._limits = settings.decks, settings.limits
+        self._clock, self._pacer = clock, pacer
         self.seats: dict[Account, set[RemoteSeat]] = {}
         """The open streams of each team that has any."""
         self._streams = 0

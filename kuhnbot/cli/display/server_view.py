@@ -6,15 +6,8 @@ from typing import TYPE_CHECKING
 
 from kuhnbot.cli.display.output import Output, count_of, note, warn, with_interval
 from kuhnbot.players.faults import Fault, Tally
-from kuhnbot.server.results import (
-    Bracket,
-    Contest,
-    ContestState,
-    LeagueTable,
-    MatchSummary,
-    News,
-    as_record,
-)
+from kuhnbot.server.events import Bracket, LeagueTable, MatchSummary, ServerEvent, as_record
+from kuhnbot.server.results import Contest, ContestState
 from kuhnbot.server.server import Server
 from kuhnbot.support.intervals import Estimate
 
@@ -54,22 +47,22 @@ class ServerView:
             }
         )
 
-    def show(self, news: News) -> None:
-        if isinstance(news, str):
-            warn(news)
-        elif isinstance(news, Fault):
-            warn(news.message)
-            if news.traceback and not self._faults.counts[news.kind]:
-                note(news.traceback)
-            self._faults.add(news)
+    def show(self, event: ServerEvent) -> None:
+        if isinstance(event, str):
+            warn(event)
+        elif isinstance(event, Fault):
+            warn(event.message)
+            if event.traceback and not self._faults.counts[event.kind]:
+                note(event.traceback)
+            self._faults.add(event)
         elif self._output.as_json:
-            self._output.json(as_record(news))
-        elif isinstance(news, MatchSummary):
-            self._output.say(str(news))
-        elif isinstance(news, Bracket):
-            self._show_bracket(news)
+            self._output.json(as_record(event))
+        elif isinstance(event, MatchSummary):
+            self._output.say(str(event))
+        elif isinstance(event, Bracket):
+            self._show_bracket(event)
         else:
-            self._show_league(news)
+            self._show_league(event)
 
     def _show_contest(self, contest: Contest) -> None:
         plan = contest.plan
@@ -80,10 +73,10 @@ class ServerView:
         self._output.say(f"{about} Join with --cards {len(plan.deck)} and --play ID.")
 
     def _show_bracket(self, bracket: Bracket) -> None:
-        for number, duels in enumerate(bracket.rounds, start=1):
+        for number, matches in enumerate(bracket.rounds, start=1):
             self._output.say("Final" if number == len(bracket.rounds) else f"Round {number}")
-            for duel in duels:
-                self._output.say(f"  {duel}")
+            for match in matches:
+                self._output.say(f"  {match}")
         self._output.say(f"Tournament winner: {bracket.winner}", colour="green")
 
     def _show_league(self, league: LeagueTable) -> None:

@@ -1,21 +1,22 @@
 """A knock-out. Its bracket follows from the draw and the results, so it can go on at any point."""
 
 import asyncio
+from typing import Any
 
 from kuhnbot.protocol.wire import Refusal
 from kuhnbot.server.contests.knock_out import Tie, bracket
 from kuhnbot.server.contests.organiser import Organiser
-from kuhnbot.server.play.referee import Referee
+from kuhnbot.server.events import Bracket, MatchSummary
 from kuhnbot.server.play.seats import AbsentSeat, RefusedError, RemoteSeat, Seat
-from kuhnbot.server.results import Bracket, Contest, ContestState, MatchSummary
+from kuhnbot.server.results import ContestState
 from kuhnbot.server.teams.accounts import Account
 
 
 class KnockOutOrganiser(Organiser):
-    def __init__(self, contest: Contest, referee: Referee) -> None:
-        super().__init__(contest, referee)
-        is_resumed = contest.state is ContestState.RUNNING
-        self._matches = referee.store.of_contest(contest) if is_resumed else []
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        is_resumed = self.contest.state is ContestState.RUNNING
+        self._matches = self._store.of_contest(self.contest) if is_resumed else []
         self._is_in_play = False
 
     @property
@@ -35,9 +36,7 @@ class KnockOutOrganiser(Organiser):
         seats: dict[Account, Seat] = dict(self.present.items())
         if self.contest.state is ContestState.OPEN:
             for number in range(1, (self.contest.plan.players or 0) - len(seats) + 1):
-                bot = self._referee.bot_seat(
-                    f"{self._referee.settings.bot} bot {number}", self._rng
-                )
+                bot = self._referee.bot_seat(f"{self._settings.bot} bot {number}", self._rng)
                 seats[bot.account] = bot
             self.contest.entrants = self._rng.sample(list(seats), len(seats))
             self._save(ContestState.RUNNING)
@@ -71,9 +70,9 @@ class KnockOutOrganiser(Organiser):
     async def _play(self, seats: dict[Account, Seat]) -> None:
         async def duel(tie: Tie) -> None:
             a, b = self._rng.sample([seats[side] for side in tie.sides if side], 2)
-            self._matches.append(match := await self._referee.duel(self._game, (a, b), self._rng))
+            self._matches.append(match := await self._referee.play(self._game, (a, b), self._rng))
             winner, loser = (a, b) if a.account.id == match.winner else (b, a)
-            self._referee.spawn(self._referee.release(loser))
+            self._tasks.start(self._referee.release(loser))
             await self._referee.wait_until_idle(winner)
 
         for number in range(len(self._rounds)):
@@ -86,7 +85,7 @@ class KnockOutOrganiser(Organiser):
         return bracket(self.contest.entrants, self._matches)
 
     def _outcome(self) -> Bracket:
-        players = self._referee.store.players
+        players = self._store.players
         rounds = [
             [MatchSummary.of(t.match, players) for t in ties if t.match] for ties in self._rounds
         ]

@@ -1,19 +1,20 @@
 """A league: every two teams play a number of matches, whenever both are present and free."""
 
 from itertools import combinations
+from typing import Any
 
 from kuhnbot.protocol.wire import Refusal
 from kuhnbot.server.contests.organiser import Organiser
 from kuhnbot.server.contests.standings import TEACHERS_COLUMNS, as_json
-from kuhnbot.server.play.referee import Referee
+from kuhnbot.server.events import LeagueTable
 from kuhnbot.server.play.seats import RefusedError, RemoteSeat
-from kuhnbot.server.results import Contest, ContestState, LeagueTable
+from kuhnbot.server.results import ContestState
 from kuhnbot.server.teams.accounts import Account
 
 
 class LeagueOrganiser(Organiser):
-    def __init__(self, contest: Contest, referee: Referee) -> None:
-        super().__init__(contest, referee)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
         self._free: list[RemoteSeat] = []
         self._playing: set[Account] = set()
 
@@ -101,7 +102,7 @@ class LeagueOrganiser(Organiser):
 
     async def _play(self, sides: tuple[RemoteSeat, RemoteSeat]) -> None:
         try:
-            await self._referee.duel(self._game, sides, self._rng)
+            await self._referee.play(self._game, sides, self._rng)
         finally:
             self._playing -= {seat.account for seat in sides}
         for account in (seat.account for seat in sides):

@@ -8,10 +8,14 @@ from typing import Any
 
 from kuhnbot.game import Rules
 from kuhnbot.protocol.wire import Refusal
+from kuhnbot.server.events import Emit, Outcome
 from kuhnbot.server.play.referee import Referee
 from kuhnbot.server.play.seats import RemoteSeat
 from kuhnbot.server.play.table import Game
-from kuhnbot.server.results import Contest, ContestState, Outcome
+from kuhnbot.server.results import Contest, ContestState
+from kuhnbot.server.settings import ServerSettings
+from kuhnbot.server.storage.store import Store
+from kuhnbot.server.tasks import Tasks
 from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.errors import InputError, quoted
 
@@ -19,14 +23,23 @@ from kuhnbot.support.errors import InputError, quoted
 class Organiser:
     """Runs one contest. All that it needs to go on after a restart is in the store."""
 
-    def __init__(self, contest: Contest, referee: Referee) -> None:
-        self.contest, self._referee = contest, referee
+    def __init__(
+        self,
+        contest: Contest,
+        settings: ServerSettings,
+        store: Store,
+        referee: Referee,
+        tasks: Tasks,
+        emit: Emit,
+    ) -> None:
+        self.contest, self._settings, self._store = contest, settings, store
+        self._referee, self._tasks, self._emit = referee, tasks, emit
         self.present: dict[Account, RemoteSeat] = {}
-        self._capacity = self.contest.plan.players or referee.settings.limits.contest_seats
-        self._game = Game(contest.id, Rules(self.contest.plan.deck, referee.settings.bank), contest)
-        self._standings = referee.store.standings[contest.id]
+        self._capacity = self.contest.plan.players or settings.limits.contest_seats
+        self._game = Game(contest.id, Rules(self.contest.plan.deck, settings.bank), contest)
+        self._standings = store.standings[contest.id]
         self._rng = referee.fork()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._own_tasks: set[asyncio.Task[None]] = set()
         self._timer: asyncio.TimerHandle | None = None
         if not contest.is_over:
             self._require_the_same_terms()
@@ -67,9 +80,9 @@ class Organiser:
 
     def _require_the_same_terms(self) -> None:
         """A restart with other flags must not change a contest half-way."""
-        contest, settings = self.contest, self._referee.settings
+        contest, settings = self.contest, self._settings
         bots = {team.name.rpartition(" bot ")[0] for team in contest.entrants if not team.token}
-        banks = {str(self._referee.store.banks.get(contest.id, settings.bank))}
+        banks = {str(self._store.banks.get(contest.id, settings.bank))}
         for flag, used, given in (("--bot", bots, settings.bot), ("--bank", banks, settings.bank)):
             if used - {str(given)}:
                 raise InputError(
@@ -104,32 +117,32 @@ class Organiser:
             self.start()
 
     def _save(self, state: ContestState) -> Future[bool]:
-        self.contest.state, store = state, self._referee.store
-        return store.database.write(store.saving_contest(self.contest))
+        self.contest.state = state
+        return self._store.save_contest(self.contest)
 
     def _spawn(self, coroutine: Coroutine[Any, Any, None]) -> None:
-        self._tasks.add(task := self._referee.spawn(coroutine))
-        task.add_done_callback(self._tasks.discard)
+        self._own_tasks.add(task := self._tasks.start(coroutine))
+        task.add_done_callback(self._own_tasks.discard)
 
     def _end(self, state: ContestState, outcome: Callable[[], Outcome] | None = None) -> None:
         """Call off what is being played, and let everyone go once the end is stored."""
 
         async def let_go() -> None:
-            await self._referee.is_stored(saved)
+            await self._store.is_stored(saved)
             if outcome:
-                self._referee.announce(outcome())
+                self._emit(outcome())
             for seat in seats:
                 if outcome:
-                    self._referee.spawn(self._referee.release(seat))
+                    self._tasks.start(self._referee.release(seat))
                 else:
                     seat.refuse("The teacher has cancelled this contest.")
 
-        if self._referee.has_stopped:
+        if self._tasks.have_stopped:
             return
         self._wait(None)
-        for task in self._tasks:
+        for task in self._own_tasks:
             task.cancel()
         seats, self.present, saved = list(self.present.values()), {}, self._save(state)
         for seat in seats:
             seat.on_leave = lambda: None
-        self._referee.spawn(let_go())
+        self._tasks.start(let_go())

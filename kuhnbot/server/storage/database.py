@@ -56,9 +56,9 @@ class Database:
         self._jobs.put((statements, stored))
         return stored
 
-    def write_now(self, *statements: Statement) -> None:
-        """For what nobody may be told of until it would outlast a power cut."""
-        if not self.write(*statements).result():
+    def flush(self) -> None:
+        """Wait until all that was written would outlast a power cut."""
+        if not self.write().result():
             raise KuhnbotError(f"Cannot go on without writing to {self.name}.")
         self._sync()
 

@@ -1,5 +1,6 @@
 """Players, contests, matches and hands, in and out of the database."""
 
+import asyncio
 import json
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
@@ -17,6 +18,7 @@ from kuhnbot.support.errors import InputError, quoted
 from kuhnbot.support.stored import parse_json
 
 _LONGEST_BACKLOG_WITH_HANDS = 4000
+_SECONDS_FOR_THE_DISK = 3.0
 
 _TEXT, _WHOLE = (str,), (int,)
 _TEXT_OR_NULL, _WHOLE_OR_NULL, _IMAGE = (str, NoneType), (int, NoneType), (bytes, NoneType)
@@ -37,6 +39,7 @@ class Store:
 
     def __init__(self, path: Path | None, warn: Callable[[str], None], replays: int = 0) -> None:
         self.database, self.path = Database(path, warn), path
+        self._warn, self._is_disk_slow = warn, False
         self._replays = None if path else replays
         self.players: dict[int, Account] = {}
         self.contests: dict[str, Contest] = {}
@@ -54,16 +57,24 @@ class Store:
     def close(self) -> None:
         self.database.close()
 
-    def saving_players(self, accounts: Iterable[Account]) -> Statement:
+    async def is_stored(self, write: Future[bool]) -> bool:
+        """Wait for a write to reach the disk, but never for long."""
+        await asyncio.wait([asyncio.wrap_future(write)], timeout=_SECONDS_FOR_THE_DISK)
+        was_slow, self._is_disk_slow = self._is_disk_slow, not write.done()
+        if self._is_disk_slow and not was_slow:
+            self._warn(f"Writing to {self.database.name} hangs. Playing on.")
+        return write.done() and write.result()
+
+    def save_players(self, accounts: Iterable[Account]) -> Future[bool]:
         rows = []
         for account in accounts:
             self.players[account.id] = account
             basics = account.id, account.token, account.name, account.is_disabled
             details = json.dumps(account.details)
             rows.append((*basics, " ".join(account.old_tokens), account.roster_name, details))
-        return _insert("players", rows, "OR REPLACE")
+        return self.database.write(_insert("players", rows, "OR REPLACE"))
 
-    def saving_contest(self, contest: Contest) -> Statement:
+    def save_contest(self, contest: Contest) -> Future[bool]:
         self.contests[contest.id], plan = contest, contest.plan
         self.standings.setdefault(contest.id, Standings())
         terms = plan.players, len(plan.deck), plan.wait, plan.matches, plan.starts_itself
@@ -73,7 +84,7 @@ class Store:
         )
         # Replacing the row would move it to the end of the list.
         changes = "state = excluded.state, entrants = excluded.entrants"
-        return f"{sql} ON CONFLICT (id) DO UPDATE SET {changes}", rows
+        return self.database.write((f"{sql} ON CONFLICT (id) DO UPDATE SET {changes}", rows))
 
     def add_match(self, match: MatchRow, hands: Iterable[HandRow]) -> Future[bool]:
         """It is given the next id."""

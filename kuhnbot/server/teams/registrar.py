@@ -4,7 +4,9 @@ import asyncio
 from collections import defaultdict
 
 from kuhnbot.protocol.wire import RENAMED
-from kuhnbot.server.play.referee import Referee
+from kuhnbot.server.events import Emit
+from kuhnbot.server.settings import ServerSettings
+from kuhnbot.server.storage.store import Store
 from kuhnbot.server.teams.accounts import Account, Accounts, name_key
 from kuhnbot.server.teams.handout import Handout
 from kuhnbot.server.teams.roster import Roster
@@ -14,21 +16,29 @@ from kuhnbot.support.errors import KuhnbotError
 class Registrar:
     """Made before the event loop starts, and then used only on it."""
 
-    def __init__(self, accounts: Accounts, referee: Referee, roster: Roster | None) -> None:
-        self._accounts, self._referee = accounts, referee
-        self._limits, store = referee.settings.limits, referee.store
+    def __init__(
+        self,
+        settings: ServerSettings,
+        accounts: Accounts,
+        store: Store,
+        roster: Roster | None,
+        emit: Emit,
+    ) -> None:
+        self._accounts, self._store, self._emit = accounts, store, emit
+        self._limits = settings.limits
         self._renaming: dict[Account, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._vacated: set[str] = set()
         self._writing = asyncio.Lock()
         self._next_write: asyncio.Task[bool] | None = None
         self._has_failed = False
         self.handout: Handout | None = None
-        accounts.bot_kinds.add(name_key(referee.settings.bot))
+        accounts.bot_kinds.add(name_key(settings.bot))
         if roster and store.path:
             self.handout = Handout(store.path.with_name(f"{store.path.stem}-tokens.csv"), roster)
-            self._enrolled = roster.enrol(accounts, referee.announce)
+            self._enrolled = roster.enrol(accounts, emit)
         self._handed_out: list[str | None] = []
-        store.database.write_now(store.saving_players(accounts.by_id.values()))
+        store.save_players(accounts.by_id.values())
+        store.database.flush()
         if roster:
             self._write_files()
 
@@ -56,8 +66,7 @@ class Registrar:
 
     async def save(self, account: Account) -> bool:
         """The result is whether the change will outlast a restart."""
-        store = self._referee.store
-        if not await self._referee.is_stored(store.database.write(store.saving_players([account]))):
+        if not await self._store.is_stored(self._store.save_players([account])):
             return False
         if not (self._accounts.path or self.handout):
             return True
@@ -74,7 +83,7 @@ class Registrar:
             except KuhnbotError as error:
                 self._has_failed = True
                 if not has_failed:
-                    self._referee.announce(str(error))
+                    self._emit(str(error))
             return not self._has_failed
 
     def _write_files(self) -> None:

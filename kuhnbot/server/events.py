@@ -1,0 +1,89 @@
+"""What the server reports to its log and its screen. No token is in any of it."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import Any, TypeAlias
+
+from kuhnbot.players.faults import Fault
+from kuhnbot.server.results import Forfeit, MatchRow
+from kuhnbot.server.teams.accounts import Account
+from kuhnbot.support.errors import reason
+
+_SECONDS_TO_FINISH = 3.0
+
+
+@dataclass(frozen=True)
+class MatchSummary:
+    """A finished match, as it is printed and logged."""
+
+    game_id: str
+    cards: int
+    winner: str
+    loser: str
+    banks: tuple[int, int]
+    """The winner's and the loser's."""
+    hands: int
+    forfeit: Forfeit | None
+
+    @staticmethod
+    def of(match: MatchRow, players: dict[int, Account]) -> "MatchSummary":
+        names = players[match.winner].shown_name, players[match.loser].shown_name
+        return MatchSummary(
+            match.game_id, match.cards, *names, match.banks, match.hands, match.forfeit
+        )
+
+    def __str__(self) -> str:
+        ending = f", who {self.forfeit}," if self.forfeit else " {}:{}".format(*self.banks)
+        lot = ", by lot" if min(self.banks) > 0 and not self.forfeit else ""
+        return f"{self.winner} beat {self.loser}{ending} after {self.hands} hands{lot}."
+
+
+@dataclass(frozen=True)
+class Bracket:
+    game_id: str
+    rounds: list[list[MatchSummary]]
+    winner: str
+
+
+@dataclass(frozen=True)
+class LeagueTable:
+    game_id: str
+    standings: list[dict[str, Any]]
+    unplayed: int
+
+
+Outcome: TypeAlias = MatchSummary | Bracket | LeagueTable
+ServerEvent: TypeAlias = Outcome | Fault | str
+"""Plain text is a warning."""
+Emit: TypeAlias = Callable[[ServerEvent], None]
+
+_TYPES = {MatchSummary: "match", Bracket: "tournament", LeagueTable: "league"}
+
+
+def as_record(outcome: Outcome) -> dict[str, object]:
+    """A line of the log, or of `--json`."""
+    return {"type": _TYPES[type(outcome)], **asdict(outcome)}
+
+
+class Emitter:
+    """Passes events on from a thread of its own, because the receiver may write to a disk."""
+
+    def __init__(self, receive: Emit) -> None:
+        self._receive, self._thread = receive, ThreadPoolExecutor(1, "emitter")
+
+    def emit(self, event: ServerEvent) -> None:
+        with suppress(RuntimeError):  # The server has stopped.
+            self._thread.submit(self._pass_on, event)
+
+    def close(self) -> None:
+        with suppress(TimeoutError):
+            self._thread.submit(lambda: None).result(_SECONDS_TO_FINISH)
+        self._thread.shutdown(wait=False)
+
+    def _pass_on(self, event: ServerEvent) -> None:
+        try:
+            self._receive(event)
+        except Exception as error:
+            self._receive(f"Cannot report a result: {reason(error)}. Playing on.")
