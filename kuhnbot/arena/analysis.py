@@ -83,6 +83,7 @@ class _TipChecker:
     def __init__(self, rules: Rules, sample: Sample, worst_case: float) -> None:
         self._rules, self._totals, self._worst_case = rules, sample.totals(), worst_case
         self._grids = FoldedGrids.of(sample)
+        self._by_bank = self._grids.fair_scores(rules, wins_against_the_counter_to).by_bank.mean()
 
     def checked(self, tip: Leak) -> Leak | None:
         """The tip with the figures that were measured, or None. Later tips count on a kept one."""
@@ -100,11 +101,14 @@ class _TipChecker:
         if gains.mean() <= _STANDARD_ERRORS * jackknife_error(gains.tolist()):
             return None
         # It is estimated just as the bot's own worst case was, so that the two can be compared.
-        scores = mended.fair_scores(rules, wins_against_the_counter_to).smoothed
-        reaches = min(0.5, float(scores.mean()))
+        scores = mended.fair_scores(rules, wins_against_the_counter_to)
+        reaches = min(0.5, float(scores.smoothed.mean()))
+        # Smoothing can hide that the bot plays well by treating each bank in its own way.
+        if scores.by_bank.mean() <= self._by_bank:
+            return None
         if (cost := reaches - self._worst_case) < SMALLEST_GAIN:
             return None
-        self._grids, self._worst_case = mended, reaches
+        self._grids, self._worst_case, self._by_bank = mended, reaches, scores.by_bank.mean()
         return replace(tip, probability=seen_share, cost=cost, reaches=reaches)
 
     def _worst_cases_without(self, grids: FoldedGrids) -> Array:
