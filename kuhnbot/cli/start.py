@@ -5,6 +5,9 @@ import sys
 
 from kuhnbot.cli import INTERRUPTED
 
+# Closing the terminal sends SIGHUP, or on Windows SIGBREAK.
+_SIGNALS_THAT_END_A_COMMAND = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+
 
 def start() -> None:
     """Ctrl-C is caught before anything slow is imported."""
@@ -16,10 +19,9 @@ def start() -> None:
         raise KeyboardInterrupt
 
     try:
-        for name in ("SIGINT", "SIGTERM", "SIGBREAK"):
-            if (number := getattr(signal, name, None)) and signal.getsignal(
-                number
-            ) != signal.SIG_IGN:
+        for name in _SIGNALS_THAT_END_A_COMMAND:
+            number = getattr(signal, name, None)
+            if number and signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, interrupt)
         from kuhnbot.cli.main import main
 
@@ -30,10 +32,29 @@ def start() -> None:
             just_fix_windows_console()  # cmd.exe starts with escape codes off.
             arguments = as_a_shell_would(arguments)
         main(arguments, prog_name="kuhnbot")
-    except BaseException:
+    except BaseException as error:
         if was_interrupted:  # A library that is cut off in its import may raise anything.
-            sys.exit(INTERRUPTED)
+            _exit(INTERRUPTED)
+        elif isinstance(error, SystemExit) and isinstance(error.code, int):
+            _exit(error.code)
         raise
+
+
+def _exit(code: int) -> None:
+    """End the process. After gRPC has been used, that must skip Python's own cleaning up.
+
+    Python stops gRPC's threads wherever they are, and then collects gRPC's objects. One of those
+    may wait for ever for a lock that a stopped thread holds. Our own files are closed by now.
+    """
+    if "grpc" not in sys.modules:
+        sys.exit(code)
+    import os
+    from contextlib import suppress
+
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    os._exit(code)
 
 
 def as_a_shell_would(arguments: list[str]) -> list[str]:

@@ -53,7 +53,9 @@ def dropped_on_failure(stream: TextIO, is_optional: bool = True) -> Iterator[Non
             raise KuhnbotError(f"Cannot write the output: {reason(error)}.") from error
     except KeyboardInterrupt:
         if monotonic() - started > _SECONDS_UNTIL_BLOCKED:  # The last words would block too.
-            _drop(stream, sys.stderr)
+            with suppress(OSError, ValueError):
+                is_one_pipe = os.path.sameopenfile(stream.fileno(), sys.stderr.fileno())
+                _drop(stream, sys.stderr if is_one_pipe else stream)
         raise
 
 
