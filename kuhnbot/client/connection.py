@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import grpc
 
-from kuhnbot.client.refusals import ServerError
+from kuhnbot.client.refusals import ConnectionLostError, ServerError
 from kuhnbot.game import Deck
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.address import Address
 from kuhnbot.protocol.secrecy import logged, without_tokens
-from kuhnbot.protocol.wire import RENAMED, SERVICE
+from kuhnbot.protocol.wire import OWN_SERVICE, RENAMED, SERVICE, YES
 from kuhnbot.support.errors import KuhnbotError
 
 START_WAIT = 5.0
@@ -27,6 +27,14 @@ _OPTIONS = {
     "grpc.max_receive_message_length": 64 * 2**20,  # A huge image must not break the stream.
     "grpc.use_local_subchannel_pool": 1,
 }
+# kuhnbot's own server allows frequent pings, so that a dead link is noticed within about 20 s.
+_OPTIONS_FOR_A_CONTEST = {
+    "grpc.keepalive_time_ms": 10_000,
+    "grpc.keepalive_timeout_ms": 10_000,
+    "grpc.http2.ping_timeout_ms": 10_000,
+}
+_LOST = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+_ATTEMPTS_TO_ASK = 3
 
 
 class Connection:
@@ -36,14 +44,33 @@ class Connection:
         self.address, self._token, self._start_wait = address, token.lower(), start_wait
 
     def __enter__(self) -> Self:
-        options = {**_OPTIONS, "grpc.enable_http_proxy": int(not self.address.is_loopback)}
-        self._channel = grpc.insecure_channel(f"dns:///{self.address}", list(options.items()))
+        self._open_channel(_OPTIONS)
         try:
             self.wait_for_server()
         except BaseException:
             self._channel.close()
             raise
         return self
+
+    def _open_channel(self, options: dict[str, int]) -> None:
+        options = {**options, "grpc.enable_http_proxy": int(not self.address.is_loopback)}
+        self._channel = grpc.insecure_channel(f"dns:///{self.address}", list(options.items()))
+
+    def renew_for_a_contest(self) -> None:
+        """Start on a new link, because the old one may be dead without showing it."""
+        self._channel.close()
+        self._open_channel(_OPTIONS | _OPTIONS_FOR_A_CONTEST)
+
+    def is_a_contest(self, game: str) -> bool:
+        """Whether this is a league or a knock-out on kuhnbot's own server."""
+        ask: Any = self._channel.unary_unary(f"/{OWN_SERVICE}/IsContest")
+        for _ in range(_ATTEMPTS_TO_ASK):
+            try:
+                return bool(ask(game.encode(), timeout=_CALL_TIMEOUT, wait_for_ready=True) == YES)
+            except grpc.RpcError as error:
+                if not isinstance(self.explain(error), ConnectionLostError):
+                    break
+        return False
 
     def wait_for_server(self) -> None:
         # Any answer will do. channel_ready_future can print a traceback when the channel closes.
@@ -83,9 +110,10 @@ class Connection:
         return method(requests, metadata=metadata)
 
     def explain(self, error: grpc.RpcError) -> KuhnbotError:
+        # Some versions of gRPC report a cut link with the status that the server uses to refuse.
+        if error.code() in _LOST or (error.details() or "").startswith("Stream removed"):
+            return ConnectionLostError(f"The connection to {self.address} was lost.")
         match error.code():
-            case grpc.StatusCode.UNAVAILABLE:
-                return KuhnbotError(f"The connection to {self.address} was lost.")
             case grpc.StatusCode.DEADLINE_EXCEEDED:
                 return KuhnbotError(f"The server at {self.address} did not answer in time.")
             case grpc.StatusCode.UNIMPLEMENTED:

@@ -4,6 +4,7 @@ from random import Random
 from time import monotonic, sleep
 
 from kuhnbot.client.connection import Connection
+from kuhnbot.client.contests import play_contest
 from kuhnbot.client.pump import Pump
 from kuhnbot.client.refusals import ServerError
 from kuhnbot.client.reports import Observer
@@ -33,6 +34,9 @@ def play_games(
     for games_left in reversed(range(games)):
         guard.on_fault = observer.fault
         guard.get_ready(1 if game in (BOT, RANDOM) else _DUELS_TO_PREPARE)
+        if game not in (BOT, RANDOM) and connection.is_a_contest(game):
+            play_contest(connection, game, guard, observer, timeouts, rng)
+            continue
         queued_at = monotonic()
         while True:
             pump = Pump(game, guard, rng, queued_at)

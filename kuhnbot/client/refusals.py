@@ -9,6 +9,7 @@ _PLAIN_WORDS = {
     Refusal.NOT_A_UUID: "The server says that the token or the game id is not a valid UUID.",
     Refusal.UNKNOWN_GAME: "The server has no game with this id and deck. Check --play and --cards.",
     Refusal.STARTED: "That game has already started, and is full.",
+    Refusal.CANCELLED: "The teacher has cancelled this contest.",
     Refusal.FINISHED: "That game has already finished.",
     Refusal.CLOSED: "That game has already been closed.",
     Refusal.BANNED: "The server has disabled this player. Ask its administrator.",
@@ -27,9 +28,16 @@ _WORTH_QUEUEING_AGAIN = {
 }
 
 
+class ConnectionLostError(KuhnbotError):
+    """The stream broke, and the server did not say why."""
+
+
 class ServerError(KuhnbotError):
+    """The server refused a call, or ended a stream with an error."""
+
     def __init__(self, text: str) -> None:
         refusal = next((refusal for refusal in Refusal if refusal in text), None)
+        self.refusal, self.text = refusal, without_tokens(text)
         self.worth_queueing_again = refusal in _WORTH_QUEUEING_AGAIN
         super().__init__(
             _PLAIN_WORDS[refusal] if refusal else f"The server reported: {without_tokens(text)}"

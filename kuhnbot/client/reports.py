@@ -29,6 +29,8 @@ class Observer:
 
     def warn(self, message: str) -> None: ...
 
+    def note(self, message: str) -> None: ...
+
     def game_failed(self, error: KuhnbotError, next_step: str) -> None:
         """A stream ended in an error, and another will be opened."""
 

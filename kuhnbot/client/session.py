@@ -60,6 +60,8 @@ class Notice:
 @dataclass(frozen=True)
 class Closed:
     error: str | None = None
+    reason: str = ""
+    """kuhnbot's own server says here why a contest has ended."""
 
 
 Effect: TypeAlias = (
@@ -110,7 +112,7 @@ class Session:
             case messages.GameResult, _:
                 return [Send(Word.CONFIRM_END_GAME), *self._take_result(message.game_result)]
             case messages.Close, _:
-                return self.close()
+                return self.close(reason=message.error)
             case messages.Error, _:
                 return self.close(message.error or "an error with no text")
             case event, _ if event in _NOTICES:
@@ -118,9 +120,9 @@ class Session:
                 return [Send(Word.WAIT), Notice(_NOTICES[event])]
         return echo
 
-    def close(self, error: str | None = None) -> list[Effect]:
+    def close(self, error: str | None = None, reason: str = "") -> list[Effect]:
         self._closed = True
-        return [*self._end_match(Result.UNFINISHED, error), Closed(error)]
+        return [*self._end_match(Result.UNFINISHED, error), Closed(error, reason)]
 
     def _start_match(self) -> MatchStarted:
         self._has_started, self._match = True, Match(self._rules)

@@ -12,11 +12,12 @@ import grpc
 
 from kuhnbot.client.connection import Connection
 from kuhnbot.client.pump import Pump
-from kuhnbot.client.refusals import ServerError
+from kuhnbot.client.refusals import ConnectionLostError, ServerError
 from kuhnbot.client.reports import Observer, Reporter
 from kuhnbot.client.session import Closed
 from kuhnbot.client.timeouts import Timeouts
 from kuhnbot.game import Result, Rules
+from kuhnbot.protocol.secrecy import without_tokens
 from kuhnbot.support.errors import KuhnbotError
 
 _TICK = 0.1
@@ -36,7 +37,7 @@ class Stream:
         def answer() -> None:
             try:
                 pump.run(call)
-                raise KuhnbotError("The server ended the stream before the game was over.")
+                raise ConnectionLostError("The server ended the stream before the game was over.")
             except BaseException as error:
                 is_rpc = isinstance(error, grpc.RpcError)
                 pump.reports.put(connection.explain(error) if is_rpc else error)  # type: ignore[arg-type]
@@ -66,6 +67,8 @@ class Stream:
                 if self._has_waited_enough():
                     return
                 continue
+            if isinstance(report, Closed) and report.reason:
+                self._observer.note(without_tokens(report.reason))
             if isinstance(report, Closed) and report.error:
                 report = ServerError(report.error)
             if isinstance(report, Closed) or (isinstance(report, KuhnbotError) and self._is_done()):

@@ -13,3 +13,6 @@ class Timeouts:
     close: float = 3.0
     """For the Close that should follow the result of a single match."""
     requeue_pause: float = 1.0
+    first_rejoin_pause: float = 0.5
+    """It doubles with each attempt to rejoin a contest that fails, up to the longest."""
+    longest_rejoin_pause: float = 5.0

@@ -6,6 +6,9 @@ from enum import StrEnum
 from kuhnbot.game import Cards, Move, Moves, Spot, is_showdown
 
 SERVICE = "game.GameCoordinatorController"
+OWN_SERVICE = "kuhnbot.Server"
+"""Only kuhnbot's server has it. `IsContest` takes a game's id as bytes, and may answer `YES`."""
+YES = b"yes"
 DEFAULT_PORT = 50051
 
 BOT, RANDOM = "bot", "random"
@@ -45,6 +48,7 @@ class Refusal(StrEnum):
     NOT_A_UUID = "is not a valid UUID"
     UNKNOWN_GAME = "has not been found or it has a different game type"
     STARTED = "has been started and does not allow new connections"
+    CANCELLED = "cancelled this contest"  # Only kuhnbot's server says this.
     FINISHED = "has been finished"
     CLOSED = "has been closed already"
     BANNED = "User is disabled"

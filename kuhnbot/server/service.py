@@ -10,7 +10,7 @@ import grpc
 from kuhnbot.game import Deck
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.secrecy import logged
-from kuhnbot.protocol.wire import SERVICE, Refusal
+from kuhnbot.protocol.wire import OWN_SERVICE, SERVICE, YES, Refusal
 from kuhnbot.server.lobby import Lobby, require_uuid
 from kuhnbot.server.play.clock import Clock
 from kuhnbot.server.play.pacer import Pacer
@@ -43,7 +43,7 @@ class Service:
         self._streams = 0
         self._listeners: set[asyncio.Task[None]] = set()
 
-    def handler(self) -> grpc.GenericRpcHandler:
+    def handlers(self) -> list[grpc.GenericRpcHandler]:
         unary, stream = grpc.unary_unary_rpc_method_handler, grpc.stream_stream_rpc_method_handler
         calls: dict[str, tuple[Any, _Call, Any]] = {
             "Rename": (unary, self._rename, messages.PlayerRenameRequest),
@@ -54,7 +54,12 @@ class Service:
             name: kind(self._admitting(call), request.FromString, methodcaller("SerializeToString"))
             for name, (kind, call, request) in calls.items()
         }
-        return grpc.method_handlers_generic_handler(SERVICE, handlers)
+        return [
+            grpc.method_handlers_generic_handler(SERVICE, handlers),
+            grpc.method_handlers_generic_handler(
+                OWN_SERVICE, {"IsContest": unary(self._is_contest)}
+            ),
+        ]
 
     def disconnect(self, account: Account, why: str) -> None:
         for seat in list(self.seats.get(account, ())):
@@ -70,6 +75,9 @@ class Service:
                 await context.abort(grpc.StatusCode.UNKNOWN, str(error))
 
         return admitted
+
+    async def _is_contest(self, game_id: bytes, context: Context) -> bytes:
+        return YES if game_id.decode(errors="replace") in self._lobby.organisers else b""
 
     async def _rename(
         self, request: messages.PlayerRenameRequest, context: Context

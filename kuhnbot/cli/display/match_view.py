@@ -13,12 +13,13 @@ from kuhnbot.game import Result
 from kuhnbot.players.faults import Fault, Tally
 from kuhnbot.players.player import LeaveMatch
 from kuhnbot.records.match_log import PRACTICE, HandRecord, LogHeader, MatchLog, MatchRecord
-from kuhnbot.support.errors import KuhnbotError
+from kuhnbot.support.errors import KuhnbotError, shortened
 from kuhnbot.support.intervals import proportion
 
 _COLOURS = {Result.WIN: "green", Result.DEFEAT: "red", Result.UNFINISHED: "yellow"}
 _FIRST_REMINDER, _REMINDER_GAP = 1.0, 30.0
 _MOST_WARNINGS_OF_A_KIND = 3
+_LONGEST_NOTE = 500
 
 
 class MatchView(Observer):
@@ -85,6 +86,9 @@ class MatchView(Observer):
 
     def warn(self, message: str) -> None:
         warn(message)
+
+    def note(self, message: str) -> None:
+        note(shortened(message, _LONGEST_NOTE))
 
     def game_failed(self, error: KuhnbotError, next_step: str) -> None:
         self._log.add_error(str(error))

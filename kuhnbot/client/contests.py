@@ -1,0 +1,61 @@
+"""Play a league or a knock-out on kuhnbot's own server, and rejoin it after a lost connection.
+
+The course's server cannot resume anything, so no other kind of game is rejoined.
+"""
+
+from random import Random, SystemRandom
+from time import monotonic, sleep
+
+from kuhnbot.client.connection import Connection
+from kuhnbot.client.pump import Pump
+from kuhnbot.client.refusals import ConnectionLostError, ServerError
+from kuhnbot.client.reports import Observer
+from kuhnbot.client.stream import Stream
+from kuhnbot.client.timeouts import Timeouts
+from kuhnbot.players.guard import Guard
+from kuhnbot.protocol.wire import Refusal
+from kuhnbot.support.errors import KuhnbotError
+
+_SECONDS_BETWEEN_REMINDERS = 30
+
+
+def play_contest(
+    connection: Connection,
+    game: str,
+    guard: Guard,
+    observer: Observer,
+    timeouts: Timeouts,
+    rng: Random,
+) -> None:
+    """Play until the contest ends, the server refuses us, or nothing has happened for the wait."""
+    last_progress, told_at = monotonic(), None
+    pause = timeouts.first_rejoin_pause
+    while True:
+        connection.renew_for_a_contest()
+        pump = Pump(game, guard, rng, last_progress)
+        stream = Stream(pump, guard.seating.rules, timeouts, observer)
+        try:
+            stream.run(connection, game)
+            return
+        except ServerError as error:
+            if told_at is None or error.refusal is not Refusal.FINISHED:
+                raise
+            observer.note(error.text)  # It ended while we were away.
+            return
+        except ConnectionLostError as error:
+            last_progress = pump.quiet_since or monotonic()
+            seconds_left = last_progress + timeouts.wait - monotonic()
+            if seconds_left <= 0:
+                gave_up = f"Gave up rejoining after {timeouts.wait:g} s (--wait)."
+                raise KuhnbotError(f"{error} {gave_up}") from error
+            if stream.reporter.has_started:
+                told_at, pause = None, timeouts.first_rejoin_pause
+            if told_at is None or monotonic() - told_at > _SECONDS_BETWEEN_REMINDERS:
+                told_at = monotonic()
+                next_step = f"Trying to rejoin the contest, for up to {seconds_left:.0f} s."
+                observer.game_failed(error, next_step)
+        # The pause is partly random, so that a whole class does not come back at the same moment.
+        sleep(min(seconds_left, pause * SystemRandom().uniform(0.5, 1)))
+        pause = min(2 * pause, timeouts.longest_rejoin_pause)
+        guard.on_fault = observer.fault
+        guard.get_ready(1)
