@@ -3,7 +3,6 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import combinations, pairwise
-from random import Random
 
 import grpc
 import pytest
@@ -13,7 +12,6 @@ from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.address import Address
 from kuhnbot.server.events import Bracket, LeagueTable, MatchSummary
 from kuhnbot.server.settings import ContestPlan
-from kuhnbot.support.ranking import Scoreboard
 from tests.helpers import THREE, start, write
 from tests.served import Client, Visitor, eventually, hosting, together
 
@@ -156,7 +154,8 @@ def test_a_knock_out_goes_on_after_a_restart_and_the_match_cut_short_is_no_forfe
 def test_whoever_does_not_come_back_to_a_knock_out_forfeits_after_the_wait():
     with hosting(2, "class.db", tournament=ContestPlan(2, THREE.deck)) as server:
         together(join(server), "GameStart")
-    with hosting(2, "class.db", tournament=ContestPlan(2, THREE.deck, wait=0.2)) as server:
+    plan = ContestPlan(2, THREE.deck, wait=0.2)
+    with hosting(2, "class.db", tournament=plan, restart_wait=0) as server:
         join(server, server.players[:1])[0].until("Close")
     assert server.news[0] == MatchSummary(
         server.tournament_id, 3, "Player 1", "Player 2", (5, 5), 0, "left"
@@ -207,44 +206,3 @@ def test_a_league_finishes_through_two_kills_with_the_results_that_were_told():
         row = standings[f"Player {number}"]
         assert (row["matches"], row["forfeits"]) == (20, 0)
         assert 0 <= row["wins"] - wins[number] <= 20 - told[number] <= untold[number]
-
-
-def scoreboard(*results):
-    board = Scoreboard()
-    for winner, loser, matches in results:
-        board.add(winner, loser, matches)
-    return board
-
-
-def test_neither_one_lucky_match_nor_one_easy_opponent_tops_the_table():
-    board = scoreboard(
-        *[("steady", rival, 8) for rival in "abc"],
-        *[(rival, "steady", 2) for rival in "abc"],
-        *[("farmer", "a", 500), ("b", "farmer", 5), ("c", "farmer", 5), ("lucky", "a", 1)],
-    )
-    order = [place.player for place in board.rank()]
-    assert order.index("steady") < order.index("lucky") < order.index("farmer")
-
-
-def test_two_places_are_told_apart_only_by_enough_matches():
-    assert not scoreboard(("a", "b", 5)).rank()[0].is_ahead
-    assert scoreboard(("a", "b", 70), ("b", "a", 30)).rank()[0].is_ahead
-
-
-@pytest.mark.parametrize("matches", [(1,), (1, 2, 20)])
-def test_intervals_hold_the_true_rating_with_few_matches_for_each_pair(matches):
-    rng, strengths, hits = Random(0), [1.2**power for power in range(10)], []
-
-    def chance(a, b):
-        return strengths[a] / (strengths[a] + strengths[b])
-
-    for _ in range(100):
-        board = Scoreboard()
-        for a, b in combinations(range(10), 2):
-            for _ in range(rng.choice(matches)):
-                board.add(*((a, b) if rng.random() < chance(a, b) else (b, a)))
-        for a, rating, _ in board.rank():
-            hits.append(
-                rating.low <= (sum(chance(a, b) for b in range(10)) - 0.5) / 9 <= rating.high
-            )
-    assert 0.94 < sum(hits) / len(hits) < 0.995

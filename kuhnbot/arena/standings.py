@@ -1,5 +1,7 @@
 """Rank a contest's entrants by the pairs that were played."""
 
+from statistics import fmean
+
 from kuhnbot.arena.contest import Contest
 from kuhnbot.arena.pairing import Pairing
 from kuhnbot.support.ranking import Meeting, Place, rank
@@ -9,10 +11,23 @@ _MOVES_TO_JUDGE_FAULTS = 500
 
 
 def standings(contest: Contest, pairings: dict[tuple[int, int], Pairing]) -> list[Place[int]]:
-    """The places, best first. An entrant that has no match has no place.
+    """The places, best first. An entrant that has no match has no place."""
+    return rank(_meetings(contest, pairings))
 
-    Whoever spoilt its score is left out with all its pairs, so the others' means are comparable.
-    """
+
+def measured_means(contest: Contest, pairings: dict[tuple[int, int], Pairing]) -> dict[int, float]:
+    """Each entrant's mean win rate over just the opponents that it met."""
+    return {
+        index: fmean(meeting.win_rate for meeting in row.values() if meeting)
+        for index, row in _meetings(contest, pairings).items()
+        if any(row.values())
+    }
+
+
+def _meetings(
+    contest: Contest, pairings: dict[tuple[int, int], Pairing]
+) -> dict[int, dict[int, Meeting | None]]:
+    """Whoever spoilt its score is left out with all its pairs, so the others stay comparable."""
     spoilers = _spoilers(contest, pairings)
     meetings: dict[int, dict[int, Meeting | None]] = {index: {} for index in contest.entrants}
     for (a, b), pairing in pairings.items():
@@ -22,7 +37,7 @@ def standings(contest: Contest, pairings: dict[tuple[int, int], Pairing]) -> lis
         meetings[a][b] = Meeting(rate, pairing.margin) if pairing.has_a_rate else None
         if b in meetings:
             meetings[b][a] = Meeting(1 - rate, pairing.margin) if pairing.has_a_rate else None
-    return rank(meetings)
+    return meetings
 
 
 def _spoilers(contest: Contest, pairings: dict[tuple[int, int], Pairing]) -> set[int]:

@@ -39,7 +39,8 @@ _SEATS = options.Whole(2, ServerLimits.contest_seats)
     "--tournament-wait",
     type=options.SECONDS,
     default=ContestPlan.wait,
-    help="Seconds from a contest's first arrival until it starts, and to wait for the absent.",
+    help="Seconds from a contest's first arrival until it starts, and to wait for the absent. "
+    "Without it, teams get ten minutes after a restart.",
 )
 @options.cards
 @click.option(
@@ -119,17 +120,17 @@ def serve(
         move_timeout=move_timeout,
         seed=seed,
         tournament=plan if seats else None,
+        restart_wait=0 if options.was_given("tournament_wait") else ServerSettings.restart_wait,
     )
     log = EventLog(log_dir)
 
     def show_last_warnings() -> None:
-        for warning in log.last_warnings():
+        for warning in log.close():
             warn(warning)
 
     files = ServerFiles(db, tokens, roster)
     with ExitStack() as stack:
         stack.callback(show_last_warnings)
-        stack.callback(log.close)
         server = Server(settings, log.add, players, files, has_pages=web is not None)
         log.open()
         stack.enter_context(server)

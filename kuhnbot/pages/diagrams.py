@@ -6,8 +6,8 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from kuhnbot.server.contests.knock_out import Tie
-from kuhnbot.server.contests.standings import Standings
 from kuhnbot.server.results import MatchRow
+from kuhnbot.server.storage.scoreboard import Scoreboard
 from kuhnbot.server.teams.accounts import Account
 
 
@@ -21,12 +21,12 @@ def in_tree_order(rounds: list[list[Tie]]) -> list[list[Tie]]:
 
 
 def cross_table(
-    rows: Sequence[Account], columns: Sequence[Account], standings: Standings
+    rows: Sequence[Account], columns: Sequence[Account], scoreboard: Scoreboard
 ) -> list[tuple[Account, Markup]]:
     """Each row's cells. A template would take too long over the thousands in a large league."""
 
     def cell(a: Account, b: Account) -> str:
-        won, lost = standings.wins(a, b), standings.wins(b, a)
+        won, lost = scoreboard.record(a, b)
         if not won + lost:
             return '<td class="self"></td>' if a is b else "<td></td>"
         lead = "ahead" if won > lost else "behind" if won < lost else "level"

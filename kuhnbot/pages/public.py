@@ -15,7 +15,6 @@ from kuhnbot.pages.replay import shown_hand
 from kuhnbot.protocol.address import Address
 from kuhnbot.server.contests.knock_out import bracket
 from kuhnbot.server.contests.organiser import Organiser
-from kuhnbot.server.contests.standings import COLUMNS, TEACHERS_COLUMNS, as_json
 from kuhnbot.server.controls import actions_for
 from kuhnbot.server.play.table import LiveMatch
 from kuhnbot.server.results import MatchRow
@@ -57,7 +56,7 @@ def _everywhere() -> dict[str, Any]:
     return {
         "players": server.store.players,
         "contests": server.store.contests,
-        "standings_of": server.store.standings,
+        "standings_of": server.store.scoreboards,
         "connected": dict(server.service.seats),
         "actions_for": actions_for,
         "is_kept": server.store.path is not None,
@@ -70,7 +69,7 @@ def overview() -> str:
     organisers = list(server.lobby.organisers.values())[::-1]
     return render_template(
         "overview.html",
-        standings=_page(server.store.standings[None].rows()),
+        standings=_page(server.rankings.records(None)),
         organisers=sorted(organisers, key=lambda organiser: organiser.contest.is_over),
         tables=_tables(lambda table: True),
         latest=server.store.latest(_LATEST, _NEWEST),
@@ -81,8 +80,8 @@ def overview() -> str:
 @public.get("/contests/<contest_id>")
 def contest(contest_id: str) -> str:
     store, organiser = hosted().store, organiser_of(contest_id)
-    contest, standings = organiser.contest, store.standings[contest_id]
-    rows, entrants = standings.rows(), list(contest.entrants)
+    contest, standings = organiser.contest, store.scoreboards[contest_id]
+    rows, entrants = hosted().rankings.records(contest), list(contest.entrants)
     page = _page(rows)
     ranked = list(dict.fromkeys([*(row.player for row in rows), *entrants]))
     is_league = bool(contest.plan.matches)
@@ -106,9 +105,12 @@ def contest(contest_id: str) -> str:
 @public.get("/contests/<contest_id>/standings.<any(csv, json):form>")
 def download(form: str, contest_id: str | None = None) -> Response:
     server = hosted()
-    everyone = organiser_of(contest_id).contest.entrants if contest_id else server.accounts.teams
-    columns = TEACHERS_COLUMNS if g.is_teacher else COLUMNS
-    records = as_json(server.store.standings[contest_id].rows(), list(everyone), columns)
+    if contest_id:
+        contest = organiser_of(contest_id).contest
+        standings = server.rankings.of_contest(contest, 10 if contest.is_over else 0)
+    else:
+        standings = server.rankings.over_all_matches()
+    columns, records = standings.columns(g.is_teacher), standings.as_json(g.is_teacher)
     if form == "json":
         return Response(json.dumps(records), mimetype="application/json")
     return Response(as_csv([columns, *(r.values() for r in records)]), mimetype="text/csv")
@@ -126,7 +128,7 @@ def team(id: int) -> str:
     return render_template(
         "team.html",
         team=player,
-        row=next((row for row in store.standings[None].rows() if row.player is player), None),
+        row=next((row for row in hosted().rankings.records(None) if row.player is player), None),
         tables=_tables(lambda table: any(seat.account is player for seat in table.sides)),
         playing=_playing(),
         **_history(store.latest_of(player, _ROWS + 1, _before())),

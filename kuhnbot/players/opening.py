@@ -20,11 +20,17 @@ def open_player(
 
     All checks and slow loading happen here. Close the player by using it in a `with` block.
     """
+    if human and not prefers_agent and StrategyName.parse(name).name.lower() == HUMAN:
+        return Guard(human(), seating)
+    return player_opener(name, seating, prefers_agent)()
+
+
+def player_opener(name: str, seating: Seating, prefers_agent: bool = False) -> Callable[[], Guard]:
+    """A function that opens one more such player. A built-in strategy's slow work is done once."""
     parsed = StrategyName.parse(name)
     if parsed.is_python_file or prefers_agent:
         from kuhnbot.players.process_player import ProcessPlayer
 
-        return Guard(ProcessPlayer(parsed, seating, prefers_agent), seating)
-    if human and parsed.name.lower() == HUMAN:
-        return Guard(human(), seating)
-    return Guard(StrategyPlayer(built_in_factory(parsed, seating.rules), seating), seating)
+        return lambda: Guard(ProcessPlayer(parsed, seating, prefers_agent), seating)
+    factory = built_in_factory(parsed, seating.rules)
+    return lambda: Guard(StrategyPlayer(factory, seating), seating)

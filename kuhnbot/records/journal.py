@@ -23,14 +23,20 @@ class Journal:
         self._folder, self._warn = folder, warn
         self._file: FileIO | None = None
         self._unwritten = bytearray()
-        self._has_warned = False
+        self._has_warned = self._has_dropped = False
         self.path: Path | None = None
         self.write({**header, "started": datetime.now(UTC).isoformat(timespec="seconds")})
 
     def write(self, entry: Mapping[str, Any]) -> None:
         if len(self._unwritten) < _MOST_UNWRITTEN_BYTES:
             self._unwritten += json.dumps(entry).encode() + b"\n"
+        else:
+            self._has_dropped = True
         self._flush()
+
+    @property
+    def is_complete(self) -> bool:
+        return not self._unwritten and not self._has_dropped
 
     def close(self) -> None:
         self._flush()

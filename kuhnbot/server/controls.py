@@ -1,4 +1,6 @@
-"""What the teacher can do while the server runs. Each runs on its event loop."""
+"""What the teacher can do while the server runs. Each function runs on its event loop."""
+
+from collections.abc import Collection
 
 from kuhnbot.protocol.wire import Refusal
 from kuhnbot.server.contests.league_organiser import LeagueOrganiser
@@ -8,6 +10,10 @@ from kuhnbot.server.server import Server
 from kuhnbot.server.settings import ContestPlan
 from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.errors import KuhnbotError
+
+
+class UnconfirmedForfeitsError(Exception):
+    """Teams would forfeit, and the teacher has not agreed to that for each of them."""
 
 
 def actions_for(organiser: Organiser) -> list[str]:
@@ -22,18 +28,23 @@ def actions_for(organiser: Organiser) -> list[str]:
 
 
 async def open_contest(server: Server, plan: ContestPlan, title: str) -> str:
-    """Returns its id."""
+    """Open a contest, and return its id."""
     contest, stored = server.lobby.open_contest(plan, title)
     await server.store.is_stored(stored)
     return contest.id
 
 
-async def steer(server: Server, organiser: Organiser, action: str) -> None:
+async def steer(
+    server: Server, organiser: Organiser, action: str, may_forfeit: Collection[int] = ()
+) -> None:
+    """Do one of `actions_for`. `may_forfeit` has the ids of the teams that may lose by it."""
     if action not in actions_for(organiser):
         contest = organiser.contest
         if action == "start" and contest.state is ContestState.OPEN:
             raise KuhnbotError(f"Too few teams have joined {contest.title} to start it.")
         raise KuhnbotError(f"That cannot be done now: {contest.title} is {contest.state}.")
+    if action == "start" and any(team.id not in may_forfeit for team in organiser.would_forfeit):
+        raise UnconfirmedForfeitsError
     getattr(organiser, action)()
     _check_saved(await server.store.is_stored(server.store.database.write()))
 
@@ -42,7 +53,7 @@ async def set_disabled(server: Server, team: Account, is_disabled: bool) -> None
     team.is_disabled = is_disabled
     if is_disabled:
         server.service.disconnect(team, f"{Refusal.BANNED}.")
-        server.lobby.resume_contests()
+    server.lobby.review_contests()
     _check_saved(await server.registrar.save(team))
 
 

@@ -52,10 +52,19 @@ class LeagueTable:
     game_id: str
     standings: list[dict[str, Any]]
     unplayed: int
+    provisional: bool
+
+
+@dataclass(frozen=True)
+class LostResults:
+    """The server has stopped, and the database does not have these matches."""
+
+    matches: int
+    database: str
 
 
 Outcome: TypeAlias = MatchSummary | Bracket | LeagueTable
-ServerEvent: TypeAlias = Outcome | Fault | str
+ServerEvent: TypeAlias = Outcome | LostResults | Fault | str
 """Plain text is a warning."""
 Emit: TypeAlias = Callable[[ServerEvent], None]
 

@@ -13,6 +13,7 @@ from kuhnbot.protocol.wire import BOT, RANDOM, Refusal
 from kuhnbot.server.contests.knock_out_organiser import KnockOutOrganiser
 from kuhnbot.server.contests.league_organiser import LeagueOrganiser
 from kuhnbot.server.contests.organiser import Organiser
+from kuhnbot.server.contests.rankings import Rankings
 from kuhnbot.server.events import Emit
 from kuhnbot.server.play.bots import BotPool
 from kuhnbot.server.play.referee import Referee
@@ -52,11 +53,12 @@ class Lobby:
         store: Store,
         referee: Referee,
         bots: BotPool,
+        rankings: Rankings,
         tasks: Tasks,
         emit: Emit,
     ) -> None:
         self._settings, self._store, self._referee = settings, store, referee
-        self._bots, self._tasks, self._emit = bots, tasks, emit
+        self._bots, self._rankings, self._tasks, self._emit = bots, rankings, tasks, emit
         self._rooms: dict[str, Room] = {}
         self._queues: dict[Deck, Room] = {}
         self._past: OrderedDict[str, Refusal] = OrderedDict()
@@ -82,9 +84,9 @@ class Lobby:
         self._organise(contest)
         return contest, stored
 
-    def resume_contests(self) -> None:
+    def review_contests(self) -> None:
         for organiser in self.organisers.values():
-            organiser.resume()
+            organiser.review()
 
     def create(self, account: Account, deck: Deck) -> str:
         most = self._settings.limits.open_games_per_token
@@ -95,8 +97,6 @@ class Lobby:
 
     def join(self, seat: RemoteSeat, game: str, deck: Deck) -> None:
         if (organiser := self.organisers.get(game)) and organiser.contest.plan.deck == deck:
-            if organiser.contest.is_over:
-                raise RefusedError(f"The game {Refusal.FINISHED}.")
             organiser.join(seat)
             return
         room = self._room_for(game, deck)
@@ -114,10 +114,11 @@ class Lobby:
     def _organise(self, contest: Contest) -> None:
         if not (contest.is_over or all(account.token for account in contest.entrants)):
             self._require_bot(contest.plan.deck)
-        kind = LeagueOrganiser if contest.plan.matches else KnockOutOrganiser
-        self.organisers[contest.id] = kind(
-            contest, self._settings, self._store, self._referee, self._tasks, self._emit
-        )
+        arguments = contest, self._settings, self._store, self._referee, self._tasks, self._emit
+        if contest.is_league:
+            self.organisers[contest.id] = LeagueOrganiser(self._rankings, *arguments)
+        else:
+            self.organisers[contest.id] = KnockOutOrganiser(*arguments)
 
     def _room_for(self, game: str, deck: Deck) -> Room:
         if game == BOT:
@@ -168,7 +169,7 @@ class Lobby:
         referee, seats = self._referee, list[Seat](room.seats)
         rng = referee.fork()
         if len(seats) == 1:
-            seats.append(referee.bot_seat(f"{self._settings.bot} bot", rng))
+            seats.append(referee.bot_seat(referee.bot_account(f"{self._settings.bot} bot"), rng))
         a, b = rng.sample(seats, 2)
         await referee.play(Game(room.id, Rules(room.deck, self._settings.bank)), (a, b), rng)
         self._remember(room, Refusal.FINISHED)

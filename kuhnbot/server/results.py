@@ -29,10 +29,30 @@ class Contest:
     state: ContestState = ContestState.OPEN
     entrants: list[Account] = field(default_factory=list)
     """In the order of the draw. There are none until it starts."""
+    disabled_at_end: set[Account] = field(default_factory=set)
+    matches_when_reopened: int | None = None
+    """The number of matches that a league had when the teacher last reopened it."""
+
+    @property
+    def is_league(self) -> bool:
+        return self.plan.matches is not None
+
+    @property
+    def matches_per_pair(self) -> int:
+        return self.plan.matches or 1
+
+    @property
+    def is_run_by_the_teacher(self) -> bool:
+        """True if it was opened on the pages, and not by a flag."""
+        return not self.plan.starts_itself
 
     @property
     def is_over(self) -> bool:
         return self.state in (ContestState.FINISHED, ContestState.CANCELLED)
+
+    def counts_as_disabled(self, team: Account) -> bool:
+        """Disabling a team does not change a contest that is over."""
+        return team in self.disabled_at_end if self.is_over else team.is_disabled
 
 
 class HandRow(NamedTuple):

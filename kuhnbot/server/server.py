@@ -13,6 +13,8 @@ from typing import Any, NamedTuple, Self, TypeVar
 import grpc
 
 from kuhnbot.protocol.address import Address
+from kuhnbot.server.contests.rankings import Rankings
+from kuhnbot.server.contests.skill_keeper import SkillKeeper
 from kuhnbot.server.events import Emit, Emitter
 from kuhnbot.server.lobby import Lobby
 from kuhnbot.server.play.bots import BotPool
@@ -72,7 +74,9 @@ class Server:
             self._bots = stack.enter_context(closing(BotPool(settings, emit)))
             self.referee = referee = Referee(settings, accounts, store, self._bots, emit)
             self.registrar = Registrar(settings, accounts, store, roster, emit)
-            self.lobby = Lobby(settings, store, referee, self._bots, self._tasks, emit)
+            self._skills = stack.enter_context(closing(SkillKeeper(store, emit)))
+            self.rankings = rankings = Rankings(store, self._skills)
+            self.lobby = Lobby(settings, store, referee, self._bots, rankings, self._tasks, emit)
             self.service = Service(
                 settings, self.lobby, accounts, self.registrar, referee.clock, referee.pacer
             )
@@ -93,6 +97,7 @@ class Server:
         with self._resources:
             self._loop.call_soon_threadsafe(self._stop.set)
             self._bots.close()  # A match may be waiting for one of them.
+            self._skills.close()  # The end of a league may be waiting for them.
             self._thread.join(timeout=2)
 
     def run(self, work: Coroutine[Any, Any, _Answer]) -> _Answer:
@@ -109,9 +114,16 @@ class Server:
             "grpc.server.max_pending_requests": _MOST_PENDING_CALLS,
             "grpc.server.max_pending_requests_hard_limit": _MOST_PENDING_CALLS,
             "grpc.server_max_unrequested_time_in_server": 600,  # Seconds, and not the usual 30.
-            "grpc.keepalive_time_ms": 60_000,
+            # A link that dies without a word is noticed within the sum of these two times.
+            "grpc.keepalive_time_ms": 10_000,
+            "grpc.keepalive_timeout_ms": 10_000,
+            "grpc.http2.ping_timeout_ms": 10_000,  # Newer versions heed this one instead.
+            "grpc.http2.max_pings_without_data": 0,
+            # In a contest, kuhnbot's client watches the link in the same way.
+            "grpc.http2.min_ping_interval_without_data_ms": 2000,
+            "grpc.keepalive_permit_without_calls": 1,
         }
-        server = grpc.aio.server(handlers=[self.service.handler()], options=list(options.items()))
+        server = grpc.aio.server(handlers=self.service.handlers(), options=list(options.items()))
         address = Address(self.settings.host, self.settings.port)
         try:
             bound_socket(address).close()  # gRPC does not say why a port cannot be bound.
@@ -121,7 +133,7 @@ class Server:
             failure = f"Cannot listen on {address}: {reason(error)}. Try another --port or --host."
             self._listening.set_exception(KuhnbotError(failure))
             return
-        self.lobby.resume_contests()
+        self.lobby.review_contests()
         self._listening.set_result(port)
         await self._stop.wait()
         self._tasks.stop()

@@ -56,4 +56,6 @@ class ServerSettings:
     move_timeout: float | None = 5.0
     seed: int | None = None
     tournament: ContestPlan | None = None
+    restart_wait: float = 600.0
+    """After a restart, a contest that a flag opened gives its teams at least this long."""
     limits: ServerLimits = field(default_factory=ServerLimits)

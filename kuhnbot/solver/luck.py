@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kuhnbot.game import SEATS, SPOT_AFTER, SPOTS, Moves, Rules, chips_won
+from kuhnbot.game import SEATS, SPOT_AFTER, SPOTS, Cards, Moves, Rules, Standing, chips_won
 from kuhnbot.solver.match import MAX_BANK, outcome_worth, values_between
 from kuhnbot.solver.sequences import OUTCOMES, ROW, Array
 
@@ -70,6 +70,18 @@ def skill_scores(rules: Rules, traces: Sequence[Trace], evidence: Array) -> list
     starts = np.cumsum([0, *(len(trace.nodes) for trace in traces[:-1])])
     per_match = np.add.reduceat(luck, starts) / 2
     return [trace.score - float(lucky) for trace, lucky in zip(traces, per_match, strict=True)]
+
+
+def node_of_deal(rules: Rules, standing: Standing, cards: Cards) -> int:
+    """The node of a hand's first move, given side 0's standing. Add a spot's row for the others."""
+    deals = rules.deck.deals
+    state = standing.seat * len(rules.banks) + standing.bank - 1
+    return (state * len(deals) + deals.index(cards)) * len(SPOTS)
+
+
+def luck_of_deals(rules: Rules, evidence: Array) -> Array:
+    """Side 0's luck at each `node_of_deal`. `evidence` must count the moves of other matches."""
+    return _worth(rules, _fit(evidence))[0]
 
 
 def _joined(traces: Sequence[Trace]) -> tuple[NDArray[np.intp], Array, Array]:

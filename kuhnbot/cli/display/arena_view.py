@@ -6,7 +6,7 @@ from pathlib import Path
 from kuhnbot.arena.contest import Contest
 from kuhnbot.arena.entrants import Variation
 from kuhnbot.arena.pairing import NO_VERDICT, Pairing
-from kuhnbot.arena.standings import standings
+from kuhnbot.arena.standings import measured_means, standings
 from kuhnbot.cli.display.output import (
     QUICK_WAY,
     Output,
@@ -26,6 +26,8 @@ class ArenaView:
         self._output, self._contest, self._seed, self._names = output, contest, seed, contest.names
         self._pairings = contest.pairings()
         self._places = standings(contest, self._pairings)
+        self._measured_means = measured_means(contest, self._pairings)
+        self._is_provisional = not all(pair.has_a_rate for pair in self._pairings.values())
         self._not_betting_alone = (
             contest.agents_outside_model() if contest.conditions.betting_only else []
         )
@@ -77,7 +79,7 @@ class ArenaView:
             if unplayed:
                 output.explain(
                     f"{unplayed:,} of {len(pairings):,} pairs were not played. They have no rate, "
-                    "and are in no mean."
+                    "and are in no mean. A rating predicts them from the entrants' other results."
                 )
         if contest.conditions.betting_only and len(self._not_betting_alone) < len(contest.agents):
             output.say("This is betting alone: model.identify gave each agent its true card.")
@@ -132,7 +134,8 @@ class ArenaView:
                 if any(pairing.has_a_rate for pairing in self._pairings_of(index)):
                     why = NO_VERDICT
                 rows.append([f"   {names[index]}", why, *["-"] * len(titles)])
-        output.table(["Ranking", "Mean", *titles], rows)
+        header = ["Provisional ranking", "Rating"] if self._is_provisional else ["Ranking", "Mean"]
+        output.table([*header, *titles], rows)
 
         if not has_cross_table:
             output.say("--plot and --json give the rate of each pair.")
@@ -182,7 +185,9 @@ class ArenaView:
                 return {
                     "name": self._names[index],
                     "place": number,
-                    "mean": rating.value,
+                    "rating": rating.value,
+                    "provisional": self._is_provisional,
+                    "mean": self._measured_means[index],
                     "low": rating.low,
                     "high": rating.high,
                     "ahead_of_next": is_ahead,

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kuhnbot.cli.display.output import Output, count_of, note, warn, with_interval
 from kuhnbot.players.faults import Fault, Tally
-from kuhnbot.server.events import Bracket, LeagueTable, MatchSummary, ServerEvent, as_record
+from kuhnbot.server.events import Bracket, LeagueTable, MatchSummary, Outcome, as_record
 from kuhnbot.server.results import Contest, ContestState
 from kuhnbot.server.server import Server
 from kuhnbot.support.intervals import Estimate
@@ -31,7 +31,7 @@ class ServerView:
             output.say(f"The tokens to hand out are in {handout.path}.")
         for contest in list(server.store.contests.values()):
             if not contest.is_over:
-                self._show_contest(contest)
+                self._show_contest(contest, server.settings.restart_wait)
         if links:
             output.say(f"Pages for everyone: {links.public}")
             output.say(f"Teacher's link, to keep secret: {links.teacher}")
@@ -47,7 +47,7 @@ class ServerView:
             }
         )
 
-    def show(self, event: ServerEvent) -> None:
+    def show(self, event: Outcome | Fault | str) -> None:
         if isinstance(event, str):
             warn(event)
         elif isinstance(event, Fault):
@@ -64,12 +64,15 @@ class ServerView:
         else:
             self._show_league(event)
 
-    def _show_contest(self, contest: Contest) -> None:
+    def _show_contest(self, contest: Contest, restart_wait: float) -> None:
         plan = contest.plan
         self._output.say(f"{'League' if plan.matches else 'Tournament'} id: {contest.id}")
         about = f"It has {plan.players} seats." if plan.players else "It is open."
         if contest.state is ContestState.RUNNING:
-            about = f"It goes on as its teams come back, and waits {plan.wait:g} s for the absent."
+            wait = plan.wait if contest.is_run_by_the_teacher else max(plan.wait, restart_wait)
+            about = f"It goes on as its teams come back, and waits {wait:g} s for the absent."
+            if contest.is_league and contest.is_run_by_the_teacher:
+                about = "It goes on as its teams come back."
         self._output.say(f"{about} Join with --cards {len(plan.deck)} and --play ID.")
 
     def _show_bracket(self, bracket: Bracket) -> None:
@@ -80,16 +83,24 @@ class ServerView:
         self._output.say(f"Tournament winner: {bracket.winner}", colour="green")
 
     def _show_league(self, league: LeagueTable) -> None:
-        rows = [
-            [
-                *(str(row[key]) for key in ("place", "name", "wins", "losses", "forfeits")),
-                with_interval(Estimate(row["rating"], row["low"], row["high"]), digits=0),
-                "" if row is league.standings[-1] else "yes" if row["ahead_of_next"] else "no",
-            ]
-            for row in league.standings
-        ]
-        header = "Place", "Team", "Won", "Lost", "Forfeited", "Rating", "Clearly ahead of the next"
-        self._output.table(header, rows, left=2)
+        header = "Place", "Team", "Won", "Lost", "Forfeited", "Unplayed", "Rating", "Skill"
+        self._output.say("Provisional standings:" if league.provisional else "Final standings:")
+        self._output.table(header, [_league_row(row) for row in league.standings], left=2)
+        self._output.say("* marks a place that is ahead of the next by more than chance explains.")
         if league.unplayed:
             unplayed = count_of(league.unplayed, "match", "matches")
             warn(f"The league ended with {unplayed} unplayed. The teacher's pages can reopen it.")
+
+
+def _league_row(row: dict[str, Any]) -> list[str]:
+    def figure(*keys: str) -> str:
+        value, low, high = (row[key] for key in keys)
+        return "-" if value is None else with_interval(Estimate(value, low, high), digits=0)
+
+    return [
+        f"{row['place'] or '-'}{'*' if row['ahead_of_next'] else ''}",
+        f"{row['name']} (disabled)" if row["disabled"] else row["name"],
+        *(str(row[key]) for key in ("wins", "losses", "forfeits", "unplayed")),
+        figure("rating", "low", "high"),
+        figure("skill", "skill_low", "skill_high"),
+    ]

@@ -30,3 +30,16 @@ def bracket(draw: Sequence[Account], matches: Sequence[MatchRow]) -> list[list[T
         rounds.append([Tie(p, played.get(frozenset(s.id for s in p if s))) for p in pairs])
         field = [tie.winner for tie in rounds[-1]]
     return rounds
+
+
+def due_ties(rounds: Sequence[Sequence[Tie]]) -> list[Tie]:
+    """The ties to play now: those without a winner, in the first round that has any."""
+    for ties in rounds:
+        if undecided := [tie for tie in ties if tie.winner is None]:
+            return undecided
+    return []
+
+
+def still_in(draw: Sequence[Account], matches: Sequence[MatchRow]) -> list[Account]:
+    losers = {match.loser for match in matches}
+    return [account for account in draw if account.id not in losers]

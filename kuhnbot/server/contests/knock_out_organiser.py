@@ -1,92 +1,135 @@
-"""A knock-out. Its bracket follows from the draw and the results, so it can go on at any point."""
+"""Run a knock-out: each match of a round starts as soon as both of its players are there."""
 
-import asyncio
 from typing import Any
 
 from kuhnbot.protocol.wire import Refusal
-from kuhnbot.server.contests.knock_out import Tie, bracket
+from kuhnbot.server.contests import knock_out
+from kuhnbot.server.contests.knock_out import Tie
 from kuhnbot.server.contests.organiser import Organiser
 from kuhnbot.server.events import Bracket, MatchSummary
 from kuhnbot.server.play.seats import AbsentSeat, RefusedError, RemoteSeat, Seat
 from kuhnbot.server.results import ContestState
 from kuhnbot.server.teams.accounts import Account
 
+_SECONDS_TO_REJOIN = 20  # A client that has lost its connection is back well within this.
+_KNOCKED_OUT = "This team has lost a match, and is out of the knock-out."
+
 
 class KnockOutOrganiser(Organiser):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        is_resumed = self.contest.state is ContestState.RUNNING
-        self._matches = self._store.of_contest(self.contest) if is_resumed else []
-        self._is_in_play = False
+    def __init__(self, *for_any_contest: Any) -> None:
+        super().__init__(*for_any_contest)
+        self._matches = self._store.knock_out_matches[self.contest.id]
+        self._given_up_on: set[Account] = set()
+        """These teams forfeit their next match, unless they are back before it starts."""
 
     @property
-    def awaited(self) -> list[Account]:
-        return list(filter(self._survivors.__contains__, super().awaited))
+    def rounds(self) -> list[list[Tie]]:
+        return knock_out.bracket(self.contest.entrants, list(self._matches))
+
+    @property
+    def absent(self) -> list[Account]:
+        return [
+            team
+            for team in knock_out.still_in(self.contest.entrants, list(self._matches))
+            if team.token and not team.is_disabled and team not in self.present
+        ]
 
     @property
     def can_start(self) -> bool:
         if self.contest.state is ContestState.RUNNING:
-            return not self._is_in_play
-        return super().can_start or bool(self.present and self.contest.plan.players)
+            return bool(self._holding_up())
+        is_open = self.contest.state is ContestState.OPEN
+        return super().can_start or bool(is_open and self.present and self.contest.plan.players)
+
+    @property
+    def would_forfeit(self) -> list[Account]:
+        return self.absent if self.contest.state is ContestState.RUNNING else []
 
     def start(self) -> None:
-        """Bots take the empty seats. After a restart, whoever is still absent forfeits."""
-        self._wait(None)
-        self._is_in_play = True
-        seats: dict[Account, Seat] = dict(self.present.items())
+        """Bots take the empty seats. In a running knock-out, whoever is absent forfeits."""
+        self._stop_timer()
+        self._given_up_on.update(self.would_forfeit)
         if self.contest.state is ContestState.OPEN:
-            for number in range(1, (self.contest.plan.players or 0) - len(seats) + 1):
-                bot = self._referee.bot_seat(f"{self._settings.bot} bot {number}", self._rng)
-                seats[bot.account] = bot
-            self.contest.entrants = self._rng.sample(list(seats), len(seats))
+            empty_seats = (self.contest.plan.players or 0) - len(self.present)
+            names = [f"{self._settings.bot} bot {number + 1}" for number in range(empty_seats)]
+            players = [*self.present, *map(self._referee.bot_account, names)]
+            self.contest.entrants = self._rng.sample(players, len(players))
             self._save(ContestState.RUNNING)
-        for account in self._survivors - seats.keys():
-            is_a_bot = account.token is None
-            seats[account] = (
-                self._referee.bot_seat(account.name, self._rng) if is_a_bot else AbsentSeat(account)
-            )
-        self._spawn(self._play(seats))
+        self.review()
 
-    def resume(self) -> None:
-        if self.contest.state is ContestState.RUNNING and not self._is_in_play:
-            if set(self.awaited) <= self.present.keys():
-                self.start()
-            elif self.present:
-                self._wait(self.start)
+    def review(self) -> None:
+        if not self._is_running():
+            return
+        due_ties, holding_up = knock_out.due_ties(self.rounds), self._holding_up()
+        if not due_ties and not self._in_play:
+            self._finish(self._report)
+            return
+        for tie in due_ties:
+            players = [side for side in tie.sides if side]
+            if not any(player in self._in_play or player in holding_up for player in players):
+                a, b = map(self._seat_of, self._rng.sample(players, 2))
+                self._start_match((a, b), self._play((a, b)))
 
-    @property
-    def _survivors(self) -> set[Account]:
-        losers = {match.loser for match in self._matches}
-        return {account for account in self.contest.entrants if account.id not in losers}
+        awaits_a_restart = not self._not_back_since_restart.isdisjoint(holding_up)
+        if holding_up and not awaits_a_restart:
+            self._start_timer(min(self.contest.plan.wait, _SECONDS_TO_REJOIN), self._give_up)
+        elif holding_up and self.present:
+            self._start_timer(self._seconds_for_the_absent(), self._give_up)
+        else:  # After a restart, the wait begins only when the first team is back.
+            self._stop_timer()
+
+    def _holding_up(self) -> list[Account]:
+        """The absent teams for which a match is waiting."""
+        due = {side for tie in knock_out.due_ties(self.rounds) for side in tie.sides}
+        awaited = due - self._given_up_on - self._in_play.keys()
+        return [team for team in self.absent if team in awaited]
+
+    def _give_up(self) -> None:
+        self._given_up_on.update(self._holding_up(), self._not_back_since_restart)
+        self.review()
+
+    def _seat_of(self, player: Account) -> Seat:
+        if player.token is None:
+            return self._referee.bot_seat(player, self._rng)
+        if player in self.present:
+            return self.present[player]
+        if player.is_disabled:
+            return AbsentSeat(player, "It was disabled when its match was due.")
+        if player in self._not_back_since_restart:
+            return AbsentSeat(player, "It did not come back after the server was restarted.")
+        return AbsentSeat(player, "It was not connected when its match was due.")
 
     def _join_late(self, seat: RemoteSeat) -> None:
-        if seat.account in set(self.contest.entrants) - self._survivors:
-            seat.dismiss()  # Told to join again with the others, it has done nothing wrong.
-        elif self._is_in_play or seat.account not in self.contest.entrants:
+        team = seat.account
+        if team not in self.contest.entrants:
             raise RefusedError(f"The game {Refusal.STARTED}.")
-        elif self._seat(seat):
-            self.resume()
+        if team not in knock_out.still_in(self.contest.entrants, self._matches):
+            seat.dismiss(_KNOCKED_OUT)  # It has done nothing wrong by joining again.
+            return
+        self._seat(seat)
+        self._given_up_on.discard(team)
+        self.review()
 
-    async def _play(self, seats: dict[Account, Seat]) -> None:
-        async def duel(tie: Tie) -> None:
-            a, b = self._rng.sample([seats[side] for side in tie.sides if side], 2)
-            self._matches.append(match := await self._referee.play(self._game, (a, b), self._rng))
-            winner, loser = (a, b) if a.account.id == match.winner else (b, a)
-            self._tasks.start(self._referee.release(loser))
-            await self._referee.wait_until_idle(winner)
+    async def _play(self, sides: tuple[Seat, Seat]) -> None:
+        match = await self._referee.play(self._game, sides, self._rng)
+        winner, loser = sides if sides[0].account.id == match.winner else reversed(sides)
+        self._take_out_of_play(loser)
+        if newest := self.present.pop(loser.account, None):
+            newest.on_leave = lambda: None
+            self._tasks.start(self._referee.release(newest, _KNOCKED_OUT))
+        await self._referee.wait_until_idle(winner)
+        self._take_out_of_play(winner)
+        self.review()
 
-        for number in range(len(self._rounds)):
-            ties = [tie for tie in self._rounds[number] if not tie.winner]
-            await asyncio.gather(*map(duel, ties))
-        self._end(ContestState.FINISHED, self._outcome)
+    def _how_it_ended(self) -> str:
+        winner = self.rounds[-1][0].winner
+        return "The knock-out is finished." + (
+            f" {winner.shown_name} has won it." if winner else ""
+        )
 
-    @property
-    def _rounds(self) -> list[list[Tie]]:
-        return bracket(self.contest.entrants, self._matches)
-
-    def _outcome(self) -> Bracket:
-        players = self._store.players
+    async def _report(self) -> None:
         rounds = [
-            [MatchSummary.of(t.match, players) for t in ties if t.match] for ties in self._rounds
+            [MatchSummary.of(tie.match, self._store.players) for tie in ties if tie.match]
+            for ties in self.rounds
         ]
-        return Bracket(self.contest.id, rounds, rounds[-1][0].winner)
+        self._emit(Bracket(self.contest.id, rounds, rounds[-1][0].winner))

@@ -1,133 +1,144 @@
-"""A league: every two teams play a number of matches, whenever both are present and free."""
+"""Run a league: two teams play whenever both are present and free."""
 
-from itertools import combinations
+import asyncio
 from typing import Any
 
 from kuhnbot.protocol.wire import Refusal
+from kuhnbot.server.contests import league
+from kuhnbot.server.contests.league import Awaits
 from kuhnbot.server.contests.organiser import Organiser
-from kuhnbot.server.contests.standings import TEACHERS_COLUMNS, as_json
+from kuhnbot.server.contests.rankings import Rankings
 from kuhnbot.server.events import LeagueTable
 from kuhnbot.server.play.seats import RefusedError, RemoteSeat
 from kuhnbot.server.results import ContestState
 from kuhnbot.server.teams.accounts import Account
 
+_SECONDS_FOR_SKILLS = 20
+
 
 class LeagueOrganiser(Organiser):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self._free: list[RemoteSeat] = []
-        self._playing: set[Account] = set()
+    def __init__(self, rankings: Rankings, *for_any_contest: Any) -> None:
+        super().__init__(*for_any_contest)
+        self._rankings = rankings
+        self._free: list[Account] = []
+        """The teams that are present and have no opponent, the longest waiting first."""
 
     @property
     def unplayed(self) -> int:
-        pairs, matches = combinations(self.awaited, 2), self.contest.plan.matches or 0
-        return sum(max(0, matches - self._standings.played(*pair)) for pair in pairs)
+        return league.unplayed(self.contest, self._scoreboard)
 
     @property
     def ready(self) -> list[Account]:
         """A team that hung in its last match keeps its stream, but is as good as absent."""
-        seats = list(self.present.items())
-        return [team for team, seat in seats if not seat.has_stalled]
+        return [team for team, seat in list(self.present.items()) if not seat.has_stalled]
+
+    @property
+    def absent(self) -> list[Account]:
+        ready = set(self.ready)
+        away = [team for team in self.contest.entrants if team not in ready]
+        return league.with_matches_left(self.contest, self._scoreboard, away)
 
     @property
     def has_room(self) -> bool:
         return len(self.contest.entrants) < self._capacity
 
     def start(self) -> None:
-        self._wait(None)
+        self._stop_timer()
         self.contest.entrants = list(self.present)
         self._save(ContestState.RUNNING)
-        for seat in list(self.present.values()):
-            self._offer(seat)
+        for team in list(self.present):
+            self._find_an_opponent(team)
+        self.review()
 
-    def resume(self) -> None:
-        self._review()
+    def review(self) -> None:
+        if not self._is_running():
+            return
+        awaited = None if self._in_play else league.awaits(self.contest, self._scoreboard)
+        if awaited is Awaits.NOTHING:
+            cause = "Only the matches of disabled teams were left." if self.unplayed else ""
+            self._finish(self._report, cause)
+        elif awaited and self.present and league.may_give_up(self.contest, awaited):
+            self._start_timer(self._seconds_for_the_absent(), self._give_up)
+        else:
+            self._stop_timer()
 
     def finish(self) -> None:
-        """Matches that are still to play count for nobody."""
-
-        def table() -> LeagueTable:
-            standings = as_json(self._standings.rows(), (), TEACHERS_COLUMNS)
-            return LeagueTable(self.contest.id, standings, self.unplayed)
-
-        for seat in list(self.present.values()):
-            if seat.inbox:
-                seat.refuse("The teacher has ended this league. This match counts for nobody.")
-        self._end(ContestState.FINISHED, table)
+        """The teacher ends it now. Matches that are still to play count for nobody."""
+        in_play = [s for s in self._in_play.values() if isinstance(s, RemoteSeat) and s.inbox]
+        self._finish(self._report, "The teacher has ended this league.")
+        for seat in in_play:
+            seat.refuse("The teacher has ended this league. This match counts for nobody.")
 
     def reopen(self) -> None:
         self._require_the_same_terms()
         self._free.clear()
+        self.contest.matches_when_reopened = self._scoreboard.matches
         self._save(ContestState.RUNNING)
 
+    def _give_up(self) -> None:
+        who = "The absent teams did not come back" if self.unplayed else "No more teams joined"
+        self._finish(self._report, f"{who} in time.")
+
+    def _how_it_ended(self) -> str:
+        if not self.unplayed:
+            return "The league is finished, and all its matches were played."
+        return f"The league is finished, with {self.unplayed:,} of its matches unplayed."
+
+    async def _report(self) -> None:
+        """Log the table. If the server stops before the skills are ready, it goes without them."""
+        standings = None
+        try:
+            standings = await asyncio.to_thread(
+                self._rankings.of_contest, self.contest, _SECONDS_FOR_SKILLS
+            )
+        finally:
+            standings = standings or self._rankings.of_contest(self.contest)
+            rows = standings.as_json(for_teacher=True)
+            self._emit(LeagueTable(self.contest.id, rows, self.unplayed, standings.is_provisional))
+
     def _join_late(self, seat: RemoteSeat) -> None:
-        account, entrants = seat.account, self.contest.entrants
-        if account not in entrants:
+        team = seat.account
+        if team not in self.contest.entrants:
             if not self.has_room:
                 raise RefusedError(f"The game {Refusal.STARTED}.")
-            entrants.append(account)
+            self.contest.entrants.append(team)
             self._save(ContestState.RUNNING)
-        earlier = self.present.get(account)
-        if earlier and earlier not in self._free and account not in self._playing:
-            earlier.refuse("This team has joined again.")  # That stream is hung, or dead.
-        if self._seat(seat) and account not in self._playing:
-            self._offer(seat)
+        self._seat(seat)
+        if team not in self._in_play and team not in self._free:
+            self._find_an_opponent(team)
+        self.review()
 
-    def _seat(self, seat: RemoteSeat) -> bool:
+    def _seat(self, seat: RemoteSeat) -> None:
         seat.league_id = self.contest.id
-        return super()._seat(seat)
+        super()._seat(seat)
 
     def _step_out(self, seat: RemoteSeat) -> None:
-        if seat in self._free:
-            self._free.remove(seat)
+        if seat.account in self._free:
+            self._free.remove(seat.account)
         super()._step_out(seat)
 
-    def _offer(self, seat: RemoteSeat) -> None:
-        """Pair it with the free team that it has played least."""
-
-        def played(rival: RemoteSeat) -> int:
-            return self._standings.played(seat.account, rival.account)
-
-        rival = min(self._free, key=played, default=None)
-        if rival and not self._is_done(seat.account, rival.account):
-            self._free.remove(rival)
-            a, b = sorted((seat, rival), key=lambda side: side.account.id)
-            # With an odd number of matches, each team has the extra first seat in half its pairs.
-            draw = sum(self.contest.entrants.index(side.account) for side in (a, b))
-            self._playing |= {a.account, b.account}
-            self._spawn(self._play((b, a) if (played(rival) + draw) % 2 else (a, b)))
-        else:
-            self._free.append(seat)
-        self._review()
+    def _find_an_opponent(self, team: Account) -> None:
+        opponent = league.next_opponent(self.contest, self._scoreboard, team, self._free)
+        if opponent is None:
+            self._free.append(team)
+            return
+        self._free.remove(opponent)
+        opener, other = league.in_seat_order(self.contest, self._scoreboard, team, opponent)
+        sides = self.present[opener], self.present[other]
+        self._start_match(sides, self._play(sides))
 
     async def _play(self, sides: tuple[RemoteSeat, RemoteSeat]) -> None:
-        try:
-            await self._referee.play(self._game, sides, self._rng)
-        finally:
-            self._playing -= {seat.account for seat in sides}
-        for account in (seat.account for seat in sides):
-            if seat := self.present.get(account):  # It may be on a new stream by now.
-                self._spawn(self._come_back(seat))
-        self._review()
+        await self._referee.play(self._game, sides, self._rng)
+        for seat in sides:
+            self._take_out_of_play(seat)
+            if newest := self.present.get(seat.account):
+                self._tasks.start(self._come_back(newest))
+        self.review()
 
     async def _come_back(self, seat: RemoteSeat) -> None:
         """A team that hangs is as good as absent, and holds nobody up until it answers again."""
         await seat.wait_until_idle()
-        if not seat.has_left:
-            self._offer(seat)
-
-    def _review(self) -> None:
-        """Finish if all is played, or else once nobody has come for the length of the wait."""
-        if self.contest.state is not ContestState.RUNNING:
-            return
-        self._wait(None)
-        if self._playing:
-            return
-        expects_latecomers = self.contest.plan.players and self.has_room
-        if not (self.unplayed or expects_latecomers):
-            self.finish()
-        elif self.present:
-            self._wait(self.finish)
-
-    def _is_done(self, a: Account, b: Account) -> bool:
-        return self._standings.played(a, b) >= (self.contest.plan.matches or 0)
+        team = seat.account
+        if self.present.get(team) is seat and self._is_running():
+            self._find_an_opponent(team)
+            self.review()

@@ -1,16 +1,17 @@
-"""What a league and a knock-out share: the teams that are present, the wait, and the end."""
+"""What running a league and running a knock-out share: who is present, the wait, and the end."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from functools import partial
+from time import monotonic
 from typing import Any
 
 from kuhnbot.game import Rules
 from kuhnbot.protocol.wire import Refusal
-from kuhnbot.server.events import Emit, Outcome
+from kuhnbot.server.events import Emit
 from kuhnbot.server.play.referee import Referee
-from kuhnbot.server.play.seats import RemoteSeat
+from kuhnbot.server.play.seats import RefusedError, RemoteSeat, Seat
 from kuhnbot.server.play.table import Game
 from kuhnbot.server.results import Contest, ContestState
 from kuhnbot.server.settings import ServerSettings
@@ -19,9 +20,12 @@ from kuhnbot.server.tasks import Tasks
 from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.errors import InputError, quoted
 
+_REPLACED = "This team has joined again, and its newer stream has taken the seat."
+_CANCELLED = f"The teacher has {Refusal.CANCELLED}."
+
 
 class Organiser:
-    """Runs one contest. All that it needs to go on after a restart is in the store."""
+    """Runs one contest. It knows only who is connected: all else follows from what is stored."""
 
     def __init__(
         self,
@@ -35,47 +39,73 @@ class Organiser:
         self.contest, self._settings, self._store = contest, settings, store
         self._referee, self._tasks, self._emit = referee, tasks, emit
         self.present: dict[Account, RemoteSeat] = {}
-        self._capacity = self.contest.plan.players or settings.limits.contest_seats
-        self._game = Game(contest.id, Rules(self.contest.plan.deck, settings.bank), contest)
-        self._standings = store.standings[contest.id]
+        """The newest stream of each team that is connected."""
+        self._in_play: dict[Account, Seat] = {}
+        self._not_back_since_restart = {team for team in contest.entrants if team.token}
+        self._started_at = monotonic()
+        self._capacity = contest.plan.players or settings.limits.contest_seats
+        self._game = Game(contest.id, Rules(contest.plan.deck, settings.bank), contest)
+        self._scoreboard = store.scoreboards[contest.id]
         self._rng = referee.fork()
-        self._own_tasks: set[asyncio.Task[None]] = set()
+        self._matches_in_play: set[asyncio.Task[None]] = set()
         self._timer: asyncio.TimerHandle | None = None
         if not contest.is_over:
             self._require_the_same_terms()
 
     def join(self, seat: RemoteSeat) -> None:
-        if self.contest.state is not ContestState.OPEN:
+        if self.contest.is_over:
+            was_cancelled = self.contest.state is ContestState.CANCELLED
+            why = _CANCELLED if was_cancelled else self._how_it_ended()
+            raise RefusedError(f"The game {Refusal.FINISHED}. {why}")
+        if self.contest.state is ContestState.RUNNING:
             self._join_late(seat)
-        elif self._seat(seat):
-            if len(self.present) == self._capacity:
-                self.start()
-            elif self.contest.plan.starts_itself and self._timer is None:
-                self._wait(self._start_if_possible)
-
-    @property
-    def awaited(self) -> list[Account]:
-        """The teams that are still in it."""
-        return [team for team in self.contest.entrants if team.token and not team.is_disabled]
+            return
+        self._seat(seat)
+        if len(self.present) == self._capacity:
+            self.start()
+        elif self.contest.plan.starts_itself:
+            self._start_timer(self.contest.plan.wait, self._start_if_possible)
 
     @property
     def ready(self) -> list[Account]:
+        """The teams that could play now."""
         return list(self.present)
+
+    @property
+    def absent(self) -> list[Account]:
+        """The teams that are not ready, and that still have a match to play."""
+        raise NotImplementedError
 
     @property
     def can_start(self) -> bool:
         return self.contest.state is ContestState.OPEN and len(self.present) > 1
 
+    @property
+    def would_forfeit(self) -> list[Account]:
+        """The teams that `start` would now make forfeit."""
+        return []
+
     def start(self) -> None:
         raise NotImplementedError
 
-    def resume(self) -> None:
-        """The server is up again, or a team has been disabled."""
+    def review(self) -> None:
+        """Do what is now due: start a match, wait, or finish. Call this after any change."""
+        raise NotImplementedError
 
     def cancel(self) -> None:
-        self._end(ContestState.CANCELLED)
+        async def let_go() -> None:
+            await self._store.is_stored(saved)
+            for seat in seats:
+                seat.refuse(_CANCELLED)
+
+        seats, saved = self._stop_play(ContestState.CANCELLED)
+        self._tasks.start(let_go())
 
     def _join_late(self, seat: RemoteSeat) -> None:
+        raise NotImplementedError
+
+    def _how_it_ended(self) -> str:
+        """A sentence about a finished contest, for its players."""
         raise NotImplementedError
 
     def _require_the_same_terms(self) -> None:
@@ -90,29 +120,61 @@ class Organiser:
                     "finished. Serve with that flag to go on with it, or to cancel it."
                 )
 
-    def _seat(self, seat: RemoteSeat) -> bool:
-        if seat.account in self.present:
-            seat.refuse(f"{Refusal.SAME_TOKEN} is already in this waiting room.")
-            return False
-        self.present[seat.account] = seat
+    def _seat(self, seat: RemoteSeat) -> None:
+        """The team's earlier stream may be dead, so it gives way. It may first end its match."""
+        team = seat.account
+        if earlier := self.present.get(team):
+            earlier.on_leave = lambda: None
+            if earlier is not self._in_play.get(team):
+                earlier.refuse(_REPLACED)
+        self.present[team] = seat
+        self._not_back_since_restart.discard(team)
         seat.on_leave = partial(self._step_out, seat)
-        return True
 
     def _step_out(self, seat: RemoteSeat) -> None:
         del self.present[seat.account]
         seat.dismiss()
-        if not self.present:  # An empty room waits for ever: bots do not play on their own.
-            self._wait(None)
+        if self.contest.state is ContestState.RUNNING:
+            self.review()
+        elif not self.present:  # An empty room waits for ever: bots do not play on their own.
+            self._stop_timer()
 
-    def _wait(self, then: Callable[[], None] | None) -> None:
-        """Call `then` after the contest's wait, in place of whatever was due."""
+    def _start_match(self, sides: tuple[Seat, Seat], play: Coroutine[Any, Any, None]) -> None:
+        self._in_play |= {seat.account: seat for seat in sides}
+        task = self._tasks.start(play)
+        self._matches_in_play.add(task)
+        task.add_done_callback(self._matches_in_play.discard)
+
+    def _take_out_of_play(self, seat: Seat) -> None:
+        del self._in_play[seat.account]
+        is_replaced = self.present.get(seat.account) is not seat and not seat.has_left
+        if isinstance(seat, RemoteSeat) and is_replaced:
+            seat.refuse(_REPLACED)
+
+    def _seconds_for_the_absent(self) -> float:
+        """The contest's wait, or more if a team has not had its time since a restart."""
+        wait = self.contest.plan.wait
+        if self.contest.is_run_by_the_teacher or self._not_back_since_restart.isdisjoint(
+            self.absent
+        ):
+            return wait
+        return max(wait, self._started_at + self._settings.restart_wait - monotonic())
+
+    def _start_timer(self, seconds: float, then: Callable[[], None]) -> None:
+        """A timer that runs already is left alone, so that a team that rejoins buys no time."""
+
+        def ring() -> None:
+            self._timer = None
+            then()
+
+        self._timer = self._timer or asyncio.get_running_loop().call_later(seconds, ring)
+
+    def _stop_timer(self) -> None:
         if self._timer:
             self._timer.cancel()
-        loop = asyncio.get_running_loop()
-        self._timer = loop.call_later(self.contest.plan.wait, then) if then else None
+        self._timer = None
 
     def _start_if_possible(self) -> None:
-        self._timer = None
         if self.can_start:
             self.start()
 
@@ -120,29 +182,31 @@ class Organiser:
         self.contest.state = state
         return self._store.save_contest(self.contest)
 
-    def _spawn(self, coroutine: Coroutine[Any, Any, None]) -> None:
-        self._own_tasks.add(task := self._tasks.start(coroutine))
-        task.add_done_callback(self._own_tasks.discard)
+    def _is_running(self) -> bool:
+        return self.contest.state is ContestState.RUNNING and not self._tasks.have_stopped
 
-    def _end(self, state: ContestState, outcome: Callable[[], Outcome] | None = None) -> None:
-        """Call off what is being played, and let everyone go once the end is stored."""
+    def _finish(self, report: Callable[[], Awaitable[None]], cause: str = "") -> None:
+        """Store the end, `report` it, and then let each player go with the reason."""
 
         async def let_go() -> None:
             await self._store.is_stored(saved)
-            if outcome:
-                self._emit(outcome())
+            await report()
             for seat in seats:
-                if outcome:
-                    self._tasks.start(self._referee.release(seat))
-                else:
-                    seat.refuse("The teacher has cancelled this contest.")
+                self._tasks.start(self._referee.release(seat, why))
 
-        if self._tasks.have_stopped:
-            return
-        self._wait(None)
-        for task in self._own_tasks:
+        seats, saved = self._stop_play(ContestState.FINISHED)
+        why = f"{cause} {self._how_it_ended()}".strip()
+        self._tasks.start(let_go())
+
+    def _stop_play(self, state: ContestState) -> tuple[list[RemoteSeat], Future[bool]]:
+        """Call off the matches in play. Returns the streams that are left, and the saving."""
+        self._stop_timer()
+        for task in self._matches_in_play:
             task.cancel()
-        seats, self.present, saved = list(self.present.values()), {}, self._save(state)
+        everyone = dict.fromkeys([*self.present.values(), *self._in_play.values()])
+        seats = [seat for seat in everyone if isinstance(seat, RemoteSeat)]
         for seat in seats:
             seat.on_leave = lambda: None
-        self._tasks.start(let_go())
+        self.present, self._in_play = {}, {}
+        self.contest.disabled_at_end = {team for team in self.contest.entrants if team.is_disabled}
+        return seats, self._save(state)

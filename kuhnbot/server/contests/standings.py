@@ -1,74 +1,138 @@
-"""Who beat whom, kept up to date so that no page has to count the stored matches."""
+"""A table of places, worked out from a contest's plan and its stored results."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from threading import Lock
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from kuhnbot.server.results import Contest
+from kuhnbot.server.settings import DEFAULT_MATCHES
+from kuhnbot.server.storage.scoreboard import Scoreboard
 from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.intervals import Estimate
-from kuhnbot.support.ranking import Scoreboard
+from kuhnbot.support.ranking import rank_by_wins
 
-COLUMNS = (
+_FIRST_COLUMNS = (
     *("place", "name", "matches", "wins", "losses", "forfeits", "opponents"),
     *("rating", "low", "high", "ahead_of_next", "id"),
 )
-TEACHERS_COLUMNS = (*COLUMNS, "roster_name")
+_SKILL_COLUMNS = ("skill", "skill_low", "skill_high")
 
 
-class StandingsRow(NamedTuple):
-    place: int
+class Record(NamedTuple):
+    """What one player's results say. A player with no match has no place and no rating."""
+
     player: Account
-    wins: int
-    losses: int
-    forfeits: int
+    place: int | None = None
+    wins: int = 0
+    losses: int = 0
+    forfeits: int = 0
     """They are among the losses."""
-    opponents: int
-    rating: Estimate
-    is_ahead: bool
-    """Of the next place, by more than chance explains."""
+    opponents: int = 0
+    rating: Estimate | None = None
+    is_ahead: bool = False
+    """True if it is ahead of the next place by more than chance explains."""
+
+    @property
+    def matches(self) -> int:
+        return self.wins + self.losses
 
 
-def as_json(
-    rows: Iterable[StandingsRow], everyone: Iterable[Account], columns: Sequence[str]
-) -> list[dict[str, Any]]:
-    """Those of `everyone` who have not played come last, with no place and no rating."""
-    values: dict[Account, tuple[object, ...]] = {}
-    for place, player, wins, losses, forfeits, opponents, rating, is_ahead in rows:
-        counts = wins + losses, wins, losses, forfeits, opponents
-        values[player] = place, player.shown_name, *counts, *(round(r, 4) for r in rating), is_ahead
-    for player in everyone:
-        values.setdefault(player, (None, player.shown_name, *[0] * 5, None, None, None, False))
-    rows_in_full = ((*row, player.id, player.roster_name) for player, row in values.items())
-    return [dict(zip(columns, row, strict=False)) for row in rows_in_full]
+def records_of(scoreboard: Scoreboard, contest: Contest | None) -> list[Record]:
+    """The record of each player that has a match, best first. Equal ratings share a place."""
+    is_league = contest is not None and contest.is_league
+    players, pairs = scoreboard.pairs(list(contest.entrants) if contest and is_league else [])
+    if contest and is_league:
+        matches_per_pair = contest.matches_per_pair
+    else:  # With no plan, the results are taken as part of a league among all who have played.
+        matches_per_pair = min(DEFAULT_MATCHES, int(pairs.matches.max(initial=1)))
+    losses_of_first, ones = pairs.matches - pairs.wins, np.ones_like(pairs.matches)
+    wins = pairs.sum_by_player(pairs.wins, losses_of_first)
+    losses = pairs.sum_by_player(losses_of_first, pairs.wins)
+    opponents = pairs.sum_by_player(ones, ones)
+
+    records: list[Record] = []
+    place, last_rating = 0, None
+    for number, (index, rating, is_ahead) in enumerate(rank_by_wins(pairs, matches_per_pair), 1):
+        if rating.value != last_rating:
+            place, last_rating = number, rating.value
+        player = players[index]
+        counts = int(wins[index]), int(losses[index]), scoreboard.forfeits[player]
+        records.append(Record(player, place, *counts, int(opponents[index]), rating, is_ahead))
+    return records
 
 
-class Standings:
-    """The event loop adds to it, and any thread may read it."""
+def unplayed_by_player(contest: Contest, records: Sequence[Record]) -> dict[Account, int]:
+    """The matches that each entrant has left. In a knock-out, only its next one is certain."""
+    entrants = list(contest.entrants)
+    if contest.is_league:
+        played = {record.player: record.matches for record in records}
+        planned = (len(entrants) - 1) * contest.matches_per_pair
+        return {team: max(0, planned - played.get(team, 0)) for team in entrants}
+    losers = {record.player for record in records if record.losses}
+    has_a_winner = len(losers) == len(entrants) - 1
+    return {player: int(not has_a_winner and player not in losers) for player in entrants}
 
-    def __init__(self) -> None:
-        self._scoreboard: Scoreboard[Account] = Scoreboard()
-        self._forfeits: Counter[Account] = Counter()
-        self._lock = Lock()
-        self.wins = self._scoreboard.wins
-        self.matches = 0
 
-    def add(self, winner: Account, loser: Account, matches: int, forfeits: int) -> None:
-        with self._lock:
-            self._scoreboard.add(winner, loser, matches)
-            self._forfeits[loser] += forfeits
-            self.matches += matches
+class Standings(NamedTuple):
+    """A contest's table, or with no contest, the table over all matches between teams."""
 
-    def played(self, a: Account, b: Account) -> int:
-        return self.wins(a, b) + self.wins(b, a)
+    contest: Contest | None
+    records: Sequence[Record]
+    """Every entrant has one. Those without a match come last."""
+    unplayed: Mapping[Account, int]
+    disabled: Collection[Account]
+    skills: Mapping[int, Estimate]
+    """By the team's id. Only a league has them, once they are ready."""
 
-    def rows(self) -> list[StandingsRow]:
-        """Best first. Equal ratings share a place."""
-        rows: list[StandingsRow] = []
-        with self._lock:
-            for number, (player, rating, is_ahead) in enumerate(self._scoreboard.rank(), start=1):
-                record = self._scoreboard.records[player]
-                place = rows[-1].place if rows and rows[-1].rating[0] == rating[0] else number
-                counts = record.wins, record.losses, self._forfeits[player], len(record.beat)
-                rows.append(StandingsRow(place, player, *counts, rating, is_ahead))
+    @property
+    def is_provisional(self) -> bool:
+        return any(self.unplayed.values())
+
+    @property
+    def has_skills(self) -> bool:
+        return self.contest is not None and self.contest.is_league
+
+    def columns(self, for_teacher: bool) -> list[str]:
+        """New columns go at the end, because people's scripts may count the others."""
+        return [
+            *_FIRST_COLUMNS,
+            *(["roster_name"] if for_teacher else []),
+            *("unplayed", "disabled", "provisional"),
+            *(_SKILL_COLUMNS if self.has_skills else ()),
+        ]
+
+    def as_json(self, for_teacher: bool) -> list[dict[str, Any]]:
+        columns, is_provisional = self.columns(for_teacher), self.is_provisional
+        rows = []
+        for record in self.records:
+            player = record.player
+            rating, low, high = _rounded(record.rating)
+            skill, skill_low, skill_high = _rounded(self.skills.get(player.id))
+            values = {
+                "place": record.place,
+                "name": player.shown_name,
+                "matches": record.matches,
+                "wins": record.wins,
+                "losses": record.losses,
+                "forfeits": record.forfeits,
+                "opponents": record.opponents,
+                "rating": rating,
+                "low": low,
+                "high": high,
+                "ahead_of_next": record.is_ahead,
+                "id": player.id,
+                "roster_name": player.roster_name,
+                "unplayed": self.unplayed.get(player, 0),
+                "disabled": player in self.disabled,
+                "provisional": is_provisional,
+                "skill": skill,
+                "skill_low": skill_low,
+                "skill_high": skill_high,
+            }
+            rows.append({column: values[column] for column in columns})
         return rows
+
+
+def _rounded(estimate: Estimate | None) -> list[float] | list[None]:
+    return [round(number, 4) for number in estimate] if estimate else [None] * 3

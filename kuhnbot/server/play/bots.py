@@ -10,7 +10,7 @@ from typing import Any
 from kuhnbot.game import Cards, Deck, HandResult, Result, Rules, Spot
 from kuhnbot.players.faults import Fault, FaultKind, OnFault
 from kuhnbot.players.guard import Guard
-from kuhnbot.players.opening import open_player
+from kuhnbot.players.opening import open_player, player_opener
 from kuhnbot.players.player import Deal, Seating
 from kuhnbot.protocol.wire import Word
 from kuhnbot.server.play.seats import Seat
@@ -82,12 +82,14 @@ class BotPool:
         self._settings, self._on_fault = settings, on_fault
         self._is_a_file = StrategyName.parse(settings.bot).is_python_file
         self._turns = asyncio.Semaphore(settings.limits.duels_with_a_bot_file)
+        self._openers: dict[Deck, Callable[[], Guard]] = {}
         self._opened: list[Guard] = []
         self._idle: dict[Deck, list[Guard]] = {}
         self.failures: dict[Deck, InputError] = {}
         """A policy file suits just one deck. A bot that suits neither is an error at once."""
         for deck in settings.decks:
             try:
+                self._openers[deck] = player_opener(settings.bot, self._seating(deck))
                 self._idle[deck] = [self._open(deck)]
             except InputError as error:
                 self.failures[deck] = error
@@ -128,7 +130,7 @@ class BotPool:
         return await asyncio.to_thread(ready) if self._is_a_file else ready()
 
     def _open(self, deck: Deck) -> Guard:
-        guard = open_player(self._settings.bot, self._seating(deck))
+        guard = self._openers[deck]()
         guard.on_fault = self._on_fault
         self._opened.append(guard)
         return guard

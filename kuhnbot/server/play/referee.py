@@ -15,7 +15,7 @@ from kuhnbot.server.play.table import Game, LiveMatch, Verdict
 from kuhnbot.server.results import MatchRow
 from kuhnbot.server.settings import ServerSettings
 from kuhnbot.server.storage.store import Store
-from kuhnbot.server.teams.accounts import Accounts
+from kuhnbot.server.teams.accounts import Account, Accounts
 
 
 class Referee:
@@ -54,19 +54,22 @@ class Referee:
                 self._emit(MatchSummary.of(match, self._store.players))
         return match
 
-    async def release(self, seat: Seat) -> None:
+    async def release(self, seat: Seat, why: str = "") -> None:
         await self.wait_until_idle(seat)
-        seat.dismiss()
+        seat.dismiss(why)
 
     async def wait_until_idle(self, seat: Seat) -> None:
         with suppress(TimeoutError):
             async with self.clock.alarm(self._settings.move_timeout):
                 await seat.wait_until_idle()
 
-    def bot_seat(self, name: str, rng: Random) -> BotSeat:
+    def bot_account(self, name: str) -> Account:
         account = self._accounts.bot(name)
         if account.id not in self._store.players:
             self._store.save_players([account])
+        return account
+
+    def bot_seat(self, account: Account, rng: Random) -> BotSeat:
         return BotSeat(account, self.fork(rng))
 
     def fork(self, rng: Random | None = None) -> Random:

@@ -45,7 +45,7 @@ class Seat:
     async def wait_until_idle(self) -> None:
         """Wait until it is done with its match, so that no stray action reaches the next."""
 
-    def dismiss(self) -> None: ...
+    def dismiss(self, why: str = "") -> None: ...
 
     def receive(self, action: str | None) -> None:
         if self.inbox:
@@ -55,11 +55,9 @@ class Seat:
 class AbsentSeat(Seat):
     """It forfeits at once."""
 
-    why_it_left = "It did not come back after the server was restarted."
-
-    def __init__(self, account: Account) -> None:
+    def __init__(self, account: Account, why: str) -> None:
         super().__init__(account)
-        self.has_left = True
+        self.has_left, self.why_it_left = True, why
 
 
 class RemoteSeat(Seat):
@@ -115,8 +113,9 @@ class RemoteSeat(Seat):
     async def wait_until_idle(self) -> None:
         await self._confirmed.wait()
 
-    def dismiss(self) -> None:
-        self.send(Message(event=messages.Close))
+    def dismiss(self, why: str = "") -> None:
+        # The course's client reads this field only in an Error, so it takes no harm from it.
+        self.send(Message(event=messages.Close, error=why))
 
     def send(self, message: Message) -> None:
         self._unanswered = 0

@@ -3,23 +3,31 @@
 import sqlite3
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
 from time import monotonic
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
+from kuhnbot.server.storage.database_file import SCHEMA, connect
 from kuhnbot.support.errors import InputError, KuhnbotError, reason
-from kuhnbot.support.files import check_version
 
-VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"kuhn")
-_SCHEMA = Path(__file__).with_name("schema.sql")
 _SECONDS_BETWEEN_ATTEMPTS = 1.0
+# These may pass with time. Any other error would come again at each attempt.
+_DISK_AND_LOCK_ERRORS = (
+    *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL, sqlite3.SQLITE_NOMEM),
+    *(sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY),
+)
 
 Statement: TypeAlias = tuple[str, Sequence[Sequence[object]]]
 """SQL, and the rows of values to run it with."""
+
+
+class _Job(NamedTuple):
+    statements: Sequence[Statement]
+    is_a_match: bool
+    stored: Future[bool]
 
 
 class Database:
@@ -27,12 +35,16 @@ class Database:
 
     def __init__(self, path: Path | None, warn: Callable[[str], None]) -> None:
         self.name, self._warn = str(path or "the database"), warn
+        self._path = path
         self._lock = Lock()
-        self._jobs: SimpleQueue[tuple[Sequence[Statement], Future[bool]] | None] = SimpleQueue()
-        self._unwritten: list[Statement] = []
+        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
+        self._unwritten: list[_Job] = []
+        self._matches_not_stored = 0
+        self._counting = Lock()
+        self._reported_errors: set[str] = set()
         self._failed_at: float | None = None
         try:
-            self._connection = _connect(path)
+            self._connection = connect(path)
         except (sqlite3.Error, OSError, UnicodeError) as error:
             raise InputError(f"Cannot open {path} as a database: {reason(error)}.") from None
         self._writer = Thread(target=self._write_all, name="database", daemon=True)
@@ -49,11 +61,13 @@ class Database:
         except (sqlite3.Error, UnicodeError) as error:
             raise InputError(f"Cannot read {self.name}: {reason(error)}.") from None
 
-    def write(self, *statements: Statement) -> Future[bool]:
+    def write(self, *statements: Statement, is_a_match: bool = False) -> Future[bool]:
         """All or none, and in the order of the calls. The result is whether they are stored yet."""
         stored: Future[bool] = Future()
         stored.set_running_or_notify_cancel()  # Giving up the wait must not call the write off.
-        self._jobs.put((statements, stored))
+        with self._counting:
+            self._matches_not_stored += is_a_match
+        self._jobs.put(_Job(statements, is_a_match, stored))
         return stored
 
     def flush(self) -> None:
@@ -62,50 +76,100 @@ class Database:
             raise KuhnbotError(f"Cannot go on without writing to {self.name}.")
         self._sync()
 
-    def close(self) -> None:
+    def add_missing_tables(self) -> None:
+        try:
+            with self._lock:
+                self._connection.executescript(SCHEMA.read_text("utf-8"))
+        except sqlite3.Error as error:
+            raise KuhnbotError(f"Cannot write to {self.name}: {reason(error)}.") from None
+
+    def copy_to(self, copy: Path) -> None:
+        """Write all that is stored so far to a new file, while the matches go on."""
+        if not self.write().result():
+            raise KuhnbotError(f"The latest results could not be written to {self.name} yet.")
+        try:
+            if self._path is None:
+                with self._lock:
+                    self._connection.execute("VACUUM INTO ?", [str(copy)])
+            else:  # With a connection of its own, a long copy does not hold up the writer.
+                with closing(sqlite3.connect(self._path.absolute())) as reader:
+                    reader.execute("VACUUM INTO ?", [str(copy)])
+        except sqlite3.Error as error:
+            raise KuhnbotError(f"Cannot copy {self.name}: {reason(error)}.") from None
+
+    def close(self) -> int:
+        """Write what is left, and return the number of matches that could not be stored."""
         self._jobs.put(None)
         self._writer.join(timeout=5)
+        return self._matches_not_stored
 
     def _write_all(self) -> None:
-        while (waiting := self._gather()) is not None:
+        while (jobs := self._gather()) is not None:
+            self._unwritten += [job for job in jobs if job.statements]
             if self._failed_at is None or monotonic() > self._failed_at + _SECONDS_BETWEEN_ATTEMPTS:
-                self._commit()
-            for stored in waiting:
-                stored.set_result(not self._unwritten)
-            if not waiting:
+                self._write_unwritten()
+            for job in jobs:
+                _answer(job, not self._unwritten)
+            if not jobs:
                 self._sync()
-        self._commit()
-        if self._unwritten:
-            self._warn(f"The latest changes could not be written to {self.name}, and are lost.")
+        self._write_unwritten()
+        if not all(job.is_a_match for job in self._unwritten):
+            self._warn(
+                f"The latest changes to teams or contests could not be written to {self.name}."
+            )
         with self._lock, suppress(sqlite3.Error):
             self._connection.close()
 
-    def _gather(self) -> list[Future[bool]] | None:
+    def _gather(self) -> list[_Job] | None:
         """Take all that is queued, for one transaction. None means that it is time to close."""
-        waiting: list[Future[bool]] = []
+        jobs: list[_Job] = []
         with suppress(Empty):
-            while job := self._jobs.get(block=not waiting, timeout=_SECONDS_BETWEEN_ATTEMPTS):
-                self._unwritten += job[0]
-                waiting.append(job[1])
+            while job := self._jobs.get(block=not jobs, timeout=_SECONDS_BETWEEN_ATTEMPTS):
+                jobs.append(job)
             self._jobs.put(None)
-            return waiting or None
-        return waiting
+            return jobs or None
+        return jobs
 
-    def _commit(self) -> None:
-        if not self._unwritten:
-            return
-        try:
-            with self._lock, self._connection:
-                for statement in self._unwritten:
-                    self._connection.executemany(*statement)
-        except Exception as error:
-            if self._failed_at is None:
-                self._warn(f"Cannot write to {self.name}: {reason(error)}. Playing on, and trying.")
-            self._failed_at = monotonic()
-            return
+    def _write_unwritten(self) -> None:
+        """Write all jobs at once. If one can never succeed, write them one by one, without it."""
+        at_once = len(self._unwritten)
+        while jobs := self._unwritten[:at_once]:
+            try:
+                self._commit(jobs)
+            except Exception as error:
+                if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK_AND_LOCK_ERRORS:
+                    self._note_failure(error)
+                    return
+                if len(jobs) > 1:
+                    at_once = 1
+                    continue
+                self._leave_out(jobs[0], error)
+            del self._unwritten[:at_once]
         if self._failed_at is not None:
             self._warn(f"Writing to {self.name} works again, and has caught up.")
-        self._unwritten, self._failed_at = [], None
+            self._failed_at = None
+
+    def _commit(self, jobs: Sequence[_Job]) -> None:
+        with self._lock, self._connection:
+            for job in jobs:
+                for statement in job.statements:
+                    self._connection.executemany(*statement)
+        with self._counting:
+            self._matches_not_stored -= sum(job.is_a_match for job in jobs)
+        for job in jobs:
+            _answer(job, True)
+
+    def _note_failure(self, error: Exception) -> None:
+        if self._failed_at is None:
+            self._warn(f"Cannot write to {self.name}: {reason(error)}. Playing on, and trying.")
+        self._failed_at = monotonic()
+
+    def _leave_out(self, job: _Job, error: Exception) -> None:
+        if reason(error) not in self._reported_errors:
+            self._reported_errors.add(reason(error))
+            what = "a match" if job.is_a_match else "a change"
+            self._warn(f"{self.name} refuses {what}: {reason(error)}. Playing on without it.")
+        _answer(job, False)
 
     def _sync(self) -> None:
         """A commit outlasts the process. After this it outlasts the machine, too."""
@@ -113,29 +177,7 @@ class Database:
             self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
 
-def _connect(path: Path | None) -> sqlite3.Connection:
-    if path and not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch(mode=0o600)  # It holds the tokens.
-    target = path.absolute() if path else ":memory:"
-    connection = sqlite3.connect(target, timeout=0.25, check_same_thread=False)
-    try:
-        owner, version, tables = connection.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_master)"
-            " FROM pragma_application_id, pragma_user_version"
-        ).fetchone()
-        if not (owner or version or tables):
-            connection.executescript(
-                "PRAGMA page_size = 16384; BEGIN;"  # Seven hands to a page, and not just one.
-                f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {VERSION};"
-                f"{_SCHEMA.read_text('utf-8')} COMMIT;"
-            )
-        elif owner == _APPLICATION_ID:
-            check_version(target, version, VERSION)
-        else:
-            raise InputError(f"{path} is another program's database. Name a new file.")
-        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
-    except BaseException:
-        connection.close()
-        raise
-    return connection
+def _answer(job: _Job, is_stored: bool) -> None:
+    """A job that waits for the disk was already told that it is not stored."""
+    if not job.stored.done():
+        job.stored.set_result(is_stored)

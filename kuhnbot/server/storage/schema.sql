@@ -1,6 +1,6 @@
 -- Version 1. A player is always named by its id, so a rename changes one row.
 
-CREATE TABLE players (
+CREATE TABLE IF NOT EXISTS players (
     id INTEGER PRIMARY KEY,
     token TEXT,                  -- NULL for the server's bots
     name TEXT NOT NULL,
@@ -10,7 +10,7 @@ CREATE TABLE players (
     details TEXT NOT NULL        -- the roster's other columns, as a JSON object
 );
 
-CREATE TABLE contests (
+CREATE TABLE IF NOT EXISTS contests (
     id TEXT PRIMARY KEY,         -- what players join
     title TEXT NOT NULL,
     state TEXT NOT NULL,         -- open, running, finished or cancelled
@@ -22,7 +22,14 @@ CREATE TABLE contests (
     entrants TEXT NOT NULL       -- players, as a JSON list in the order of the draw
 );
 
-CREATE TABLE matches (
+-- The first databases of version 1 lack this table, and get it when they are opened.
+CREATE TABLE IF NOT EXISTS contest_notes (
+    contest TEXT PRIMARY KEY REFERENCES contests,
+    disabled_at_end TEXT NOT NULL,  -- players, as a JSON list
+    matches_when_reopened INTEGER   -- NULL unless the teacher has reopened the league
+);
+
+CREATE TABLE IF NOT EXISTS matches (
     id INTEGER PRIMARY KEY,
     game_id TEXT NOT NULL,
     contest TEXT REFERENCES contests,
@@ -36,11 +43,11 @@ CREATE TABLE matches (
     evidence TEXT NOT NULL,      -- what the server saw of the forfeit
     ended INTEGER NOT NULL       -- seconds since 1970
 );
-CREATE INDEX matches_by_contest ON matches (contest) WHERE contest IS NOT NULL;
-CREATE INDEX matches_by_winner ON matches (winner);
-CREATE INDEX matches_by_loser ON matches (loser);
+CREATE INDEX IF NOT EXISTS matches_by_contest ON matches (contest) WHERE contest IS NOT NULL;
+CREATE INDEX IF NOT EXISTS matches_by_winner ON matches (winner);
+CREATE INDEX IF NOT EXISTS matches_by_loser ON matches (loser);
 
-CREATE TABLE hands (
+CREATE TABLE IF NOT EXISTS hands (
     match INTEGER NOT NULL REFERENCES matches,
     number INTEGER NOT NULL,
     opener INTEGER NOT NULL REFERENCES players,

@@ -2,23 +2,26 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from types import NoneType
 from typing import Any
 
 from kuhnbot.game import Deck
-from kuhnbot.server.contests.standings import Standings
+from kuhnbot.server.events import Emit, LostResults
 from kuhnbot.server.results import Contest, ContestState, Forfeit, HandRow, MatchRow
 from kuhnbot.server.settings import ContestPlan, ServerLimits
 from kuhnbot.server.storage.database import Database, Statement
+from kuhnbot.server.storage.scoreboard import Scoreboard
 from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.errors import InputError, quoted
 from kuhnbot.support.stored import parse_json
 
-_LONGEST_BACKLOG_WITH_HANDS = 4000
+_LONGEST_BACKLOG_WITH_HANDS = 2000
 _SECONDS_FOR_THE_DISK = 3.0
+_MATCHES_IN_ONE_READ = 100  # The writer waits while we read, so each read is kept short.
 
 _TEXT, _WHOLE = (str,), (int,)
 _TEXT_OR_NULL, _WHOLE_OR_NULL, _IMAGE = (str, NoneType), (int, NoneType), (bytes, NoneType)
@@ -26,27 +29,38 @@ _TEXT_OR_NULL, _WHOLE_OR_NULL, _IMAGE = (str, NoneType), (int, NoneType), (bytes
 _TYPES: dict[str, Sequence[tuple[type, ...]]] = {
     "players": (_WHOLE, _TEXT_OR_NULL, _TEXT, _WHOLE, _TEXT, _TEXT_OR_NULL, _TEXT),
     "contests": (*[_TEXT] * 3, _WHOLE_OR_NULL, _WHOLE, (float,), _WHOLE_OR_NULL, _WHOLE, _TEXT),
+    "contest_notes": (_TEXT, _TEXT, _WHOLE_OR_NULL),
     "matches": (_WHOLE, _TEXT, _TEXT_OR_NULL, *[_WHOLE] * 6, _TEXT_OR_NULL, _TEXT, _WHOLE),
     "hands": (*[_WHOLE] * 4, _TEXT, _TEXT, _IMAGE, _IMAGE),
 }
 
+# A contest's hands stay without their images, because a league's skills are computed from them.
+_FORGET_A_MATCH = (
+    "DELETE FROM matches WHERE id = ? AND contest IS NULL",
+    "DELETE FROM hands WHERE match = ?1 AND NOT EXISTS (SELECT * FROM matches WHERE id = ?1)",
+    "UPDATE hands SET first_image = NULL, second_image = NULL WHERE match = ?",
+)
+
 
 class Store:
-    """With no `path` it is in memory, and holds the hands of just the latest `replays` matches.
+    """With no `path` it is in memory, and only the latest `replays` matches keep their images.
 
     Writes return at once, and come from one thread. Reads may wait, and come from any.
     """
 
-    def __init__(self, path: Path | None, warn: Callable[[str], None], replays: int = 0) -> None:
-        self.database, self.path = Database(path, warn), path
-        self._warn, self._is_disk_slow = warn, False
+    def __init__(self, path: Path | None, emit: Emit, replays: int = 0) -> None:
+        self.database, self.path = Database(path, emit), path
+        self._emit, self._is_disk_slow = emit, False
         self._replays = None if path else replays
         self.players: dict[int, Account] = {}
         self.contests: dict[str, Contest] = {}
-        self.standings: dict[str | None, Standings] = {None: Standings()}
-        """For each contest's id. Under None are those of all matches between teams."""
+        self.scoreboards: dict[str | None, Scoreboard] = {None: Scoreboard()}
+        """By the contest's id. The one under None counts all matches between teams."""
+        self.knock_out_matches: dict[str, list[MatchRow]] = defaultdict(list)
+        self.edits = 0
+        """How often a player or a contest has been saved."""
         self.banks: dict[str | None, int] = {}
-        """The starting bank of each contest that had a match before this server started."""
+        """The starting bank of each contest that has a match."""
         self._last_match = 0
         try:
             self._load()
@@ -55,17 +69,19 @@ class Store:
             raise
 
     def close(self) -> None:
-        self.database.close()
+        if lost := self.database.close():
+            self._emit(LostResults(lost, self.database.name))
 
     async def is_stored(self, write: Future[bool]) -> bool:
         """Wait for a write to reach the disk, but never for long."""
         await asyncio.wait([asyncio.wrap_future(write)], timeout=_SECONDS_FOR_THE_DISK)
         was_slow, self._is_disk_slow = self._is_disk_slow, not write.done()
         if self._is_disk_slow and not was_slow:
-            self._warn(f"Writing to {self.database.name} hangs. Playing on.")
+            self._emit(f"Writing to {self.database.name} hangs. Playing on.")
         return write.done() and write.result()
 
     def save_players(self, accounts: Iterable[Account]) -> Future[bool]:
+        self.edits += 1
         rows = []
         for account in accounts:
             self.players[account.id] = account
@@ -75,8 +91,9 @@ class Store:
         return self.database.write(_insert("players", rows, "OR REPLACE"))
 
     def save_contest(self, contest: Contest) -> Future[bool]:
+        self.scoreboards.setdefault(contest.id, Scoreboard())
         self.contests[contest.id], plan = contest, contest.plan
-        self.standings.setdefault(contest.id, Standings())
+        self.edits += 1
         terms = plan.players, len(plan.deck), plan.wait, plan.matches, plan.starts_itself
         entrants = json.dumps([account.id for account in contest.entrants])
         sql, rows = _insert(
@@ -84,20 +101,31 @@ class Store:
         )
         # Replacing the row would move it to the end of the list.
         changes = "state = excluded.state, entrants = excluded.entrants"
-        return self.database.write((f"{sql} ON CONFLICT (id) DO UPDATE SET {changes}", rows))
+        disabled = json.dumps(sorted(team.id for team in contest.disabled_at_end))
+        notes = contest.id, disabled, contest.matches_when_reopened
+        return self.database.write(
+            (f"{sql} ON CONFLICT (id) DO UPDATE SET {changes}", rows),
+            _insert("contest_notes", [notes], "OR REPLACE"),
+        )
 
     def add_match(self, match: MatchRow, hands: Iterable[HandRow]) -> Future[bool]:
         """It is given the next id."""
-        self._last_match = id = self._last_match + 1
-        self._count(match.contest, match.winner, match.loser, 1, bool(match.forfeit))
-        statements = [_insert("matches", [match._replace(id=id)])]
-        if self._replays != 0 and self.database.backlog < _LONGEST_BACKLOG_WITH_HANDS:
-            statements.append(_insert("hands", [(id, *hand) for hand in hands]))
+        self._last_match += 1
+        match = match._replace(id=self._last_match)
+        if match.contest:
+            self.banks[match.contest] = match.bank
+            if not self.contests[match.contest].is_league:
+                self.knock_out_matches[match.contest].append(match)
+        statements = [_insert("matches", [match])]
+        has_use_for_hands = self._replays != 0 or match.contest
+        if has_use_for_hands and self.database.backlog < _LONGEST_BACKLOG_WITH_HANDS:
+            statements.append(_insert("hands", [(match.id, *hand) for hand in hands]))
         if self._replays is not None:
-            oldest = [(id - self._replays,)]
-            statements.append(("DELETE FROM hands WHERE match = ?", oldest))
-            statements.append(("DELETE FROM matches WHERE id = ? AND contest IS NULL", oldest))
-        return self.database.write(*statements)
+            statements += [(sql, [(match.id - self._replays,)]) for sql in _FORGET_A_MATCH]
+        stored = self.database.write(*statements, is_a_match=True)
+        # It is counted last, so that another thread that sees the count can wait for the write.
+        self._count(match.contest, match.winner, match.loser, 1, bool(match.forfeit))
+        return stored
 
     def match(self, id: int) -> MatchRow | None:
         return next(iter(self._matches("WHERE id = ?", id)), None)
@@ -130,6 +158,21 @@ class Store:
     def of_contest(self, contest: Contest) -> list[MatchRow]:
         return self._matches("WHERE contest = ? ORDER BY id", contest.id)
 
+    def matches_with_hands(self, contest: Contest) -> list[tuple[int, int, int, str]]:
+        """Each match's winner, loser and number of hands, and its hands as one text."""
+        query = (
+            "SELECT id, winner, loser, hands, (SELECT ifnull(group_concat("
+            "opener || ' ' || opener_bank || ' ' || cards || ' ' || moves), '')"
+            " FROM hands WHERE match = matches.id)"
+            " FROM matches WHERE contest = ? AND id > ? ORDER BY id LIMIT ?"
+        )
+        self.database.write().result()  # The latest matches may still be in the queue.
+        matches, last_id = [], 0
+        while rows := self.database.read(query, contest.id, last_id, _MATCHES_IN_ONE_READ):
+            matches += [row[1:] for row in rows]
+            last_id = rows[-1][0]
+        return matches
+
     def damaged(self, what: str) -> InputError:
         return InputError(f"{self.database.name} is damaged: {what}. Restore it from a copy.")
 
@@ -159,19 +202,46 @@ class Store:
             )
         for row in self._rows("contests", "ORDER BY rowid"):
             self.contests[row[0]] = self._contest(*row)
-            self.standings[row[0]] = Standings()
+            self.scoreboards[row[0]] = Scoreboard()
         for contest, winner, loser, bank, *counts in self.database.read(
             "SELECT contest, winner, loser, bank, count(*), count(forfeit) FROM matches"
             " NOT INDEXED GROUP BY contest, winner, loser"
         ):
             is_known = winner in self.players and loser in self.players
-            if not is_known or winner == loser or contest not in self.standings:
+            if not is_known or winner == loser or contest not in self.scoreboards:
                 raise self.damaged("a match names a player or a contest that is not there")
             self._count(contest, winner, loser, *counts)
             self.banks[contest] = bank
         # Hands count too, so that those of a match that was deleted never join a new one.
         last = [*self._rows("hands", "ORDER BY match DESC LIMIT 1"), *self.latest(1, 2**63 - 1)]
         self._last_match = max((row[0] for row in last), default=0)
+        for contest in self.contests.values():
+            if not contest.is_league:
+                self.knock_out_matches[contest.id] = self.of_contest(contest)
+        self.database.add_missing_tables()  # Only now is it sure that the file is ours to change.
+        self._load_notes()
+
+    def _load_notes(self) -> None:
+        notes = {row[0]: row[1:] for row in self._rows("contest_notes")}
+        for contest in self.contests.values():
+            if contest.id in notes:
+                disabled, contest.matches_when_reopened = notes[contest.id]
+                source = f"{self.database.name}, contest {quoted(contest.title)}"
+                ids = {id.whole(1) for id in parse_json(disabled, source).items(len(self.players))}
+                contest.disabled_at_end = {team for team in contest.entrants if team.id in ids}
+            elif contest.is_league and contest.is_over:
+                # An older kuhnbot did not note this. A team that missed matches was probably
+                # disabled before the end, and one that played them all, after it.
+                contest.disabled_at_end = {
+                    team
+                    for team in contest.entrants
+                    if team.is_disabled and self._has_missed_matches(contest, team)
+                }
+                self.save_contest(contest)
+
+    def _has_missed_matches(self, league: Contest, team: Account) -> bool:
+        played = sum(self.scoreboards[league.id].played(team, other) for other in league.entrants)
+        return played < (len(league.entrants) - 1) * league.matches_per_pair
 
     def _contest(self, id: str, title: str, state: str, *terms: Any) -> Contest:
         seats, cards, wait, matches, starts_itself, entrants = terms
@@ -193,9 +263,9 @@ class Store:
     def _count(self, contest: str | None, winner: int, loser: int, *counts: int) -> None:
         pair = self.players[winner], self.players[loser]
         if pair[0].token and pair[1].token:
-            self.standings[None].add(*pair, *counts)
+            self.scoreboards[None].add(*pair, *counts)
         if contest:
-            self.standings[contest].add(*pair, *counts)
+            self.scoreboards[contest].add(*pair, *counts)
 
 
 def _insert(table: str, rows: Sequence[Sequence[object]], manner: str = "") -> Statement:

@@ -1,0 +1,104 @@
+"""Keep each league's skills up to date, without slowing its matches."""
+
+import sys
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+from threading import Lock
+from time import monotonic
+
+from kuhnbot.game import Rules
+from kuhnbot.players.child_process import ChildProcess
+from kuhnbot.server.events import Emit
+from kuhnbot.server.results import Contest
+from kuhnbot.server.storage.store import Store
+from kuhnbot.support.errors import KuhnbotError, quoted, reason
+from kuhnbot.support.intervals import Estimate
+
+_SHARE_OF_THE_TIME = 0.04  # For a league that is still running.
+_SECONDS_AFTER_A_FAILURE = 60
+
+
+@dataclass
+class _Kept:
+    skills: Mapping[int, Estimate] = field(default_factory=dict)
+    progress: tuple[int, int] | None = None
+    """The numbers of matches and of entrants that the skills are for."""
+    job: Future[None] | None = None
+    rests_until: float = 0.0
+    has_failed: bool = False
+
+
+class SkillKeeper:
+    """Skills are computed on request, in a process of their own.
+
+    A thread would not do: Python runs one thread at a time, so the matches would wait for it.
+    """
+
+    def __init__(self, store: Store, emit: Emit) -> None:
+        self._store, self._emit = store, emit
+        self._thread = ThreadPoolExecutor(1, "skills")
+        self._kept: dict[Contest, _Kept] = {}
+        self._lock = Lock()
+        self._is_closed = False
+
+    def of(self, league: Contest, seconds: float) -> Mapping[int, Estimate]:
+        """The skills by team id, after waiting at most `seconds` for new ones.
+
+        A running league's may be some seconds old. A league that is over gets final ones or none.
+        """
+        with self._lock, suppress(RuntimeError):  # The server may have stopped.
+            kept = self._kept.setdefault(league, _Kept())
+            is_idle = kept.job is None or kept.job.done()
+            is_urgent = league.is_over and not kept.has_failed
+            is_due = is_urgent or monotonic() > kept.rests_until
+            # One who waits needs a job that starts from the present results.
+            if kept.progress != self._progress(league) and is_due and (is_idle or seconds):
+                kept.job = self._thread.submit(self._update, league, kept)
+        if kept.job and seconds:
+            wait([kept.job], seconds)
+        return {} if league.is_over and kept.progress != self._progress(league) else kept.skills
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._thread.shutdown()
+
+    def _progress(self, league: Contest) -> tuple[int, int]:
+        return self._store.scoreboards[league.id].matches, len(league.entrants)
+
+    def _update(self, league: Contest, kept: _Kept) -> None:
+        started, progress = monotonic(), self._progress(league)
+        if kept.progress == progress or self._is_closed:
+            return
+        try:
+            kept.skills = self._compute(league, progress[0]) if progress[0] else {}
+        except (KuhnbotError, EOFError, OSError) as error:
+            if not (kept.has_failed or self._is_closed):
+                self._emit(f"Cannot compute the skills of {quoted(league.title)}: {reason(error)}")
+            kept.has_failed, kept.rests_until = True, monotonic() + _SECONDS_AFTER_A_FAILURE
+            return
+        kept.progress, kept.has_failed = progress, False
+        if progress[0]:
+            kept.rests_until = started + (monotonic() - started) / _SHARE_OF_THE_TIME
+
+    def _compute(self, league: Contest, at_least: int) -> Mapping[int, Estimate]:
+        # Not imported at the top: the solver is of no use to a server that has no league.
+        from kuhnbot.server.contests import skill
+
+        matches = self._store.matches_with_hands(league)
+        if len(matches) < at_least:
+            raise KuhnbotError("some of its matches are not stored yet.")
+        rules = Rules(league.plan.deck, self._store.banks[league.id])
+        teams = [team.id for team in list(league.entrants)]
+        process = ChildProcess(f"sys.path[:] = {sys.path!a}; from {skill.__name__} import serve")
+        try:
+            process.send(skill.PlayedLeague(rules, teams, league.matches_per_pair, matches))
+            while (answer := process.receive(0.1)) is None:
+                if self._is_closed:
+                    raise KuhnbotError("the server has stopped.")
+        finally:
+            process.end(seconds=0)
+        if isinstance(answer, str):
+            raise KuhnbotError(f"{answer}.")
+        return dict(answer)
