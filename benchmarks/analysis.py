@@ -12,7 +12,7 @@ from kuhnbot.arena.analysis import analyze
 from kuhnbot.arena.tables import tables_of
 from kuhnbot.game import Reading
 from kuhnbot.players.guard import Guard
-from kuhnbot.players.player import Deal, Player, Seating
+from kuhnbot.players.player import Deal, Player, PlayerSettings
 from kuhnbot.solver.match import grids_of, policy_of
 
 SEEDS = 200
@@ -59,7 +59,7 @@ def intervals(options: Options) -> None:
             truth = solver.worst_case_win_rate(RULES, policy)
             found, gains = [], []
             for seed in range(SEEDS):
-                guard = Guard(TableAgent(policy), Seating(RULES, betting_only=True))
+                guard = Guard(TableAgent(policy), PlayerSettings(RULES, betting_only=True))
                 analysis = analyze(RULES, tables_of(guard, seed, hands), seed < SEEDS_WITH_TIPS)
                 found.append(analysis.worst_case)
                 steps = [policy]

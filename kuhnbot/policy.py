@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from kuhnbot.game import SPOTS, STARTING_BANK, Deck, Move, Rules, Spot
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import MIB, StrPath, read_text, write_text
-from kuhnbot.support.stored import Stored, parse_json
+from kuhnbot.support.json_values import JsonValue, parse_json
 
 FORMAT = "kuhnbot-policy"
 VERSION = 1
@@ -103,11 +103,11 @@ def is_policy_file(path: StrPath) -> bool:
     return False
 
 
-def _read(path: StrPath) -> Stored:
+def _read(path: StrPath) -> JsonValue:
     return parse_json(read_text(path, _LARGEST_FILE), path, any_case=True)
 
 
-def _parse(content: Stored) -> Policy:
+def _parse(content: JsonValue) -> Policy:
     content.check_format(FORMAT, VERSION, "a policy file")
     content.entries(("format", "version", "about", "cards", "table", "bank", "by_bank"))
     cards = content["cards"]
@@ -121,19 +121,19 @@ def _parse(content: Stored) -> Policy:
     return Policy(deck, table, by_bank, bank, estimate[1] if estimate else None)
 
 
-def _parse_table(content: Stored, deck: Deck) -> Table:
+def _parse_table(content: JsonValue, deck: Deck) -> Table:
     rows = content.entries(SPOTS, required=SPOTS)
     cells = {spot: rows[spot].entries(deck.ranks, required=deck.ranks) for spot in SPOTS}
     return tabulate(deck, lambda spot, rank: _probability(cells[spot][rank]))
 
 
-def _probability(entry: Stored) -> float:
+def _probability(entry: JsonValue) -> float:
     if isinstance(entry.value, bool) or (number := as_probability(entry.value)) is None:
         raise entry.must_be("a number from 0 to 1")
     return number
 
 
-def _parse_open_spiel(content: Stored) -> Policy:
+def _parse_open_spiel(content: JsonValue) -> Policy:
     """A state is the card's number and the moves so far, as in `1pb`: pass, bet."""
     deck = Deck.of(4 if "3" in content.value else 3)
     names = {
@@ -147,7 +147,7 @@ def _parse_open_spiel(content: Stored) -> Policy:
     )
 
 
-def _chance_to_bet(state: Stored) -> float:
+def _chance_to_bet(state: JsonValue) -> float:
     """From [pass, bet], or from the [action, probability] pairs that `to_dict` gives."""
     chances = [0.0, 0.0]
     for action, entry in enumerate(state.items(2)):

@@ -7,7 +7,7 @@ from kuhnbot import Rules, solver
 from kuhnbot.arena import Conditions, compare
 from kuhnbot.arena.simulation import play
 from kuhnbot.players.opening import open_player
-from kuhnbot.players.player import Seating
+from kuhnbot.players.player import PlayerSettings
 from kuhnbot.players.strategy_player import StrategyPlayer
 from kuhnbot.solver.luck import count_moves, skill_scores
 from kuhnbot.support.intervals import mean_of, student_t
@@ -16,7 +16,7 @@ from tests.helpers import FOUR, THREE, field_policy
 
 
 def traces_of(names, rules, count):
-    sides = [open_player(name, Seating(rules)) for name in names]
+    sides = [open_player(name, PlayerSettings(rules)) for name in names]
     return [play(sides, Conditions(rules), f"{number}") for number in range(count)]
 
 

@@ -13,7 +13,7 @@ from kuhnbot import InputError, Policy, Rules
 from kuhnbot.arena import Conditions, compare
 from kuhnbot.learning.environment import KuhnMatchEnv
 from kuhnbot.players.opening import open_player
-from kuhnbot.players.player import Seating
+from kuhnbot.players.player import PlayerSettings
 from kuhnbot.policy import tabulate
 from tests.helpers import FOUR, THREE, TOKEN, log_entries, write, write_agent, write_strategy
 from tests.scripted import CLOSE, MATCH, scripted_server
@@ -78,7 +78,7 @@ def test_a_probability_that_is_out_of_range_by_rounding_is_accepted(answer):
 def test_the_constructor_gets_the_options_and_the_deck_size(parameters, options, built):
     saves = "open('built', 'w').write(repr(list(locals().values())[1:]))"
     write_agent("agent.py", f"def __init__(self, {parameters}): {saves}")
-    with open_player(f"agent.py{options}", Seating(FOUR)):
+    with open_player(f"agent.py{options}", PlayerSettings(FOUR)):
         assert Path("built").read_text() == repr(built)
 
 
@@ -109,7 +109,7 @@ def test_a_function_may_build_the_agent_and_defaults_are_said_once(kuhnbot):
 )
 def test_a_load_failure_is_a_few_lines_with_a_remedy(body, options, words):
     with pytest.raises(InputError, match=words) as raised:
-        open_player(f"{write_agent('team/bot.py', body)}{options}", Seating(THREE))
+        open_player(f"{write_agent('team/bot.py', body)}{options}", PlayerSettings(THREE))
     assert len(str(raised.value)) < 600
 
 
@@ -124,7 +124,7 @@ def test_stale_stubs_matter_only_to_an_agent_that_needs_them(stale):
     assert win_rate("agent.py", "random") == BETS_AGAINST_RANDOM
     write_agent("agent.py", "from client.controller import game_pb2")
     with pytest.raises(InputError, match="Descriptors"):
-        open_player("agent.py", Seating(THREE))
+        open_player("agent.py", PlayerSettings(THREE))
 
 
 def test_an_agent_runs_in_a_second_python_that_has_only_pillow(kuhnbot):

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 from kuhnbot.arena.simulation import play
 from kuhnbot.players.child_process import ChildProcess
 from kuhnbot.players.dealer import Conditions
-from kuhnbot.players.faults import Tally
+from kuhnbot.players.faults import FaultCounts
 from kuhnbot.players.guard import Guard
 from kuhnbot.players.opening import open_player
-from kuhnbot.players.player import Seating
+from kuhnbot.players.player import PlayerSettings
 from kuhnbot.players.process_player import SECONDS_UNTIL_STUCK
 from kuhnbot.solver.luck import Trace
 from kuhnbot.support.errors import KuhnbotError
@@ -33,7 +33,7 @@ class Played(NamedTuple):
     batch: Batch
     traces: list[Trace]
     """Fewer than were asked for, if time ran out or a bot was beyond help."""
-    faults: tuple[Tally, Tally]
+    faults: tuple[FaultCounts, FaultCounts]
     seconds: float
     reading_through_model: set[int]
     """The sides that were seen to read a card with their `model.identify`."""
@@ -50,7 +50,7 @@ class Bench(ExitStack):
     def __getitem__(self, index: int) -> Guard:
         if index not in self._guards:
             conditions = self._conditions
-            seating = Seating(
+            seating = PlayerSettings(
                 conditions.rules, conditions.model, betting_only=conditions.betting_only
             )
             guard = self.enter_context(open_player(self._names[index], seating))
@@ -61,7 +61,7 @@ class Bench(ExitStack):
 
     def play(self, batch: Batch, until: float = inf) -> Played:
         a, b = sides = [self[index] for index in batch.sides]
-        a.faults, b.faults = faults = Tally(), Tally()
+        a.faults, b.faults = faults = FaultCounts(), FaultCounts()
         traces, started = [], monotonic()
         with suppress(TimeoutError):
             for number in batch.numbers:

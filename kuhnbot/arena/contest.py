@@ -14,7 +14,7 @@ from kuhnbot.arena.memory import MemoryWatch
 from kuhnbot.arena.pairing import Pairing
 from kuhnbot.arena.schedule import Series, StoppingRule, next_to_play, pairs_in_rotation
 from kuhnbot.players.dealer import Conditions
-from kuhnbot.players.faults import Tally
+from kuhnbot.players.faults import FaultCounts
 from kuhnbot.policy import Policy
 from kuhnbot.solver.match import MAX_BANK, win_rate
 from kuhnbot.strategies.syntax import StrategyName
@@ -47,7 +47,7 @@ class Contest(ExitStack):
         super().__init__()
         self.names, self.conditions, self.rule = [*names, *against], conditions, rule
         self._workers = workers
-        self.faults = [Tally() for _ in self.names]
+        self.faults = [FaultCounts() for _ in self.names]
         self.failures: dict[int, InputError] = {}
         self.policies: dict[int, Policy] = {}
         """The entrants that always play one policy."""

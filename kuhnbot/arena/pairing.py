@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kuhnbot.game import Rules
-from kuhnbot.players.faults import Tally
+from kuhnbot.players.faults import FaultCounts
 from kuhnbot.solver.luck import Trace, count_moves, skill_scores
 from kuhnbot.solver.sequences import Array
 from kuhnbot.support.intervals import Estimate, mean_of
@@ -25,7 +25,9 @@ class Pairing:
     exact: bool
     matches: int = 0
     hands: int = 0
-    faults: tuple[Tally, Tally] = field(default_factory=lambda: (Tally(), Tally()))
+    faults: tuple[FaultCounts, FaultCounts] = field(
+        default_factory=lambda: (FaultCounts(), FaultCounts())
+    )
     margin: float = 0.0
     """Half the width of the interval, before it is cut off at 0 and 1."""
     is_abandoned: bool = False

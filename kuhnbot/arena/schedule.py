@@ -8,7 +8,7 @@ from random import Random
 from kuhnbot.arena.benches import Batch, Played
 from kuhnbot.arena.pairing import Pairing, RunningScore, next_checkpoint
 from kuhnbot.game import Rules
-from kuhnbot.players.faults import Tally
+from kuhnbot.players.faults import FaultCounts
 from kuhnbot.support.intervals import Z
 
 _SECONDS_PER_BATCH = 0.15
@@ -46,7 +46,7 @@ class Series:
         self.sides, self._seed, self._precision = sides, seed, rule.precision
         self._most = inf if rule.matches is None else (rule.matches + 1) // 2
         self._wanted: float = self._most if rule.precision is None else next_checkpoint(0)
-        self._score, self._faults = RunningScore(rules), (Tally(), Tally())
+        self._score, self._faults = RunningScore(rules), (FaultCounts(), FaultCounts())
         self._early: dict[int, Played] = {}
         self.issued = self._counted = 0
         self._batch_size = 1

@@ -11,7 +11,7 @@ from kuhnbot.game import SPOTS, HandResult, decisions
 from kuhnbot.players.dealer import Conditions
 from kuhnbot.players.guard import Guard
 from kuhnbot.players.opening import open_player
-from kuhnbot.players.player import Seating
+from kuhnbot.players.player import PlayerSettings
 from kuhnbot.solver.sequences import ROW
 from kuhnbot.support.intervals import Estimate, proportion
 
@@ -43,7 +43,7 @@ class Watcher:
 
     def __init__(self, guard: Guard) -> None:
         self._guard, self._rules = guard, guard.seating.rules
-        self._sparring_partner = open_player("random", Seating(self._rules))
+        self._sparring_partner = open_player("random", PlayerSettings(self._rules))
         self._folds: list[Counter[tuple[HandResult, str | None]]] = []
         self.rounds = self.hands = 0
 

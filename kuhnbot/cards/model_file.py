@@ -13,7 +13,7 @@ from pathlib import Path
 from kuhnbot.cards.features import FEATURES_NAME
 from kuhnbot.support.errors import InputError, quoted
 from kuhnbot.support.files import MODEL_DIR, StrPath, check_version, read_bytes
-from kuhnbot.support.stored import parse_json
+from kuhnbot.support.json_values import parse_json
 
 FORMAT = "kuhnbot-reader"
 VERSION = 1

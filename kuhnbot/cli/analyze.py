@@ -9,7 +9,7 @@ from kuhnbot.cli.display.output import Output, report_faults
 from kuhnbot.cli.display.progress import progress_bar
 from kuhnbot.game import Deck, Rules
 from kuhnbot.players.opening import open_player
-from kuhnbot.players.player import Seating
+from kuhnbot.players.player import PlayerSettings
 
 _HANDS = 20_000
 _PRECISION_FOR_BETTING_ONLY = 0.01
@@ -50,7 +50,7 @@ def analyze(
 
     output, rules = Output(as_json), Rules(deck, bank)
     precision = _PRECISION_FOR_BETTING_ONLY if betting_only and hands is None else None
-    seating = Seating(rules, betting_only=betting_only)
+    seating = PlayerSettings(rules, betting_only=betting_only)
     with open_player(strategy, seating) as guard, progress_bar("Measuring") as update:
         seed = options.seed_or_new(seed)
         tables = tables_of(guard, seed, hands or _HANDS, seconds, update, precision)

@@ -11,9 +11,9 @@ from kuhnbot.cli.display.output import Output, note, report_faults
 from kuhnbot.client.timeouts import Timeouts
 from kuhnbot.client.typed_settings import parse_address, parse_game
 from kuhnbot.game import Deck, Rules
-from kuhnbot.players.faults import Tally
+from kuhnbot.players.faults import FaultCounts
 from kuhnbot.players.opening import open_player
-from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, Player, Seating
+from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, Player, PlayerSettings
 from kuhnbot.protocol.address import LOCAL, Address
 from kuhnbot.protocol.wire import BOT, DEFAULT_NOISE, DEFAULT_ROTATION, RANDOM
 from kuhnbot.strategies.names import DEFAULT_STRATEGY, HUMAN
@@ -130,7 +130,7 @@ def play(
         _manage(output, *remote, deck, create, rename)
         return
 
-    seating = Seating(
+    seating = PlayerSettings(
         rules,
         model,
         move_limit=None if is_human and not remote else move_limit,
@@ -155,7 +155,7 @@ def play(
         else:
             from kuhnbot.server.practice import practice_server
 
-            faults = Tally()
+            faults = FaultCounts()
             stack.callback(report_faults, f"The opponent {bot}", faults)
             hosted = practice_server(rules, bot, noise, rotation, seed, faults.add)
             remote = stack.enter_context(hosted)
@@ -170,7 +170,7 @@ def play(
             play_games(connection, header.game, guard, view, games, Timeouts(silence_limit, wait))
 
 
-def _human(output: Output, seating: Seating) -> Player:
+def _human(output: Output, seating: PlayerSettings) -> Player:
     from kuhnbot.cli.display.human import Human
 
     return Human(output, seating)

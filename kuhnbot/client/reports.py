@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from kuhnbot.client.refusals import ServerError
 from kuhnbot.client.session import Closed, MatchEnded, MatchStarted, Notice
 from kuhnbot.game import HandResult, Reading, Result
-from kuhnbot.players.faults import Fault, Tally
+from kuhnbot.players.faults import Fault, FaultCounts
 from kuhnbot.protocol.secrecy import without_tokens
 from kuhnbot.records.match_log import HandRecord, MatchRecord
 from kuhnbot.support.errors import KuhnbotError
@@ -73,7 +73,7 @@ class Reporter:
                 self._observer.fault(fault)
             case MatchStarted(game_id), _:
                 self.has_started = True
-                self.match = MatchRecord(game_id, Result.UNFINISHED, 0, self._bank, Tally())
+                self.match = MatchRecord(game_id, Result.UNFINISHED, 0, self._bank, FaultCounts())
                 self._observer.match_started(game_id)
             case HandPlayed(hand, image), MatchRecord() as match:
                 self._hand = HandRecord(match.hands + 1, hand, image, None, {}, [])

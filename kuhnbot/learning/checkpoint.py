@@ -15,7 +15,7 @@ from kuhnbot.learning.methods import ITERATIONS, RunSettings
 from kuhnbot.solver.match import MAX_BANK
 from kuhnbot.support.errors import InputError, quoted
 from kuhnbot.support.files import MIB, check_size, read_bytes, replacing
-from kuhnbot.support.stored import Stored, parse_json
+from kuhnbot.support.json_values import JsonValue, parse_json
 
 FORMAT = "kuhnbot-checkpoint"
 VERSION = 1
@@ -90,7 +90,7 @@ def _unpack(path: Path) -> dict[str, Any]:
         raise _damaged(path, "it does not unpack") from error
 
 
-def _parse_settings(settings: Stored) -> RunSettings:
+def _parse_settings(settings: JsonValue) -> RunSettings:
     opponent = settings.get("opponent")
     return RunSettings(
         settings["method"].one_of(*ITERATIONS),
@@ -101,7 +101,7 @@ def _parse_settings(settings: Stored) -> RunSettings:
     )
 
 
-def _parse_rng(rng: Stored) -> dict[str, Any]:
+def _parse_rng(rng: JsonValue) -> dict[str, Any]:
     return {
         "bit_generator": rng["bit_generator"].one_of("PCG64"),
         "state": {key: rng["state"][key].whole(1, 2**128 - 1) for key in ("state", "inc")},

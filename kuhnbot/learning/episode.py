@@ -8,7 +8,7 @@ from kuhnbot.players.dealer import Conditions, Dealer
 from kuhnbot.players.faults import Fault
 from kuhnbot.players.guard import Guard
 from kuhnbot.players.opening import open_player
-from kuhnbot.players.player import Seating
+from kuhnbot.players.player import PlayerSettings
 
 _log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ def open_opponent(name: str, rules: Rules) -> Guard:
         if guard.faults.counts[fault.kind] == 1:
             _log.warning("%s", f"{name}: {fault.message}. Safe moves stand in.\n{fault.traceback}")
 
-    guard = open_player(name, Seating(rules))
+    guard = open_player(name, PlayerSettings(rules))
     guard.on_fault = warn
     return guard
 

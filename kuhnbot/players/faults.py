@@ -27,7 +27,7 @@ OnFault: TypeAlias = Callable[[Fault], None]
 
 
 @dataclass
-class Tally:
+class FaultCounts:
     moves: int = 0
     counts: Counter[FaultKind] = field(default_factory=Counter)
     fatal: Counter[FaultKind] = field(default_factory=Counter)
@@ -40,7 +40,7 @@ class Tally:
         if (fault.kind, True) not in self.first:  # After that come only the moves that it missed.
             self.first.setdefault((fault.kind, fault.is_fatal), fault)
 
-    def merge(self, later: "Tally") -> None:
+    def merge(self, later: "FaultCounts") -> None:
         self.moves += later.moves
         self.counts += later.counts
         self.fatal += later.fatal

@@ -8,9 +8,9 @@ from time import monotonic
 from typing import TYPE_CHECKING, Self
 
 from kuhnbot.game import HandResult, Move, Reading, Result, Spot
-from kuhnbot.players.faults import Fault, FaultKind, OnFault, Tally
+from kuhnbot.players.faults import Fault, FaultCounts, FaultKind, OnFault
 from kuhnbot.players.host.failures import fault_of
-from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, Deal, Player, Seating
+from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, Deal, Player, PlayerSettings
 
 if TYPE_CHECKING:
     from kuhnbot.cards.reader import CardReader
@@ -25,9 +25,9 @@ class Guard:
     confidence: float | None = None
     """The probability from which the last move was drawn, if the player stated one."""
 
-    def __init__(self, player: Player, seating: Seating) -> None:
+    def __init__(self, player: Player, seating: PlayerSettings) -> None:
         self.player, self.seating = player, seating
-        self.faults = Tally()
+        self.faults = FaultCounts()
         self.on_fault: OnFault = lambda fault: None
         self._deck, self._move_limit = seating.rules.deck, seating.move_limit
         self._beliefs: dict[str | None, Reading] = {r: Reading.certain(r) for r in self._deck}

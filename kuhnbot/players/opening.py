@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from kuhnbot.players.guard import Guard
-from kuhnbot.players.player import Player, Seating
+from kuhnbot.players.player import Player, PlayerSettings
 from kuhnbot.players.strategy_player import StrategyPlayer
 from kuhnbot.strategies.names import HUMAN, built_in_factory
 from kuhnbot.strategies.syntax import StrategyName
@@ -11,7 +11,7 @@ from kuhnbot.strategies.syntax import StrategyName
 
 def open_player(
     name: str,
-    seating: Seating,
+    seating: PlayerSettings,
     *,
     prefers_agent: bool = False,
     human: Callable[[], Player] | None = None,
@@ -25,7 +25,9 @@ def open_player(
     return player_opener(name, seating, prefers_agent)()
 
 
-def player_opener(name: str, seating: Seating, prefers_agent: bool = False) -> Callable[[], Guard]:
+def player_opener(
+    name: str, seating: PlayerSettings, prefers_agent: bool = False
+) -> Callable[[], Guard]:
     """A function that opens one more such player. A built-in strategy's slow work is done once."""
     parsed = StrategyName.parse(name)
     if parsed.is_python_file or prefers_agent:

@@ -13,7 +13,7 @@ DEFAULT_MOVE_LIMIT = 3.0
 
 
 @dataclass(frozen=True)
-class Seating:
+class PlayerSettings:
     """The defaults are those of a simulation."""
 
     rules: Rules

@@ -21,7 +21,7 @@ from kuhnbot.players.child_process import describe_ending
 from kuhnbot.players.faults import Fault, FaultKind
 from kuhnbot.players.host.failures import IN_DEBUGGER, Loaded
 from kuhnbot.players.host_process import HostProcess
-from kuhnbot.players.player import Deal, Player, Seating
+from kuhnbot.players.player import Deal, Player, PlayerSettings
 from kuhnbot.players.pythons import take_python
 from kuhnbot.protocol.wire import OFFERS
 from kuhnbot.strategies.syntax import StrategyName
@@ -50,7 +50,7 @@ class ProcessPlayer(Player):
     _stuck_at: float
     """When to give up on the batch that is out, or 0 if none is."""
 
-    def __init__(self, name: StrategyName, seating: Seating, prefers_agent: bool) -> None:
+    def __init__(self, name: StrategyName, seating: PlayerSettings, prefers_agent: bool) -> None:
         source = read_bytes(name.name)
         self._path, self._seating, self._options = name.name, seating, dict(name.options)
         self._python = python = take_python(self._options)

@@ -20,7 +20,7 @@ from kuhnbot.game import (
 )
 from kuhnbot.players.host.failures import load_failure
 from kuhnbot.players.host.loading import classes_defined_in, import_file, literal
-from kuhnbot.players.player import Deal, Seating
+from kuhnbot.players.player import Deal, PlayerSettings
 from kuhnbot.players.strategy_player import StrategyPlayer
 from kuhnbot.strategies.base import Strategy
 from kuhnbot.strategies.names import StrategyFactory, built_in_factory
@@ -96,7 +96,9 @@ class HostedStrategy:
     def __init__(self, module: ModuleType, request: dict[str, Any]) -> None:
         factory = _factory(module, StrategyName(request["path"], request["options"]))
         rules = Rules(Deck.of(request["cards"]), request["bank"])
-        self._player = StrategyPlayer(factory, Seating(**request["seating"] | {"rules": rules}))
+        self._player = StrategyPlayer(
+            factory, PlayerSettings(**request["seating"] | {"rules": rules})
+        )
         self.prepare, self.start_match = self._player.prepare, self._player.start_match
 
     def deal(self, standing: tuple[int, int, int], probabilities: dict[str, float]) -> None:

@@ -4,13 +4,13 @@ import json
 from random import Random
 
 from kuhnbot.game import HandResult, Reading, Spot
-from kuhnbot.players.player import Deal, Player, Seating
+from kuhnbot.players.player import Deal, Player, PlayerSettings
 from kuhnbot.strategies.base import FixedStrategy, Strategy, Turn, ask, weighed_confidence
 from kuhnbot.strategies.names import StrategyFactory
 
 
 class StrategyPlayer(Player):
-    def __init__(self, factory: StrategyFactory, seating: Seating) -> None:
+    def __init__(self, factory: StrategyFactory, seating: PlayerSettings) -> None:
         self._factory, self._seating, self._deck = factory, seating, seating.rules.deck
         self._strategy = strategy = factory()
         self._has_played = False

@@ -6,7 +6,7 @@ from time import monotonic
 from typing import Any
 
 from kuhnbot.players.child_process import describe_ending
-from kuhnbot.players.faults import Fault, FaultKind, Tally
+from kuhnbot.players.faults import Fault, FaultCounts, FaultKind
 from kuhnbot.players.host.failures import IN_DEBUGGER, Loaded
 from kuhnbot.players.host_process import HostProcess
 from kuhnbot.players.process_player import SECONDS_TO_LOAD, SECONDS_UNTIL_STUCK
@@ -22,7 +22,7 @@ class TeamReader(AbstractContextManager["TeamReader"]):
     def __init__(self, name: StrategyName) -> None:
         name.allow(["python"])
         read_bytes(name.name)  # Names a missing or unreadable file plainly.
-        self.name, self.faults = name.name, Tally()
+        self.name, self.faults = name.name, FaultCounts()
         python = take_python(dict(name.options))
         self._process = HostProcess(self.name, python)
         request = {

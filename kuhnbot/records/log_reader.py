@@ -11,7 +11,7 @@ from kuhnbot.protocol.wire import CARD_SIDE
 from kuhnbot.records.match_log import FORMAT, VERSION, HandRecord, LogHeader
 from kuhnbot.support.errors import InputError, reason, shortened
 from kuhnbot.support.files import MIB, check_version
-from kuhnbot.support.stored import Stored, parse_json
+from kuhnbot.support.json_values import JsonValue, parse_json
 
 _LONGEST_LINE = MIB
 _LONGEST_NAME = 300
@@ -168,7 +168,7 @@ def _parse_header(line: str, path: Path) -> LogHeader:
     return LogHeader(rules, strategy, server, game, model.text() if model else None)
 
 
-def _parse_hand(entry: Stored, rules: Rules) -> HandRecord:
+def _parse_hand(entry: JsonValue, rules: Rules) -> HandRecord:
     chips, seat = entry["outcome"].whole(-2, 2), entry["seat"].whole(1, 2) - 1
     standing = rules.standing(_bank(entry) - chips, seat)
     moves = ending_of([move.text() for move in entry["moves"].items(3)]) or ()
@@ -183,7 +183,7 @@ def _parse_hand(entry: Stored, rules: Rules) -> HandRecord:
     )
 
 
-def _parse_image(image: Stored) -> bytes:
+def _parse_image(image: JsonValue) -> bytes:
     try:
         if len(pixels := b64decode(image.text(), validate=True)) == CARD_SIDE**2:
             return pixels
@@ -192,12 +192,14 @@ def _parse_image(image: Stored) -> bytes:
     raise image.must_be("a card in base64")
 
 
-def _parse_reading(reading: Stored) -> Reading | None:
+def _parse_reading(reading: JsonValue) -> Reading | None:
     entries = reading["probabilities"].entries(RANKS)
     return Reading({rank: p.number(0, 1) for rank, p in entries.items()}) if entries else None
 
 
-def _parse_match(entry: Stored, path: Path, run: LogHeader, hands: list[HandRecord]) -> LoggedMatch:
+def _parse_match(
+    entry: JsonValue, path: Path, run: LogHeader, hands: list[HandRecord]
+) -> LoggedMatch:
     """Read a match's result, and work out how it ended, which the protocol does not say.
 
     If both sides still had chips, then the match reached the hand limit, or --bank was wrong, or
@@ -212,9 +214,9 @@ def _parse_match(entry: Stored, path: Path, run: LogHeader, hands: list[HandReco
     return LoggedMatch(path, run, won, is_forfeit, is_by_lot, length, hands)
 
 
-def _bank(entry: Stored) -> int:
+def _bank(entry: JsonValue) -> int:
     return entry["bank"].whole(-_LARGEST_COUNT, _LARGEST_COUNT)
 
 
-def _errors(entry: Stored) -> list[str]:
+def _errors(entry: JsonValue) -> list[str]:
     return [error.text() for error in entry["errors"].items(10_000)]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kuhnbot.game import HandResult, Reading, Result, Rules
-from kuhnbot.players.faults import Tally
+from kuhnbot.players.faults import FaultCounts
 from kuhnbot.records.journal import Journal
 
 FORMAT = "kuhnbot-log"
@@ -68,7 +68,7 @@ class MatchRecord:
     result: Result
     hands: int
     bank: int
-    faults: Tally
+    faults: FaultCounts
     errors: list[str] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:

@@ -10,12 +10,12 @@ from kuhnbot.cli.display.hands_and_tables import describe_moves
 from kuhnbot.cli.display.keys import Keyboard
 from kuhnbot.cli.display.output import Output
 from kuhnbot.game import HandResult, Move, Reading, Spot, decisions
-from kuhnbot.players.player import Deal, LeaveMatch, Player, Seating
+from kuhnbot.players.player import Deal, LeaveMatch, Player, PlayerSettings
 from kuhnbot.solver.equilibrium import match_equilibrium
 
 
 class Human(Player):
-    def __init__(self, output: Output, seating: Seating) -> None:
+    def __init__(self, output: Output, seating: PlayerSettings) -> None:
         self._output, self._move_limit = output, seating.move_limit
         self._advice = match_equilibrium(seating.rules)
         self._keyboard = Keyboard()

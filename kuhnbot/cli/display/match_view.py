@@ -10,7 +10,7 @@ from kuhnbot.cli.display.hands_and_tables import HAND_HEADER, describe_hand
 from kuhnbot.cli.display.output import Output, count_of, note, report_faults, warn, with_interval
 from kuhnbot.client.reports import Observer
 from kuhnbot.game import Result
-from kuhnbot.players.faults import Fault, Tally
+from kuhnbot.players.faults import Fault, FaultCounts
 from kuhnbot.players.player import LeaveMatch
 from kuhnbot.records.match_log import PRACTICE, HandRecord, LogHeader, MatchLog, MatchRecord
 from kuhnbot.support.errors import KuhnbotError, shortened
@@ -30,7 +30,7 @@ class MatchView(Observer):
         self._draws_cards, self._lists_hands = draws_cards, lists_hands
         self._log = MatchLog(log_dir, header, warn)
         self._results: Counter[Result] = Counter()
-        self._faults, self._last_fatal = Tally(), ""
+        self._faults, self._last_fatal = FaultCounts(), ""
         self._next_reminder = _FIRST_REMINDER
 
     def __enter__(self) -> Self:

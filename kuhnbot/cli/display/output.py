@@ -14,7 +14,7 @@ from typing import Any, TextIO
 
 import click
 
-from kuhnbot.players.faults import FaultKind, Tally
+from kuhnbot.players.faults import FaultCounts, FaultKind
 from kuhnbot.support.intervals import Estimate
 from kuhnbot.support.streams import dropped_on_failure
 
@@ -75,7 +75,7 @@ def not_betting_alone(name: str) -> str:
     )
 
 
-def report_faults(who: str, faults: Tally) -> None:
+def report_faults(who: str, faults: FaultCounts) -> None:
     """The counts, and the first fault of each kind with its traceback."""
     if not faults.counts:
         return

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from kuhnbot.cli.display.output import Output, count_of, note, warn, with_interval
-from kuhnbot.players.faults import Fault, Tally
+from kuhnbot.players.faults import Fault, FaultCounts
 from kuhnbot.server.events import Bracket, LeagueTable, MatchSummary, Outcome, as_record
 from kuhnbot.server.results import Contest, ContestState
 from kuhnbot.server.server import Server
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 class ServerView:
     def __init__(self, output: Output) -> None:
-        self._output, self._faults = output, Tally()
+        self._output, self._faults = output, FaultCounts()
 
     def show_start(self, server: Server, links: Links | None) -> None:
         output, address, teams = self._output, server.address, server.accounts.teams

@@ -11,7 +11,7 @@ from kuhnbot.game import Cards, Deck, HandResult, Result, Rules, Spot
 from kuhnbot.players.faults import Fault, FaultKind, OnFault
 from kuhnbot.players.guard import Guard
 from kuhnbot.players.opening import open_player, player_opener
-from kuhnbot.players.player import Deal, Seating
+from kuhnbot.players.player import Deal, PlayerSettings
 from kuhnbot.protocol.wire import Word
 from kuhnbot.server.play.seats import Seat
 from kuhnbot.server.results import Forfeit
@@ -135,9 +135,9 @@ class BotPool:
         self._opened.append(guard)
         return guard
 
-    def _seating(self, deck: Deck) -> Seating:
+    def _seating(self, deck: Deck) -> PlayerSettings:
         settings, timeout = self._settings, self._settings.move_timeout
-        return Seating(
+        return PlayerSettings(
             Rules(deck, settings.bank),
             move_limit=timeout and _SHARE_OF_THE_CLOCK * timeout,
             has_server_clock=timeout is not None,

@@ -17,7 +17,7 @@ from kuhnbot.server.storage.database import Database, Statement
 from kuhnbot.server.storage.scoreboard import Scoreboard
 from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.errors import InputError, quoted
-from kuhnbot.support.stored import parse_json
+from kuhnbot.support.json_values import parse_json
 
 _LONGEST_BACKLOG_WITH_HANDS = 2000
 _SECONDS_FOR_THE_DISK = 3.0

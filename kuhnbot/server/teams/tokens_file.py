@@ -9,7 +9,7 @@ from uuid import UUID
 
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import MIB, read_text, replacing
-from kuhnbot.support.stored import Stored, parse_json
+from kuhnbot.support.json_values import JsonValue, parse_json
 
 FORMAT = "kuhnbot-tokens"
 VERSION = 1
@@ -52,7 +52,7 @@ def _load(path: Path) -> tuple[dict[str, Any], list[tuple[str, dict[str, Any]]]]
         raise InputError(f"{error} Mend it, or name a new file.") from None
 
 
-def _token(player: Stored) -> str:
+def _token(player: JsonValue) -> str:
     player["name"]  # Any value will do, as a spreadsheet turns the name 42 into a number.
     text = player["token"].text()
     try:

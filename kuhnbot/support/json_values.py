@@ -1,4 +1,4 @@
-"""Stored JSON. Each value is checked as it is taken out, and a wrong one is named by its place."""
+"""JsonValue JSON. Each value is checked as it is taken out, and a wrong one is named by its place."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _DEEPEST, _MOST_PARTS = 100, 150_000
 _Choice = TypeVar("_Choice")
 
 
-def parse_json(text: str, source: StrPath, *, any_case: bool = False) -> Stored:
+def parse_json(text: str, source: StrPath, *, any_case: bool = False) -> JsonValue:
     """With `any_case`, for files that people write, keys are put in lower case and must differ."""
     # Counted first, because an empty list takes twenty times more room in memory than in a file.
     if (parts := text.count("[") + text.count("{")) > _MOST_PARTS:
@@ -32,10 +32,10 @@ def parse_json(text: str, source: StrPath, *, any_case: bool = False) -> Stored:
         raise InputError(f"{source}: {error}") from None
     except ValueError:
         raise InputError(f"{source}: it holds a number with thousands of digits.") from None
-    return Stored(value, source)
+    return JsonValue(value, source)
 
 
-class Stored:
+class JsonValue:
     """A value, and the way to it from the top of its file. Every method raises only InputError."""
 
     __slots__ = ("_keys", "source", "value")
@@ -54,33 +54,35 @@ class Stored:
     def __bool__(self) -> bool:
         return bool(self.value)
 
-    def __getitem__(self, key: str) -> Stored:
+    def __getitem__(self, key: str) -> JsonValue:
         try:
-            return Stored(self.value[key], self.source, (*self._keys, key))
+            return JsonValue(self.value[key], self.source, (*self._keys, key))
         except KeyError:
             raise self.error(f"has no entry '{key}'.") from None
         except TypeError:
             raise self.must_be("an object") from None
 
-    def get(self, key: str, default: object = None) -> Stored:
-        return Stored(self._object().get(key, default), self.source, (*self._keys, key))
+    def get(self, key: str, default: object = None) -> JsonValue:
+        return JsonValue(self._object().get(key, default), self.source, (*self._keys, key))
 
-    def entries(self, known: Collection[str], required: Collection[str] = ()) -> dict[str, Stored]:
+    def entries(
+        self, known: Collection[str], required: Collection[str] = ()
+    ) -> dict[str, JsonValue]:
         """An object's entries, spelt as in `known`, with none unknown and none missing."""
         proper, found = {name.lower(): name for name in known}, {}
         for key, value in self._object().items():
             if (name := proper.get(key.lower())) is None:
                 raise self.error(f"has an unknown entry {quoted(key)}. {suggest(key, known)}")
-            found[name] = Stored(value, self.source, (*self._keys, name))
+            found[name] = JsonValue(value, self.source, (*self._keys, name))
         for name in required:
             if name not in found:
                 raise self.error(f"has no entry '{name}'.")
         return found
 
-    def items(self, most: int, fewest: int = 0) -> list[Stored]:
+    def items(self, most: int, fewest: int = 0) -> list[JsonValue]:
         if not (isinstance(self.value, list) and fewest <= len(self.value) <= most):
             raise self.must_be(f"a list of {most if fewest == most else f'up to {most}'} items")
-        return [Stored(item, self.source, (*self._keys, n)) for n, item in enumerate(self.value)]
+        return [JsonValue(item, self.source, (*self._keys, n)) for n, item in enumerate(self.value)]
 
     def whole(self, low: int, high: float = inf) -> int:
         if (number := as_whole(self.value)) is None or not low <= number <= high:
