@@ -8,9 +8,9 @@ from random import Random
 from time import perf_counter
 
 from benchmarks import common
+from tests.client.test_soak import UNRELIABLE, faulty_match
 from tests.helpers import TOKEN
 from tests.scripted import MOVES, scripted_server
-from tests.test_soak import UNRELIABLE, faulty_match
 
 MATCHES = 20_000
 

@@ -1,4 +1,4 @@
-"""JsonValue JSON. Each value is checked as it is taken out, and a wrong one is named by its place."""
+"""Read the JSON in a stored file. A value that is wrong is refused by its name."""
 
 from __future__ import annotations
 

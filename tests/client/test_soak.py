@@ -1,4 +1,4 @@
-"""Many matches with random faults. `pytest tests/test_soak.py --soak 1000` runs more."""
+"""Many matches with random faults. `pytest tests/client/test_soak.py --soak 1000` runs more."""
 
 import json
 from random import Random

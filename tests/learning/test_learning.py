@@ -12,7 +12,7 @@ from kuhnbot.learning.run import LearningRun
 from kuhnbot.learning.sampling import external_scores, outcome_scores
 from kuhnbot.solver.hand import chip_scores
 from tests.helpers import FOUR, THREE, field_policy, start, with_tensorflow, write
-from tests.test_run_folders import released_checkpoint
+from tests.learning.test_run_folders import released_checkpoint
 
 
 def trained(method, iterations, folder="run", **settings):
