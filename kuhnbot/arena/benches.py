@@ -50,10 +50,10 @@ class Bench(ExitStack):
     def __getitem__(self, index: int) -> Guard:
         if index not in self._guards:
             conditions = self._conditions
-            seating = PlayerSettings(
+            settings = PlayerSettings(
                 conditions.rules, conditions.model, betting_only=conditions.betting_only
             )
-            guard = self.enter_context(open_player(self._names[index], seating))
+            guard = self.enter_context(open_player(self._names[index], settings))
             if conditions.uses_images and not guard.player.reads_images:
                 guard.reader  # noqa: B018 (a reader that cannot load is an error, not a fault)
             self._guards[index] = guard

@@ -53,7 +53,7 @@ def tables_of(
 
     With a `precision`, an agent is watched beyond `hands`, until its worst case is known that well.
     """
-    check_bank(guard.seating.rules)
+    check_bank(guard.settings.rules)
     if guard.player.policy:
         return Tables(guard.player.policy)
     started = monotonic()
@@ -80,7 +80,7 @@ def _watch(
     until: float,
     on_progress: Callable[[float], None],
 ) -> Tables | None:
-    watcher, rules = Watcher(guard), guard.seating.rules
+    watcher, rules = Watcher(guard), guard.settings.rules
     expected_hands = hands
     with suppress(TimeoutError):
         while watcher.rounds < FOLDS or watcher.hands < hands:
@@ -106,7 +106,7 @@ def _watch(
 def _ask(
     guard: Guard, seed: int, answers: int, until: float, on_progress: Callable[[float], None]
 ) -> Tables | None:
-    rules = guard.seating.rules
+    rules = guard.settings.rules
     counts = np.zeros((FOLDS, 2, len(rules.banks), len(SPOTS), len(rules.deck)))
     first, rounds, asked, all_agree = None, 0, 0, True
     with suppress(TimeoutError):
@@ -127,7 +127,7 @@ def _ask(
 
 def _ask_every_entry(guard: Guard, seed: str, until: float) -> Array:
     """What a strategy would do at each entry, before it has seen a hand."""
-    rules = guard.seating.rules
+    rules = guard.settings.rules
     if guard.faults.is_beyond_help:
         raise TimeoutError
     guard.start_match("tables", Random(seed))

@@ -42,7 +42,7 @@ class Watcher:
     """Plays an agent against `random`, which leads to every spot."""
 
     def __init__(self, guard: Guard) -> None:
-        self._guard, self._rules = guard, guard.seating.rules
+        self._guard, self._rules = guard, guard.settings.rules
         self._sparring_partner = open_player("random", PlayerSettings(self._rules))
         self._folds: list[Counter[tuple[HandResult, str | None]]] = []
         self.rounds = self.hands = 0

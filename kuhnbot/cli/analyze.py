@@ -50,8 +50,8 @@ def analyze(
 
     output, rules = Output(as_json), Rules(deck, bank)
     precision = _PRECISION_FOR_BETTING_ONLY if betting_only and hands is None else None
-    seating = PlayerSettings(rules, betting_only=betting_only)
-    with open_player(strategy, seating) as guard, progress_bar("Measuring") as update:
+    settings = PlayerSettings(rules, betting_only=betting_only)
+    with open_player(strategy, settings) as guard, progress_bar("Measuring") as update:
         seed = options.seed_or_new(seed)
         tables = tables_of(guard, seed, hands or _HANDS, seconds, update, precision)
     report_faults(strategy, guard.faults)

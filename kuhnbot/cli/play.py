@@ -130,7 +130,7 @@ def play(
         _manage(output, *remote, deck, create, rename)
         return
 
-    seating = PlayerSettings(
+    settings = PlayerSettings(
         rules,
         model,
         move_limit=None if is_human and not remote else move_limit,
@@ -144,7 +144,7 @@ def play(
     with ExitStack() as stack:
         guard = stack.enter_context(
             open_player(
-                name, seating, prefers_agent=bool(agent), human=partial(_human, output, seating)
+                name, settings, prefers_agent=bool(agent), human=partial(_human, output, settings)
             )
         )
         reader: str | None = guard.reader.name  # Loaded now, while no clock is running.
@@ -170,10 +170,10 @@ def play(
             play_games(connection, header.game, guard, view, games, Timeouts(silence_limit, wait))
 
 
-def _human(output: Output, seating: PlayerSettings) -> Player:
+def _human(output: Output, settings: PlayerSettings) -> Player:
     from kuhnbot.cli.display.human import Human
 
-    return Human(output, seating)
+    return Human(output, settings)
 
 
 def _remote(

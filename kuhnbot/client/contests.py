@@ -33,7 +33,7 @@ def play_contest(
     while True:
         connection.renew_for_a_contest()
         pump = Pump(game, guard, rng, last_progress)
-        stream = Stream(pump, guard.seating.rules, timeouts, observer)
+        stream = Stream(pump, guard.settings.rules, timeouts, observer)
         try:
             stream.run(connection, game)
             return

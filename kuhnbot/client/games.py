@@ -29,7 +29,7 @@ def play_games(
 
     A match that breaks down does not stop the games after it, but its error is raised at the end.
     """
-    failure, seed = None, guard.seating.seed
+    failure, seed = None, guard.settings.seed
     rng = Random(None if seed is None else f"moves-{seed}")
     for games_left in reversed(range(games)):
         guard.on_fault = observer.fault
@@ -40,7 +40,7 @@ def play_games(
         queued_at = monotonic()
         while True:
             pump = Pump(game, guard, rng, queued_at)
-            stream = Stream(pump, guard.seating.rules, timeouts, observer)
+            stream = Stream(pump, guard.settings.rules, timeouts, observer)
             try:
                 stream.run(connection, game)
                 break

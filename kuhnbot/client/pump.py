@@ -35,7 +35,7 @@ class Pump:
     """It has a thread of its own, and waits for nothing but the server and the player."""
 
     def __init__(self, game: str, guard: Guard, rng: Random, queued_at: float) -> None:
-        self._session, self._guard, self._rng = Session(guard.seating.rules, game), guard, rng
+        self._session, self._guard, self._rng = Session(guard.settings.rules, game), guard, rng
         self._image: bytes | None = None
         self.is_single_match = game in (BOT, RANDOM)
         self.actions: SimpleQueue[str | None] = SimpleQueue()
@@ -72,7 +72,7 @@ class Pump:
             case HandEnded(hand):
                 self.reports.put(HandPlayed(hand, self._image))
                 guard.end_hand(hand)
-                player.catch_up(min(_SECONDS_FOR_REMARKS, guard.seating.move_limit or 1))
+                player.catch_up(min(_SECONDS_FOR_REMARKS, guard.settings.move_limit or 1))
                 self.reports.put(Remarks(guard.reading if self._image else None, player.state))
                 self._image = None
             case MatchEnded(result):

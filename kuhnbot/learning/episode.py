@@ -31,7 +31,7 @@ class Episode:
     spot: Spot
 
     def __init__(self, opponent: Guard, rng: Random, seat: int | None = None) -> None:
-        rules = opponent.seating.rules
+        rules = opponent.settings.rules
         self._deals, self._opponent, self._rng = rules.deck.deals, opponent, rng
         self._dealer = Dealer(opponent, Conditions(rules), "episode", rng)
         self.match = Match(rules, rng.choice(SEATS) if seat is None else seat)

@@ -55,11 +55,11 @@ class Dealer:
         guard = self._guard
         if not self._deals_images:
             guard.deal(_revealed(standing, rank))
-        elif guard.seating.betting_only and guard.player.reads_through_model:
+        elif guard.settings.betting_only and guard.player.reads_through_model:
             # Its answer does not depend on the image, so drawing a new one would only cost time.
             guard.deal(Deal(standing, _clean_image(rank), rank))
         else:
-            told_rank = rank if guard.seating.betting_only else None
+            told_rank = rank if guard.settings.betting_only else None
             guard.deal(Deal(standing, self._new_image(rank), told_rank))
 
     def _new_image(self, rank: str) -> bytes:

@@ -25,15 +25,15 @@ class Guard:
     confidence: float | None = None
     """The probability from which the last move was drawn, if the player stated one."""
 
-    def __init__(self, player: Player, seating: PlayerSettings) -> None:
-        self.player, self.seating = player, seating
+    def __init__(self, player: Player, settings: PlayerSettings) -> None:
+        self.player, self.settings = player, settings
         self.faults = FaultCounts()
         self.on_fault: OnFault = lambda fault: None
-        self._deck, self._move_limit = seating.rules.deck, seating.move_limit
+        self._deck, self._move_limit = settings.rules.deck, settings.move_limit
         self._beliefs: dict[str | None, Reading] = {r: Reading.certain(r) for r in self._deck}
         self._belief = self._beliefs[None] = Reading.unknown(self._deck)
         self._reading: Reading | None = None
-        self._deal = Deal(seating.rules.start(seat=0))
+        self._deal = Deal(settings.rules.start(seat=0))
         player.on_fault = self._count
 
     def __enter__(self) -> Self:
@@ -47,7 +47,7 @@ class Guard:
         """For a player with its own reader, this one serves only to pick a safe move."""
         from kuhnbot.cards.reader import CardReader
 
-        return CardReader("shipped" if self.player.reads_images else self.seating.model)
+        return CardReader("shipped" if self.player.reads_images else self.settings.model)
 
     @property
     def reading(self) -> Reading | None:

@@ -11,7 +11,7 @@ from kuhnbot.strategies.syntax import StrategyName
 
 def open_player(
     name: str,
-    seating: PlayerSettings,
+    settings: PlayerSettings,
     *,
     prefers_agent: bool = False,
     human: Callable[[], Player] | None = None,
@@ -21,18 +21,18 @@ def open_player(
     All checks and slow loading happen here. Close the player by using it in a `with` block.
     """
     if human and not prefers_agent and StrategyName.parse(name).name.lower() == HUMAN:
-        return Guard(human(), seating)
-    return player_opener(name, seating, prefers_agent)()
+        return Guard(human(), settings)
+    return player_opener(name, settings, prefers_agent)()
 
 
 def player_opener(
-    name: str, seating: PlayerSettings, prefers_agent: bool = False
+    name: str, settings: PlayerSettings, prefers_agent: bool = False
 ) -> Callable[[], Guard]:
     """A function that opens one more such player. A built-in strategy's slow work is done once."""
     parsed = StrategyName.parse(name)
     if parsed.is_python_file or prefers_agent:
         from kuhnbot.players.process_player import ProcessPlayer
 
-        return lambda: Guard(ProcessPlayer(parsed, seating, prefers_agent), seating)
-    factory = built_in_factory(parsed, seating.rules)
-    return lambda: Guard(StrategyPlayer(factory, seating), seating)
+        return lambda: Guard(ProcessPlayer(parsed, settings, prefers_agent), settings)
+    factory = built_in_factory(parsed, settings.rules)
+    return lambda: Guard(StrategyPlayer(factory, settings), settings)

@@ -50,12 +50,12 @@ class ProcessPlayer(Player):
     _stuck_at: float
     """When to give up on the batch that is out, or 0 if none is."""
 
-    def __init__(self, name: StrategyName, seating: PlayerSettings, prefers_agent: bool) -> None:
+    def __init__(self, name: StrategyName, settings: PlayerSettings, prefers_agent: bool) -> None:
         source = read_bytes(name.name)
-        self._path, self._seating, self._options = name.name, seating, dict(name.options)
+        self._path, self._settings, self._options = name.name, settings, dict(name.options)
         self._python = python = take_python(self._options)
         self._prefers_agent, self._is_closed = prefers_agent, False
-        self._patience = max(SECONDS_UNTIL_STUCK, seating.move_limit or 0)
+        self._patience = max(SECONDS_UNTIL_STUCK, settings.move_limit or 0)
         self._extra_time = self._time_to_build = 0.0
         self._is_in_a_move = False
         self.on_fault = lambda fault: None
@@ -76,7 +76,7 @@ class ProcessPlayer(Player):
 
     def start_match(self, game_id: str, rng: Random) -> None:
         self._restart_if_ended()
-        seed = None if self._seating.seed is None else rng.getrandbits(32)
+        seed = None if self._settings.seed is None else rng.getrandbits(32)
         self._tell("seed", seed)
         self._tell("start_match", game_id)
         self._extra_time += self._time_to_build
@@ -132,7 +132,7 @@ class ProcessPlayer(Player):
                 )
                 now = monotonic()
                 if reply == IN_DEBUGGER:
-                    if not self._seating.has_server_clock:
+                    if not self._settings.has_server_clock:
                         self._stuck_at, until, self.is_timed = inf, inf, False
                 elif reply:
                     self._take(*reply)
@@ -196,19 +196,19 @@ class ProcessPlayer(Player):
         self._queue, self._stuck_at = [], 0.0
         self._answers: dict[str, Any] = {}
         self._ending: Fault | None = None
-        self._is_slow_to_start = self._seating.move_limit is None
-        rules = self._seating.rules
+        self._is_slow_to_start = self._settings.move_limit is None
+        rules = self._settings.rules
         request = {
             "path": self._path,
             "options": self._options,
             "as_agent": self.reads_images,
             "prefers_agent": self._prefers_agent,
-            "is_quiet": not (self._seating.is_live or _log.isEnabledFor(logging.DEBUG)),
+            "is_quiet": not (self._settings.is_live or _log.isEnabledFor(logging.DEBUG)),
             "has_own_python": self._python is not None,
             "import_path": [] if self._python else sys.path,
             "cards": len(rules.deck),
             "bank": rules.bank,
-            "seating": asdict(self._seating) | {"rules": None, "model": None},
+            "settings": asdict(self._settings) | {"rules": None, "model": None},
         }
         self._tell("load", request)
         self._extra_time = SECONDS_TO_LOAD

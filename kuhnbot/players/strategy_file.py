@@ -97,7 +97,7 @@ class HostedStrategy:
         factory = _factory(module, StrategyName(request["path"], request["options"]))
         rules = Rules(Deck.of(request["cards"]), request["bank"])
         self._player = StrategyPlayer(
-            factory, PlayerSettings(**request["seating"] | {"rules": rules})
+            factory, PlayerSettings(**request["settings"] | {"rules": rules})
         )
         self.prepare, self.start_match = self._player.prepare, self._player.start_match
 

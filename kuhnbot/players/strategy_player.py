@@ -10,13 +10,13 @@ from kuhnbot.strategies.names import StrategyFactory
 
 
 class StrategyPlayer(Player):
-    def __init__(self, factory: StrategyFactory, seating: PlayerSettings) -> None:
-        self._factory, self._seating, self._deck = factory, seating, seating.rules.deck
+    def __init__(self, factory: StrategyFactory, settings: PlayerSettings) -> None:
+        self._factory, self._settings, self._deck = factory, settings, settings.rules.deck
         self._strategy = strategy = factory()
         self._has_played = False
         self.policy = strategy.policy if type(strategy) is FixedStrategy else None
         asks_to_last = type(strategy).on_new_opponent is not Strategy.on_new_opponent
-        self._lasts = seating.has_one_opponent or (seating.is_a_run and asks_to_last)
+        self._lasts = settings.has_one_opponent or (settings.is_a_run and asks_to_last)
         self._spares: list[Strategy] = []
 
     def prepare(self, matches: int) -> None:
@@ -24,13 +24,13 @@ class StrategyPlayer(Player):
             self._spares.append(self._factory())
 
     def start_match(self, game_id: str, rng: Random | None = None) -> None:
-        is_same_opponent = self._has_played and self._seating.has_one_opponent
+        is_same_opponent = self._has_played and self._settings.has_one_opponent
         self._has_played = True
         if not self._lasts:
             self._strategy = self._spares.pop() if self._spares else self._factory()
         if not is_same_opponent:
             self._strategy.on_new_opponent()
-        self._strategy.on_match_start(self._seating.rules)
+        self._strategy.on_match_start(self._settings.rules)
 
     def deal(self, deal: Deal, belief: Reading) -> None:
         self._standing, self._belief = deal.standing, belief
@@ -48,7 +48,7 @@ class StrategyPlayer(Player):
         self.state = {}
         if hand.moves:
             self._strategy.on_hand_end(hand)
-        if self._seating.is_a_run:
+        if self._settings.is_a_run:
             state = self._strategy.state()
             try:
                 self.state = dict(json.loads(json.dumps(state, allow_nan=False)))

@@ -18,8 +18,8 @@ _MOST_CONFUSIONS_SHOWN = 4
 class AnalysisView:
     def __init__(self, name: str, guard: Guard, tables: Tables, analysis: Analysis) -> None:
         self._name, self._guard, self._tables, self._analysis = name, guard, tables, analysis
-        self._rules = guard.seating.rules
-        self._is_betting_alone = guard.seating.betting_only and guard.player.reads_through_model
+        self._rules = guard.settings.rules
+        self._is_betting_alone = guard.settings.betting_only and guard.player.reads_through_model
         # A reader that kuhnbot stood in for was not measured.
         self._readings = None if self._is_betting_alone else tables.readings
         self.basis = "\n".join(self._basis_lines())
@@ -85,7 +85,7 @@ class AnalysisView:
             lines.append("Its betting is judged by the card that it read.")
         elif player.reads_images:
             lines.append("kuhnbot cannot see what it read, so a misread counts as betting.")
-        if self._guard.seating.betting_only and player.reads_images and not self._is_betting_alone:
+        if self._guard.settings.betting_only and player.reads_images and not self._is_betting_alone:
             lines.append(not_betting_alone(self._name))
         for spot, rank in self._analysis.unseen:
             lines.append(f"'{SPOT_TITLES[spot]}' never came up with {rank}, and is taken as 50%.")
@@ -125,7 +125,7 @@ class AnalysisView:
             output.say(f"No single change to a table would raise its worst case{beyond}.")
 
     def _how_to_see_more(self) -> str:
-        if self._guard.player.reads_images and not self._guard.seating.betting_only:
+        if self._guard.player.reads_images and not self._guard.settings.betting_only:
             return (
                 f"The quick way is 'kuhnbot analyze {self._name} --betting-only', which leaves out "
                 "its card reader and its sleeps."

@@ -15,9 +15,9 @@ from kuhnbot.solver.equilibrium import match_equilibrium
 
 
 class Human(Player):
-    def __init__(self, output: Output, seating: PlayerSettings) -> None:
-        self._output, self._move_limit = output, seating.move_limit
-        self._advice = match_equilibrium(seating.rules)
+    def __init__(self, output: Output, settings: PlayerSettings) -> None:
+        self._output, self._move_limit = output, settings.move_limit
+        self._advice = match_equilibrium(settings.rules)
         self._keyboard = Keyboard()
 
     def start_match(self, game_id: str, rng: Random) -> None:

@@ -37,7 +37,7 @@ class HostedAgent:
         if not callable(getattr(self._agent, "make_action", None)):
             raise TypeError(f"{build} gave {reprlib.repr(self._agent)}, which has no make_action")
         # In a simulation each agent is built after its match's seed, so that the match repeats.
-        self._spares = [self._agent] if request["seating"]["is_live"] else []
+        self._spares = [self._agent] if request["settings"]["is_live"] else []
         self.remark = ""
         if build.is_deck_size_a_guess:
             self.remark = (

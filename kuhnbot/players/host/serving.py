@@ -81,8 +81,8 @@ class _Host:
     def _load(self, request: dict[str, Any]) -> tuple[Any, ...]:
         path, is_final = request["path"], False
         try:
-            _seed(request["seating"]["seed"])
-            team_model = TeamModel(Path(path).resolve().parent, request["seating"]["betting_only"])
+            _seed(request["settings"]["seed"])
+            team_model = TeamModel(Path(path).resolve().parent, request["settings"]["betting_only"])
             if request["as_agent"]:
                 team_model.install()
                 module = _import_as_team(request)
@@ -91,7 +91,7 @@ class _Host:
             if holds_an_agent(module, request["prefers_agent"]) != request["as_agent"]:
                 return tuple(Loaded(failure=f"{path} loads only in another folder."))
             is_final = True
-            _seed(request["seating"]["seed"])  # NumPy may have been imported since.
+            _seed(request["settings"]["seed"])  # NumPy may have been imported since.
             if request["as_agent"]:
                 from .course_agent import HostedAgent
 
