@@ -89,7 +89,7 @@ class BotPool:
         """A policy file suits just one deck. A bot that suits neither is an error at once."""
         for deck in settings.decks:
             try:
-                self._openers[deck] = player_opener(settings.bot, self._seating(deck))
+                self._openers[deck] = player_opener(settings.bot, self._player_settings(deck))
                 self._idle[deck] = [self._open(deck)]
             except InputError as error:
                 self.failures[deck] = error
@@ -123,7 +123,7 @@ class BotPool:
                 guard = idle or self._open(deck)
             except KuhnbotError as error:  # Its file has changed since the server started.
                 self._on_fault(Fault(FaultKind.EXCEPTION, f"{error} 'top-card' stands in."))
-                return open_player("top-card", self._seating(deck))
+                return open_player("top-card", self._player_settings(deck))
             guard.get_ready(1)
             return guard
 
@@ -135,7 +135,7 @@ class BotPool:
         self._opened.append(guard)
         return guard
 
-    def _seating(self, deck: Deck) -> PlayerSettings:
+    def _player_settings(self, deck: Deck) -> PlayerSettings:
         settings, timeout = self._settings, self._settings.move_timeout
         return PlayerSettings(
             Rules(deck, settings.bank),
