@@ -4,7 +4,7 @@ from random import Random
 
 from PIL import Image
 
-from kuhnbot.cards.image_files import card_pixels
+from kuhnbot.cards.pictures.image_files import card_pixels
 from kuhnbot.cards.reader import CardNetwork, CardReader, read_card
 from kuhnbot.game import (
     STARTING_BANK,

@@ -8,7 +8,7 @@ from PIL import Image
 from kuhnbot.cards import folders
 from kuhnbot.cards.features import Floats, features_of
 from kuhnbot.cards.folders import read_folder, split, write_folder
-from kuhnbot.cards.image_files import card_pixels
+from kuhnbot.cards.pictures.image_files import card_pixels
 from kuhnbot.cards.render import WHITE, draw_card
 from kuhnbot.cards.samples import CardStyle
 from kuhnbot.support.errors import InputError

@@ -10,10 +10,10 @@ from PIL import Image
 from kuhnbot import data_sets
 from kuhnbot.cards.folders import read_folder, split
 from kuhnbot.cards.model_file import find_reader
-from kuhnbot.cards.pictures import find_card
+from kuhnbot.cards.pictures.search import find_card
 from kuhnbot.cards.reader import CardNetwork, CardReader, read_card
-from kuhnbot.cards.recipe import Recipe
 from kuhnbot.cards.scoring import score
+from kuhnbot.cards.training.recipe import Recipe
 from kuhnbot.support.extras import load_tensorflow
 from kuhnbot.support.files import MODEL_DIR, StrPath
 
@@ -34,7 +34,7 @@ __all__ = [
 def build_model(width: int = Recipe.width) -> keras.Model:
     """An untrained network, with `width` filters in its first convolution."""
     load_tensorflow()
-    from kuhnbot.cards import network
+    from kuhnbot.cards.training import network
 
     return network.build(width)
 
@@ -51,10 +51,10 @@ def train_model(
 
     A `recipe` can add fresh images. `write_to_file` saves the model and its export in `models/`.
     """
-    from kuhnbot.cards import network, training
+    from kuhnbot.cards.training import fitting, network
 
     stored, validation = split(read_folder(data_sets.TRAINING_IMAGE_DIR), n_validation)
-    training.fit(model, stored, validation, recipe or Recipe(fresh=0), np.random.default_rng(rng))
+    fitting.fit(model, stored, validation, recipe or Recipe(fresh=0), np.random.default_rng(rng))
     if write_to_file:
         network.save(model, MODEL_DIR)
     return model
@@ -63,7 +63,7 @@ def train_model(
 def load_model(model: StrPath | None = None) -> keras.Model:
     """The Keras model behind `CardReader(model)`: the user's own, or else the shipped one."""
     load_tensorflow()
-    from kuhnbot.cards import network
+    from kuhnbot.cards.training import network
 
     return network.load(find_reader(model))
 

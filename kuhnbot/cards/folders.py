@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from kuhnbot.cards.image_files import card_pixels, image_paths, rank_in_name, read_picture
-from kuhnbot.cards.pictures import find_card
+from kuhnbot.cards.pictures.image_files import card_pixels, image_paths, rank_in_name, read_picture
+from kuhnbot.cards.pictures.search import find_card
 from kuhnbot.cards.render import SIZE, WHITE, Pixels
 from kuhnbot.cards.samples import Labelled
 from kuhnbot.game import RANKS

@@ -11,9 +11,9 @@ from scipy.special import expit
 
 from kuhnbot.cards.features import FEATURE_SHAPE, Floats, features_of
 from kuhnbot.cards.model_file import SHIPPED_READER, find_reader, read_model
-from kuhnbot.cards.pictures import find_card
+from kuhnbot.cards.pictures.search import find_card
 from kuhnbot.cards.render import LEAST_CONTRAST, SIZE, Pixels, estimate_noise
-from kuhnbot.cards.templates import match, templates
+from kuhnbot.cards.templates import fit_templates, templates
 from kuhnbot.game import FULL_DECK, RANKS, Deck, Reading
 from kuhnbot.support.errors import InputError, reason
 from kuhnbot.support.extras import import_native
@@ -37,7 +37,7 @@ def probabilities_of(cards: Pixels, network: CardNetwork) -> NDArray[np.float64]
     if isinstance(network, CardReader) and network.second_opinion:
         for card, row in zip(cards, rows, strict=True):
             if row.max() < _SURE or estimate_noise(card) > _HEAVY_NOISE:
-                opinion = match(card)
+                opinion = fit_templates(card)
                 row += expit(opinion.log_odds) * (opinion.probabilities - row)
     return rows
 

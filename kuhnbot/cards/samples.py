@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from kuhnbot.cards.features import Floats
-from kuhnbot.cards.image_files import card_pixels
+from kuhnbot.cards.pictures.image_files import card_pixels
 from kuhnbot.cards.render import (
     SIZE,
     WHITE,

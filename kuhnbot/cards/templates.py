@@ -30,7 +30,7 @@ _MOST_UNEVEN = 40  # Uniform noise passes this chi-squared once in a million car
 _PRIOR_LOG_ODDS = 2
 
 
-class Match(NamedTuple):
+class TemplateFit(NamedTuple):
     probabilities: NDArray[np.float64]
     """Of each rank, if the card is a server's."""
     log_odds: float
@@ -47,7 +47,7 @@ def templates() -> Pixels:
     return by_pixel.reshape(SIZE**2, -1)
 
 
-def match(card: Pixels) -> Match:
+def fit_templates(card: Pixels) -> TemplateFit:
     turned = card.ravel()[_QUARTER_TURNS]
     equal = np.array([_equal_pixels(pixels) for pixels in turned])
     turn, best = np.unravel_index(equal.argmax(), equal.shape)
@@ -56,7 +56,7 @@ def match(card: Pixels) -> Match:
     gain = WHITE * (most + 1) / (SIZE**2 - most + 1)
     likelihoods = np.exp(log(gain) * (equal - most))
     ranks = likelihoods.reshape(-1, len(RANKS), len(_FONTS), len(YEARS)).sum((0, 3)) @ _FONT_ODDS
-    return Match(ranks / ranks.sum(), _log_odds_of_fit(turned[turn], templates()[:, best]))
+    return TemplateFit(ranks / ranks.sum(), _log_odds_of_fit(turned[turn], templates()[:, best]))
 
 
 def _equal_pixels(pixels: Pixels) -> NDArray[np.int16]:

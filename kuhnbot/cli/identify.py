@@ -22,8 +22,8 @@ def identify(
     paths: tuple[Path, ...], show: bool, cards: str, model: str | None, as_json: bool
 ) -> None:
     """Read the rank on card images, or in pictures that hold a card."""
-    from kuhnbot.cards.image_files import image_paths, read_picture
-    from kuhnbot.cards.pictures import find_card
+    from kuhnbot.cards.pictures.image_files import image_paths, read_picture
+    from kuhnbot.cards.pictures.search import find_card
     from kuhnbot.cards.reader import CardReader, read_card
     from kuhnbot.cli.display.card_art import draw
 

@@ -46,8 +46,7 @@ def learn(
     fictitious-play; or neural: deep-cfr, self-play, ppo.
     """
     from kuhnbot.cli.display import learning_view as view
-    from kuhnbot.learning.run import POLICY
-    from kuhnbot.learning.run_folders import new_run, resumed_run
+    from kuhnbot.learning.run import POLICY, new_run, resumed_run
 
     if method not in ITERATIONS:
         raise click.UsageError(f"Unknown method {quoted(method)}. {suggest(method, ITERATIONS)}")

@@ -4,7 +4,7 @@ from time import monotonic
 
 import click
 
-from kuhnbot.cards.recipe import Recipe
+from kuhnbot.cards.training.recipe import Recipe
 from kuhnbot.cli import options
 from kuhnbot.cli.display.output import Output, note, warn, with_interval
 from kuhnbot.cli.display.progress import progress_bar
@@ -64,8 +64,8 @@ def train(
     note("Loading TensorFlow")
     load_tensorflow()
     from kuhnbot.cards.folders import TEST_IMAGE_DIR, TRAINING_IMAGE_DIR
-    from kuhnbot.cards.pipeline import TrainingRun
     from kuhnbot.cards.samples import rising_noise
+    from kuhnbot.cards.training.pipeline import TrainingRun
     from kuhnbot.cli.display import plots
 
     output, started, seed = Output(as_json), monotonic(), options.seed_or_new(seed)

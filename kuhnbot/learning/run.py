@@ -2,23 +2,27 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 from time import monotonic
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from kuhnbot.learning.checkpoint import FORMAT, VERSION, Checkpoint
 from kuhnbot.learning.learner import Learner
 from kuhnbot.learning.methods import ITERATIONS, RunSettings, make_learner
-from kuhnbot.support.errors import InputError, KuhnbotError
-from kuhnbot.support.files import write_text
+from kuhnbot.solver.match import check_bank
+from kuhnbot.support.errors import InputError, KuhnbotError, quoted, reason
+from kuhnbot.support.files import MODEL_DIR, clear_drafts, write_text
 
 CHECKPOINT = "checkpoint.npz"
 SETTINGS, CURVE, PLOT, POLICY = "settings.json", "curve.csv", "curve.png", "policy.json"
 READABLE_FILES = SETTINGS, CURVE, PLOT, POLICY
+LOCK = ".lock"
 
 _SECONDS_BETWEEN_CHECKPOINTS = 1.0
 _SLOWER_WHILE_REFUSED = 30
@@ -117,3 +121,88 @@ class LearningRun:
             self.save_policy(path)
         slower = _SLOWER_WHILE_REFUSED if self._was_refused else 1  # A refusal takes a second.
         return monotonic() + slower * _SECONDS_BETWEEN_CHECKPOINTS
+
+
+@contextmanager
+def new_run(
+    settings: RunSettings, folder: Path | None, iterations: int | None
+) -> Iterator[LearningRun]:
+    """By default in a new folder, which is made only once the settings have proved good."""
+    check_bank(settings.rules)
+    if folder:
+        _check_unused(folder)
+    with closing(make_learner(settings)) as learner:
+        folder = folder or _make_folder(settings)
+        with _locked(folder):
+            _check_unused(folder)  # Another run may have had it while the learner was made.
+            yield LearningRun(folder, settings, iterations, learner)
+
+
+@contextmanager
+def resumed_run(
+    asked: RunSettings, given: Collection[str], folder: Path | None, iterations: int | None
+) -> Iterator[LearningRun]:
+    """By default the latest run. The settings that are named in `given` must be as `asked`."""
+    folder = folder or _latest_folder(asked.method, asked.cards if "cards" in given else None)
+    if not (folder / CHECKPOINT).is_file():
+        raise InputError(f"There is no checkpoint in {folder} to resume.")
+
+    def check_unchanged(saved: RunSettings) -> None:
+        for name in given:
+            if (value := getattr(saved, name)) != getattr(asked, name):
+                raise InputError(
+                    f"The run in {folder} has {name} {quoted(value)}, which cannot be changed."
+                )
+
+    with _locked(folder):
+        run = LearningRun.resume(folder, iterations, check_unchanged)
+        with closing(run.learner):
+            yield run
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The system lets go of the lock however the process ends."""
+    with ExitStack() as held:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            held.enter_context(FileLock(folder / LOCK, timeout=0))
+        except Timeout:
+            raise InputError(
+                f"Another run is using {folder}. Wait for it, or name another folder."
+            ) from None
+        except OSError as error:
+            raise KuhnbotError(f"Cannot write in {folder}: {reason(error)}.") from error
+        try:
+            clear_drafts(folder)
+            yield
+        finally:
+            with suppress(OSError):  # Safe while it is held. On Windows, filelock removes it.
+                (folder / LOCK).unlink()
+
+
+def _check_unused(folder: Path) -> None:
+    if (folder / CHECKPOINT).exists():
+        raise InputError(f"{folder} already holds a run. Add --resume, or name another folder.")
+    if taken := [name for name in READABLE_FILES if (folder / name).exists()]:
+        raise InputError(f"A run would replace {folder / taken[0]}. Name another folder.")
+
+
+def _make_folder(settings: RunSettings) -> Path:
+    try:
+        MODEL_DIR.mkdir(exist_ok=True)
+        for number in count(1):
+            folder = MODEL_DIR / f"{settings.method}-{settings.cards}-{number}"
+            with suppress(FileExistsError):
+                folder.mkdir()  # Of two runs that try at once, only one succeeds.
+                break
+    except OSError as error:
+        raise KuhnbotError(f"Cannot write in {MODEL_DIR}: {reason(error)}.") from error
+    return folder
+
+
+def _latest_folder(method: str, cards: int | None) -> Path:
+    checkpoints = list(MODEL_DIR.glob(f"{method}-{cards or '[34]'}-*/{CHECKPOINT}"))
+    if not checkpoints:
+        raise InputError(f"There is no such run of {method} in {MODEL_DIR} to resume.")
+    return max(checkpoints, key=lambda path: path.stat().st_mtime_ns).parent

@@ -36,7 +36,7 @@ class Mean:
 
 
 @dataclass
-class Record:
+class WinCounts:
     """Wins. A forfeit says nothing of the play, so those are kept apart."""
 
     played_out: Mean = field(default_factory=Mean)
@@ -61,7 +61,9 @@ class Misread(NamedTuple):
 class Review:
     matches: int = 0
     hands: int = 0
-    records: dict[tuple[str, int], Record] = field(default_factory=lambda: defaultdict(Record))
+    records: dict[tuple[str, int], WinCounts] = field(
+        default_factory=lambda: defaultdict(WinCounts)
+    )
     """By strategy and deck size."""
     reads: Mean = field(default_factory=Mean)
     """Right readings among the cards that the server showed."""

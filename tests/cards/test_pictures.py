@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from kuhnbot import data_sets
 from kuhnbot.agent import PokerAgent
-from kuhnbot.cards.pictures import find_card
+from kuhnbot.cards.pictures.search import find_card
 from kuhnbot.cards.samples import CardStyle
 from kuhnbot.game import RANKS
 from kuhnbot.model import identify

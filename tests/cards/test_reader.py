@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 
 from kuhnbot import InputError, data_sets
 from kuhnbot.cards import model_file
-from kuhnbot.cards.image_files import card_pixels, read_picture
+from kuhnbot.cards.pictures.image_files import card_pixels, read_picture
 from kuhnbot.cards.reader import probabilities_of
 from kuhnbot.cards.samples import UNSEEN_FONTS, CardStyle, Labelled, as_jpeg, rescaled
 from kuhnbot.cards.scoring import score, score_ranks

@@ -10,9 +10,9 @@ import pytest
 from PIL import Image
 
 from kuhnbot import KuhnbotError, data_sets, model
-from kuhnbot.cards import network
 from kuhnbot.cards.features import features_of
 from kuhnbot.cards.model_file import SHIPPED_READER
+from kuhnbot.cards.training import network
 from kuhnbot.support import extras
 from tests.helpers import card, start, write
 

@@ -10,7 +10,7 @@ import pytest
 
 from kuhnbot import Policy
 from kuhnbot.learning.methods import RunSettings
-from kuhnbot.learning.run_folders import new_run
+from kuhnbot.learning.run import new_run
 from tests.helpers import DATA, start, write
 
 RESUME = "learn outcome-sampling --resume --run-dir run --iterations 5"

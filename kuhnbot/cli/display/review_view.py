@@ -9,7 +9,7 @@ from kuhnbot.cli.display.hands_and_tables import HAND_HEADER, SPOT_TITLES, descr
 from kuhnbot.cli.display.output import Output, as_text, count_of, with_interval
 from kuhnbot.game import SPOTS
 from kuhnbot.records.log_reader import LoggedMatch
-from kuhnbot.records.review import Mean, Misread, Record, Review
+from kuhnbot.records.review import Mean, Misread, Review, WinCounts
 from kuhnbot.support.errors import shortened
 
 _FEWEST_DECISIONS = 10
@@ -124,7 +124,7 @@ def summary_as_json(review: Review) -> dict[str, Any]:
     }
 
 
-def _record_as_json(record: Record) -> dict[str, Any]:
+def _record_as_json(record: WinCounts) -> dict[str, Any]:
     def figures(wins: Mean) -> dict[str, Any]:
         rate = dict(zip(("win_rate", "low", "high"), wins.rate, strict=True))
         return {"matches": wins.count, "wins": int(wins.total), **rate}

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kuhnbot.cards import network
 from kuhnbot.cards.folders import (
     TEST_IMAGE_DIR,
     TRAINING_IMAGE_DIR,
@@ -18,10 +17,11 @@ from kuhnbot.cards.folders import (
 )
 from kuhnbot.cards.model_file import READER_NAME
 from kuhnbot.cards.reader import CardReader
-from kuhnbot.cards.recipe import Recipe
 from kuhnbot.cards.samples import CardStyle, Labelled
 from kuhnbot.cards.scoring import Score, score
-from kuhnbot.cards.training import fit
+from kuhnbot.cards.training import network
+from kuhnbot.cards.training.fitting import fit
+from kuhnbot.cards.training.recipe import Recipe
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import MODEL_DIR
 from kuhnbot.support.intervals import Estimate

@@ -7,9 +7,9 @@ import keras
 import numpy as np
 
 from kuhnbot.cards.features import Floats, features_of
-from kuhnbot.cards.network import compiled
-from kuhnbot.cards.recipe import Recipe
 from kuhnbot.cards.samples import CardStyle, Labelled, training_mix
+from kuhnbot.cards.training.network import compiled
+from kuhnbot.cards.training.recipe import Recipe
 from kuhnbot.support.errors import InputError
 
 _PEAK_LEARNING_RATE = 8e-3
