@@ -43,7 +43,13 @@ def analyze(
     seed: int | None,
     as_json: bool,
 ) -> None:
-    """Find how badly STRATEGY can be beaten, and what to change."""
+    """Find how badly STRATEGY can be beaten, and what to change.
+
+    \b
+    Examples:
+      kuhnbot analyze confidence:Q=0.4
+      kuhnbot analyze team/agent.py --betting-only
+    """
     from kuhnbot.arena import analysis
     from kuhnbot.arena.tables import tables_of
     from kuhnbot.cli.display.analysis_view import AnalysisView

@@ -7,18 +7,30 @@ import click
 from kuhnbot.cli import WRONG_INPUT, options
 from kuhnbot.cli.display.output import Output, report_error
 from kuhnbot.cli.display.progress import progress_bar
+from kuhnbot.cli.grouped_help import GroupedCommand
 from kuhnbot.game import Deck, Rules
 
 _PRECISION, _SECONDS = 0.5, 120.0
 
 
-@click.command(epilog=options.STRATEGY_NAMES)
+@click.command(
+    cls=GroupedCommand,
+    groups={
+        "Who plays": "--against --vary",
+        "The rules and the cards": "--cards --bank --betting-only --noise --rotation --model",
+        "When to stop": "--precision --seconds --matches",
+        "How to simulate": "--simulate --workers --seed",
+        "Output": "--plot --force --json",
+    },
+    epilog=options.STRATEGY_NAMES,
+)
 @click.argument("entrants", nargs=-1, metavar="A B [C]...")
 @click.option(
     "--against",
     multiple=True,
     metavar="STRATEGY|field",
-    help="Each entrant meets these, and not the others. 'field' is the six test bots.",
+    help="Let each entrant play this opponent, and not the other entrants. Repeat it for more "
+    "opponents. 'field' stands for the six test bots.",
 )
 @click.option(
     "--vary",
@@ -30,24 +42,38 @@ _PRECISION, _SECONDS = 0.5, 120.0
 @click.option(
     "--precision",
     type=options.Number(0, 50, min_open=True),
-    help=f"Stop a pair within this many points of its win rate.  [default: {_PRECISION}]",
+    help="Stop a pair once its win rate is known within this many percentage points.  "
+    f"[default: {_PRECISION}]",
 )
 @click.option(
-    "--seconds", type=options.SECONDS, help=f"Stop all pairs by then.  [default: {_SECONDS:g}]"
+    "--seconds",
+    type=options.SECONDS,
+    help=f"Stop the whole run after this long.  [default: {_SECONDS:g}]",
 )
 @click.option(
-    "--matches", type=options.Whole(2), help="For each pair, in place of those two defaults."
+    "--matches",
+    type=options.Whole(2),
+    help="Play this many matches for each pair. The two defaults above then do not apply.",
 )
 @options.cards
 @options.bank
-@click.option("--noise", type=options.NOISE, help="Deal images with this noise, for the CNN.")
-@click.option("--rotation", type=options.DEGREES, help="Deal images turned by up to this angle.")
+@click.option(
+    "--noise", type=options.NOISE, help="Deal images in which this share of the pixels is noise."
+)
+@click.option(
+    "--rotation",
+    type=options.DEGREES,
+    help="Deal images that are turned by up to this many degrees.",
+)
 @options.model
-@click.option("--simulate", is_flag=True, help="Simulate even the pairs that have an exact figure.")
+@click.option(
+    "--simulate", is_flag=True, help="Play matches even where the win rate can be computed exactly."
+)
 @click.option(
     "--workers",
     type=options.Whole(1, 256),
-    help="Processes, each with its own copy of your bots.  [default: one copy of each bot]",
+    help="Use this many processes, each with its own copy of your bots.  "
+    "[default: one copy of each bot]",
 )
 @options.plot("the results")
 @options.force
@@ -75,7 +101,13 @@ def arena(
 ) -> None:
     """Find which bot is better, with the luck taken out.
 
-    Ctrl-C prints the results so far.
+    Every two entrants play each other. Ctrl-C prints the results so far.
+
+    \b
+    Examples:
+      kuhnbot arena adaptive confidence
+      kuhnbot arena teams/*/agent.py --betting-only
+      kuhnbot arena confidence --vary Q=0.2,0.5,0.8 --against field
     """
     from kuhnbot.arena.contest import Contest
     from kuhnbot.arena.entrants import (

@@ -8,6 +8,7 @@ import click
 
 from kuhnbot.cli import credentials, options
 from kuhnbot.cli.display.output import Output, note, report_faults
+from kuhnbot.cli.grouped_help import GroupedCommand
 from kuhnbot.client.timeouts import Timeouts
 from kuhnbot.client.typed_settings import parse_address, parse_game
 from kuhnbot.game import Deck, Rules
@@ -21,7 +22,18 @@ from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import LOG_DIR
 
 
-@click.command(epilog=options.STRATEGY_NAMES)
+@click.command(
+    cls=GroupedCommand,
+    groups={
+        "Who plays for you": "--strategy --agent --model",
+        "What to play": "--play --games --cards --bank",
+        "Practice, with no server": "--practice --bot --noise --rotation",
+        "On a server": "--token --local --global --server --create --rename",
+        "Time limits": "--move-limit --silence-limit --wait",
+        "Output": "--show --log-dir --json",
+    },
+    epilog=options.STRATEGY_NAMES,
+)
 @click.option("--token", help="Your token.  [default: KUHNBOT_TOKEN, else token_key.txt]")
 @click.option(
     "--play",
@@ -29,10 +41,10 @@ from kuhnbot.support.files import LOG_DIR
     "game",
     default=RANDOM,
     metavar="bot|random|ID",
-    help="The server's bot, anyone, or a private game or tournament.",
+    help="Play the server's bot, any other player, or the private match or contest with this id.",
 )
 @options.cards
-@click.option("--local", is_flag=True, help=f"Use {LOCAL}, the default when there is a token.")
+@click.option("--local", is_flag=True, help=f"Use {LOCAL}. This is the default with a token.")
 @click.option(
     "--global",
     "public",
@@ -40,21 +52,38 @@ from kuhnbot.support.files import LOG_DIR
     help="Use the server in KUHNBOT_GLOBAL_SERVER or server_address.txt.",
 )
 @click.option("--server", metavar="HOST:PORT", help="Use this server.")
-@click.option("--practice", is_flag=True, help="Play a built-in bot, the default with no token.")
-@click.option("--create", is_flag=True, help="Open a private game, print its id and stop.")
+@click.option(
+    "--practice", is_flag=True, help="Play a built-in bot. This is the default with no token."
+)
+@click.option("--create", is_flag=True, help="Open a private match, print its id and stop.")
 @click.option("--rename", metavar="NAME", help="Change your name on the server and stop.")
 @click.option(
     "--strategy", default=DEFAULT_STRATEGY, help="How to bet, or 'human' to play yourself."
 )
-@click.option("--agent", metavar="FILE", help="Play a course team's agent.py instead.")
-@click.option("--games", type=options.Whole(1), default=1, help="A tournament counts as one.")
+@click.option(
+    "--agent", metavar="FILE", help="Play a course team's agent.py, in place of a strategy."
+)
+@click.option(
+    "--games",
+    type=options.Whole(1),
+    default=1,
+    help="How many matches to play. A whole contest counts as one.",
+)
 @click.option("--show", is_flag=True, help="Draw each card.")
 @options.model
 @options.bank
 @click.option("--bot", default="random", metavar="STRATEGY", help="The practice opponent.")
-@click.option("--noise", type=options.NOISE, default=DEFAULT_NOISE, help="Of practice cards.")
 @click.option(
-    "--rotation", type=options.DEGREES, default=DEFAULT_ROTATION, help="Of practice cards."
+    "--noise",
+    type=options.NOISE,
+    default=DEFAULT_NOISE,
+    help="The share of each card's pixels that are noise.",
+)
+@click.option(
+    "--rotation",
+    type=options.DEGREES,
+    default=DEFAULT_ROTATION,
+    help="Turn each card by up to this many degrees.",
 )
 @click.option(
     "--move-limit",
@@ -66,13 +95,13 @@ from kuhnbot.support.files import LOG_DIR
     "--silence-limit",
     type=options.SECONDS,
     default=Timeouts.silence,
-    help="Seconds of silence within a match.",
+    help="Seconds to wait for a silent server during a match.",
 )
 @click.option(
     "--wait",
     type=options.SECONDS,
     default=Timeouts.wait,
-    help="Seconds for an opponent or the next duel.",
+    help="Seconds to wait for an opponent or for the next match.",
 )
 @click.option("--log-dir", type=Path, default=LOG_DIR, metavar="FOLDER", help="Where the log goes.")
 @options.seed
@@ -104,7 +133,13 @@ def play(
     seed: int | None,
     as_json: bool,
 ) -> None:
-    """Play on a server, or practise against a built-in bot."""
+    """Play on a server, or practise against a built-in bot.
+
+    \b
+    Examples:
+      kuhnbot play --practice --agent team/agent.py
+      kuhnbot play --server HOST:PORT --token TOKEN --strategy adaptive
+    """
     from kuhnbot.cli.display.match_view import MatchView
     from kuhnbot.client.connection import Connection
     from kuhnbot.client.games import play_games

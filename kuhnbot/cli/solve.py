@@ -22,7 +22,14 @@ from kuhnbot.game import SPOTS, Deck, Rules
 @options.force
 @options.as_json
 def solve(objective: str, deck: Deck, bank: int, out: Path | None, as_json: bool) -> None:
-    """Compute the equilibrium, and save it as a policy file."""
+    """Compute the equilibrium, and save it as a policy file.
+
+    An equilibrium is a strategy that no opponent can beat on average.
+
+    \b
+    Example:
+      kuhnbot solve --cards 4 --out policy.json
+    """
     from kuhnbot.cli.display.hands_and_tables import SPOT_TITLES, show_table
     from kuhnbot.solver import (
         exploitability,
