@@ -22,6 +22,8 @@ from kuhnbot.support.intervals import Estimate, student_t
 
 _STANDARD_ERRORS = 3  # More than for a 95% interval, because a tip is the best of many.
 _WIDEST_INTERVAL_THAT_RULES_OUT_LEAKS = 0.03
+# A tip says how often the bot makes a move. From fewer moves, that share is mostly chance.
+_FEWEST_MOVES_FOR_A_TIP = 20
 
 
 class Analysis(NamedTuple):
@@ -89,7 +91,9 @@ class _TipChecker:
         """The tip with the figures that were measured, or None. Later tips count on a kept one."""
         rules = self._rules
         bets, moves = self._totals[tip.entries(rules)].sum(axis=1)
-        seen_share = float(bets / max(moves, 1))
+        if moves < _FEWEST_MOVES_FOR_A_TIP:
+            return None
+        seen_share = float(bets / moves)
         is_same_direction = (seen_share > tip.better) == (tip.probability > tip.better)
         variance = max(share * (1 - share) for share in (tip.better, seen_share))
         chance = _STANDARD_ERRORS * ((variance * moves) ** 0.5 + 0.3)

@@ -108,6 +108,12 @@ def test_a_tip_quotes_the_moves_seen_at_its_banks_and_raises_the_figure_above_it
     assert all(before < after for before, after in pairwise(printed))
 
 
+def test_a_tip_does_not_make_a_habit_of_one_move():
+    """With this seed, the bot met one spot only once at one bank, and chose badly there."""
+    tables = sampled(make_strategy("hand-nash:alpha=1/6").policy, 0.4, np.random.default_rng(31))
+    assert analyze(THREE, tables).tips == []
+
+
 def test_a_later_tip_describes_the_bot_and_not_an_earlier_tip(kuhnbot):
     (figures,) = kuhnbot("analyze frozen-confidence --json").json
     entries = [(tip["spot"], tip["rank"]) for tip in figures["leaks"]]
