@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.common import Options
 from kuhnbot import Deck, Policy, Rules, Spot, make_strategy, solver
 from kuhnbot.arena.analysis import analyze
-from kuhnbot.arena.tables import tables_of
+from kuhnbot.arena.estimation import tables_of
 from kuhnbot.game import Reading
 from kuhnbot.players.guard import Guard
 from kuhnbot.players.player import Deal, Player, PlayerSettings

@@ -222,34 +222,34 @@ class Match:
     def __init__(self, rules: Rules, seat: int = 0) -> None:
         """`seat` is side 0's in the first hand."""
         start = rules.start(seat)
-        self.standings = start, start.for_opponent()
+        self.standing_of = start, start.for_opponent()
         self.hands, self._hand_limit = 0, rules.hand_limit
         self.is_over = False
 
     @property
     def score(self) -> float:
         """Side 0's, once it is over: 1 for a win, 0 for a defeat, and 0.5 at the hand limit."""
-        ours = self.standings[0]
+        ours = self.standing_of[0]
         return float(ours.is_won) if ours.is_over else 0.5
 
     def result(self, side: int) -> Result:
-        standing = self.standings[side]
+        standing = self.standing_of[side]
         if not standing.is_over:
             return Result.UNFINISHED
         return Result.WIN if standing.is_won else Result.DEFEAT
 
     def side_at(self, seat: int) -> int:
-        return int(seat != self.standings[0].seat)
+        return int(seat != self.standing_of[0].seat)
 
     def pay(self, chips: int) -> None:
         """End a hand in which side 0 won this many chips."""
-        self.standings, is_decided = _after(self.standings[0], chips)
+        self.standing_of, is_decided = _after(self.standing_of[0], chips)
         self.hands += 1
         self.is_over = is_decided or self.hands >= self._hand_limit
 
     def settle(self, moves: Moves, cards: Cards) -> tuple[HandResult, HandResult]:
         """End a hand, and return it as each side saw it."""
-        hands = _seen_by_both(self.standings[0], moves, cards)
+        hands = _seen_by_both(self.standing_of[0], moves, cards)
         self.pay(hands[0].chips)
         return hands
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kuhnbot.arena import worst_case
+from kuhnbot.arena.estimation import Tables
 from kuhnbot.arena.sample import Sample
-from kuhnbot.arena.tables import Tables
 from kuhnbot.arena.worst_case import (
     FoldedGrids,
     jackknife_error,

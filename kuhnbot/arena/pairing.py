@@ -41,7 +41,7 @@ class Pairing:
 
     @property
     def is_sound(self) -> bool:
-        is_spoilt = self.is_abandoned or any(tally.spoils_the_score for tally in self.faults)
+        is_spoilt = self.is_abandoned or any(faults.spoils_the_score for faults in self.faults)
         return self.has_a_rate and not is_spoilt
 
     @property

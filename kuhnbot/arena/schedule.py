@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from math import inf
 from random import Random
 
-from kuhnbot.arena.benches import Batch, Played
 from kuhnbot.arena.pairing import Pairing, RunningScore, next_checkpoint
+from kuhnbot.arena.workers import Batch, Played
 from kuhnbot.game import Rules
 from kuhnbot.players.faults import FaultCounts
 from kuhnbot.support.intervals import Z
@@ -112,8 +112,8 @@ class Series:
     def _count(self, played: Played) -> None:
         self._score.add(played.traces)
         self._counted = counted = played.batch.numbers.stop
-        for total, tally in zip(self._faults, played.faults, strict=True):
-            total.merge(tally)
+        for total, faults in zip(self._faults, played.faults, strict=True):
+            total.merge(faults)
         self.is_done = counted >= self._most
         if self._precision and counted == next_checkpoint(counted - 1):
             excess = max(1e-9, self.margin / self._precision)

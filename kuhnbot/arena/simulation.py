@@ -49,7 +49,7 @@ def play(
             if monotonic() > until:
                 raise TimeoutError
             deal = int(rng.random() * len(deals))
-            cards, (standing, other) = deals[deal], match.standings
+            cards, (standing, other) = deals[deal], match.standing_of
             seat = standing.seat
             ours.deal(standing, cards[seat])
             theirs.deal(other, cards[1 - seat])

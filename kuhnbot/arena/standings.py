@@ -1,8 +1,8 @@
-"""Rank a contest's entrants by the pairs that were played."""
+"""Rank a comparison's entrants by the pairs that were played."""
 
 from statistics import fmean
 
-from kuhnbot.arena.contest import Contest
+from kuhnbot.arena.comparison import Comparison
 from kuhnbot.arena.pairing import Pairing
 from kuhnbot.support.ranking import Meeting, Place, rank
 
@@ -10,26 +10,28 @@ from kuhnbot.support.ranking import Meeting, Place, rank
 _MOVES_TO_JUDGE_FAULTS = 500
 
 
-def standings(contest: Contest, pairings: dict[tuple[int, int], Pairing]) -> list[Place[int]]:
+def standings(comparison: Comparison, pairings: dict[tuple[int, int], Pairing]) -> list[Place[int]]:
     """The places, best first. An entrant that has no match has no place."""
-    return rank(_meetings(contest, pairings))
+    return rank(_meetings(comparison, pairings))
 
 
-def measured_means(contest: Contest, pairings: dict[tuple[int, int], Pairing]) -> dict[int, float]:
+def measured_means(
+    comparison: Comparison, pairings: dict[tuple[int, int], Pairing]
+) -> dict[int, float]:
     """Each entrant's mean win rate over just the opponents that it met."""
     return {
         index: fmean(meeting.win_rate for meeting in row.values() if meeting)
-        for index, row in _meetings(contest, pairings).items()
+        for index, row in _meetings(comparison, pairings).items()
         if any(row.values())
     }
 
 
 def _meetings(
-    contest: Contest, pairings: dict[tuple[int, int], Pairing]
+    comparison: Comparison, pairings: dict[tuple[int, int], Pairing]
 ) -> dict[int, dict[int, Meeting | None]]:
     """Whoever spoilt its score is left out with all its pairs, so the others stay comparable."""
-    spoilers = _spoilers(contest, pairings)
-    meetings: dict[int, dict[int, Meeting | None]] = {index: {} for index in contest.entrants}
+    spoilers = _spoilers(comparison, pairings)
+    meetings: dict[int, dict[int, Meeting | None]] = {index: {} for index in comparison.entrants}
     for (a, b), pairing in pairings.items():
         if a in spoilers or b in spoilers:
             continue
@@ -40,8 +42,8 @@ def _meetings(
     return meetings
 
 
-def _spoilers(contest: Contest, pairings: dict[tuple[int, int], Pairing]) -> set[int]:
-    spoilers = {index for index, faults in enumerate(contest.faults) if faults.spoils_the_score}
+def _spoilers(comparison: Comparison, pairings: dict[tuple[int, int], Pairing]) -> set[int]:
+    spoilers = {index for index, faults in enumerate(comparison.faults) if faults.spoils_the_score}
     for sides, pairing in pairings.items():
         for index, faults in zip(sides, pairing.faults, strict=True):
             if faults.spoils_the_score and faults.moves >= _MOVES_TO_JUDGE_FAULTS:

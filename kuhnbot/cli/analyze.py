@@ -51,7 +51,7 @@ def analyze(
       kuhnbot analyze team/agent.py --betting-only
     """
     from kuhnbot.arena import analysis
-    from kuhnbot.arena.tables import tables_of
+    from kuhnbot.arena.estimation import tables_of
     from kuhnbot.cli.display.analysis_view import AnalysisView
 
     output, rules = Output(as_json), Rules(deck, bank)

@@ -109,7 +109,7 @@ def arena(
       kuhnbot arena teams/*/agent.py --betting-only
       kuhnbot arena confidence --vary Q=0.2,0.5,0.8 --against field
     """
-    from kuhnbot.arena.contest import Contest
+    from kuhnbot.arena.comparison import Comparison
     from kuhnbot.arena.entrants import (
         Variation,
         variants_of,
@@ -117,8 +117,7 @@ def arena(
         with_wildcards_expanded,
     )
     from kuhnbot.arena.schedule import StoppingRule
-    from kuhnbot.cli.display.arena_progress import ArenaProgress
-    from kuhnbot.cli.display.arena_view import ArenaView
+    from kuhnbot.cli.display.arena_view import ArenaProgress, ArenaView
     from kuhnbot.players.dealer import Conditions
 
     names, variations = with_wildcards_expanded(entrants), [Variation.parse(text) for text in vary]
@@ -140,7 +139,7 @@ def arena(
     rule = StoppingRule(matches, precision and precision / 100, seconds, settles)
 
     with progress_bar("Loading") as update:
-        contest = Contest(
+        comparison = Comparison(
             names,
             conditions,
             rule,
@@ -150,16 +149,16 @@ def arena(
             workers=workers,
             on_loading=update,
         )
-    with contest:
-        for failure in dict.fromkeys(map(str, contest.failures.values())):
+    with comparison:
+        for failure in dict.fromkeys(map(str, comparison.failures.values())):
             report_error(failure)
         try:
             with progress_bar("Playing") as update:
-                contest.run(ArenaProgress(contest, update).show)
+                comparison.run(ArenaProgress(comparison, update).show)
         finally:
-            view = ArenaView(output, contest, seed)
+            view = ArenaView(output, comparison, seed)
             view.show()
     if plot:
         view.plot(plot, variations)
-    if contest.failures:
+    if comparison.failures:
         click.get_current_context().exit(WRONG_INPUT)

@@ -170,7 +170,7 @@ def _show_score(output: Output, result: Score, shipped: Score | None, deck: Deck
         output.say(f"Calibration error {result.calibration_error:.4f}.")
     output.say()
     rows = [[rank, *map(str, result.confusion[row])] for row, rank in enumerate(deck)]
-    output.table(["Card", *(f"read as {rank}" for rank in RANKS), "no card"], rows)
+    output.columns(["Card", *(f"read as {rank}" for rank in RANKS), "no card"], rows)
 
 
 def _score_as_json(result: Score, shipped: Score | None) -> dict[str, Any]:

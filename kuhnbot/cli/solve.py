@@ -57,7 +57,7 @@ def solve(objective: str, deck: Deck, bank: int, out: Path | None, as_json: bool
             [str(own), *(cells([f"{100 * p:.0f}" for p in table[s].values()]) for s in SPOTS)]
             for own, table in policy.by_bank.items()
         ]
-        output.table(header, rows, left=0)
+        output.columns(header, rows, left=0)
     else:
         output.say()
         show_table(output, deck, policy.table)

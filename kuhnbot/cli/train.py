@@ -84,7 +84,7 @@ def train(
 
     accuracy = {name: estimate.value for name, estimate in trained.accuracy.items()}
     rows = [[name, with_interval(rate, digits=2)] for name, rate in trained.accuracy.items()]
-    output.table(["Network alone", f"Accuracy on {len(images.test.ranks):,} test images"], rows)
+    output.columns(["Network alone", f"Accuracy on {len(images.test.ranks):,} test images"], rows)
     output.say(f"\nPictures: {curves}, {sheet}")
     if trained.is_worse:
         warn(

@@ -97,7 +97,7 @@ class Session:
                 # ROUND goes before all else: a late one costs us our card.
                 return [Send(Word.ROUND), *abandoned, self._start_match()]
             case messages.CardDeal, Match() as match if self._deal is None:
-                return self._take_card(message, match.standings[0], echo or [Send(Word.WAIT)])
+                return self._take_card(message, match.standing_of[0], echo or [Send(Word.WAIT)])
             case messages.NextAction, Match() if not echo:
                 return self._take_turn(message)
             case messages.CardDeal | messages.NextAction, _:
@@ -183,13 +183,13 @@ class Session:
         return [Decide(spot, deal)]
 
     def _end_hand(self, message: messages.PlayGameResponse, match: Match) -> list[Effect]:
-        deal = self._deal or Deal(match.standings[0])
+        deal = self._deal or Deal(match.standing_of[0])
         cards, words = parse_ending(message.inf_set)
         seat, chips = deal.standing.seat, message.round_evaluation
         card = self._rank_or_none(cards[seat]) or deal.rank
         opponent_card = self._rank_or_none(cards[1 - seat])
         hand = HandResult(deal.standing, ending_of(words) or (), card, opponent_card, chips)
-        match.standings = deal.standing, deal.standing.for_opponent()  # The server picks seats.
+        match.standing_of = deal.standing, deal.standing.for_opponent()  # The server picks seats.
         match.pay(chips)
         self._next_hand()
         return [*self._doubt_bank(deal.standing.is_over, "larger"), HandEnded(hand)]
@@ -203,7 +203,7 @@ class Session:
     def _end_match(self, result: Result, error: str | None = None) -> list[Effect]:
         match, self._match = self._match, None
         self._next_hand()
-        return [MatchEnded(result, match.standings[0].bank, error)] if match else []
+        return [MatchEnded(result, match.standing_of[0].bank, error)] if match else []
 
     def _rank_or_none(self, text: str) -> str | None:
         return text if text in self._rules.deck.ranks else None

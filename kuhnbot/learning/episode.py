@@ -40,7 +40,7 @@ class Episode:
 
     @property
     def standing(self) -> Standing:
-        return self.match.standings[0]
+        return self.match.standing_of[0]
 
     @property
     def card(self) -> str:
@@ -59,7 +59,7 @@ class Episode:
         self._cards = self._rng.choice(self._deals)
         self._moves: Moves = ()
         if not self.match.is_over:
-            theirs = self.match.standings[1]
+            theirs = self.match.standing_of[1]
             self._dealer.deal(theirs, self._cards[theirs.seat])
 
     def _run_to_our_turn(self) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from kuhnbot.arena.tables import tables_of
+from kuhnbot.arena.estimation import tables_of
 from kuhnbot.game import ENDINGS, SPOTS, Rules, Spot, decisions
 from kuhnbot.learning import networks
 from kuhnbot.learning.encoding import ACTIONS, action_mask, observation

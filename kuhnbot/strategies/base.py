@@ -56,8 +56,8 @@ class FixedStrategy(Strategy):
         return self.policy.table_at(turn.bank)[turn.spot][turn.card]
 
 
-class IllegalAnswerError(InputError):
-    """A bot's answer is not one that the rules allow."""
+class NotAProbabilityError(InputError):
+    """A strategy answered with something other than a number from 0 to 1."""
 
 
 def ask(strategy: Strategy, turn: Turn) -> float:
@@ -70,7 +70,7 @@ def ask(strategy: Strategy, turn: Turn) -> float:
     if (probability := as_probability(answer)) is not None:
         return probability
     shown = reprlib.repr(answer)
-    raise IllegalAnswerError(f"confidence() returned {shown}, not a number from 0 to 1")
+    raise NotAProbabilityError(f"confidence() returned {shown}, not a number from 0 to 1")
 
 
 def weighed_confidence(

@@ -5,8 +5,8 @@ import pytest
 
 from kuhnbot import Policy, make_strategy, solver
 from kuhnbot.arena.analysis import analyze
+from kuhnbot.arena.estimation import Tables
 from kuhnbot.arena.sample import FOLDS, Sample
-from kuhnbot.arena.tables import Tables
 from kuhnbot.policy import tabulate
 from kuhnbot.solver.match import grids_of, policy_of
 from tests.helpers import THREE, field_policy, write_agent, write_strategy

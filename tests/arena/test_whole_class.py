@@ -11,7 +11,7 @@ import pytest
 
 from kuhnbot import Policy, solver
 from kuhnbot.arena import Conditions, compare
-from kuhnbot.arena.contest import Contest
+from kuhnbot.arena.comparison import Comparison
 from kuhnbot.arena.schedule import StoppingRule
 from kuhnbot.arena.standings import standings
 from kuhnbot.solver.sequences import table_of
@@ -68,13 +68,13 @@ def test_wherever_it_stops_all_have_played_equally_and_the_intervals_hold(
     names, rule = list(policies), StoppingRule(matches=1000)
     stop_after(batches)
     options = {"against": against, "simulate": True, "workers": 1}
-    with Contest(names, Conditions(THREE), rule, 1, **options) as contest:
-        contest.run()
-        pairings = contest.pairings()
+    with Comparison(names, Conditions(THREE), rule, 1, **options) as comparison:
+        comparison.run()
+        pairings = comparison.pairings()
     met = Counter(side for sides, pair in pairings.items() if pair.matches for side in sides)
-    assert np.ptp([met[index] for index in contest.entrants]) <= (1 if against else 2)
+    assert np.ptp([met[index] for index in comparison.entrants]) <= (1 if against else 2)
     held = []
-    for index, rating, _ in standings(contest, pairings):
+    for index, rating, _ in standings(comparison, pairings):
         ours = policies[names[index]]
         rivals = [field_policy(name, THREE) for name in against]
         rivals = rivals or [policy for policy in policies.values() if policy is not ours]
@@ -98,8 +98,8 @@ def test_a_class_is_named_by_a_pattern_with_options_and_fits_the_screen(kuhnbot)
 
 
 def test_a_bot_runs_as_one_copy_so_its_own_files_stay_right(kuhnbot, monkeypatch):
-    monkeypatch.setattr("kuhnbot.arena.contest._cores", lambda: 4)
-    monkeypatch.setattr("kuhnbot.arena.contest._SECONDS_ALONE", 0)
+    monkeypatch.setattr("kuhnbot.arena.comparison._cores", lambda: 4)
+    monkeypatch.setattr("kuhnbot.arena.comparison._SECONDS_ALONE", 0)
     body = """
         open("copies", "a").write("x")
         def __init__(self): self.matches = int(open("count").read())
@@ -124,7 +124,7 @@ def test_it_warns_and_then_stops_before_the_entrants_fill_the_memory(kuhnbot, mo
 
 
 def test_it_says_early_how_long_a_full_answer_will_take(kuhnbot, monkeypatch):
-    monkeypatch.setattr("kuhnbot.cli.display.arena_progress._SECONDS_UNTIL_FORECAST", 0)
+    monkeypatch.setattr("kuhnbot.cli.display.arena_view._SECONDS_UNTIL_FORECAST", 0)
     write_agent("agent.py", "pass")
     ran = kuhnbot("arena agent.py random --precision 0.0001 --seconds 2")
     forecast = next(line for line in ran.err.splitlines() if "a full answer" in line)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from kuhnbot import Policy, solver
-from kuhnbot.arena.tables import tables_of
+from kuhnbot.arena.estimation import tables_of
 from kuhnbot.learning.methods import RunSettings
 from kuhnbot.learning.run import LearningRun
 from kuhnbot.learning.sampling import external_scores, outcome_scores

@@ -4,8 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from kuhnbot.arena.analysis import Analysis
-from kuhnbot.arena.tables import Tables
-from kuhnbot.arena.watching import Readings
+from kuhnbot.arena.estimation import Readings, Tables
 from kuhnbot.cli.display.hands_and_tables import SPOT_TITLES, show_table
 from kuhnbot.cli.display.output import Output, not_betting_alone, with_interval
 from kuhnbot.players.guard import Guard

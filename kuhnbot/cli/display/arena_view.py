@@ -1,9 +1,10 @@
-"""A contest's results, for a person, as JSON and as a plot."""
+"""A comparison's results, for a person, as JSON and as a plot."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from time import monotonic
 
-from kuhnbot.arena.contest import Contest
+from kuhnbot.arena.comparison import Comparison
 from kuhnbot.arena.entrants import Variation
 from kuhnbot.arena.pairing import NO_VERDICT, Pairing
 from kuhnbot.arena.standings import measured_means, standings
@@ -11,6 +12,7 @@ from kuhnbot.cli.display.output import (
     QUICK_WAY,
     Output,
     not_betting_alone,
+    note,
     report_faults,
     warn,
     with_interval,
@@ -18,59 +20,66 @@ from kuhnbot.cli.display.output import (
 
 _MOST_PAIRS_LISTED = 6
 _MOST_COLUMNS = 10
+_SECONDS_BETWEEN_SCORES = 0.5
+_SECONDS_UNTIL_FORECAST = 5
 _NOT_PLAYED = "not played"
 
 
 class ArenaView:
-    def __init__(self, output: Output, contest: Contest, seed: int) -> None:
-        self._output, self._contest, self._seed, self._names = output, contest, seed, contest.names
-        self._pairings = contest.pairings()
-        self._places = standings(contest, self._pairings)
-        self._measured_means = measured_means(contest, self._pairings)
+    def __init__(self, output: Output, comparison: Comparison, seed: int) -> None:
+        self._output, self._comparison, self._seed, self._names = (
+            output,
+            comparison,
+            seed,
+            comparison.names,
+        )
+        self._pairings = comparison.pairings()
+        self._places = standings(comparison, self._pairings)
+        self._measured_means = measured_means(comparison, self._pairings)
         self._is_provisional = not all(pair.has_a_rate for pair in self._pairings.values())
         self._not_betting_alone = (
-            contest.agents_outside_model() if contest.conditions.betting_only else []
+            comparison.agents_outside_model() if comparison.conditions.betting_only else []
         )
 
     def show(self) -> None:
-        contest, output, pairings = self._contest, self._output, self._pairings
-        for name, tally in zip(self._names, contest.faults, strict=True):
-            report_faults(name, tally)
-            if tally.is_beyond_help:
+        comparison, output, pairings = self._comparison, self._output, self._pairings
+        for name, faults in zip(self._names, comparison.faults, strict=True):
+            report_faults(name, faults)
+            if faults.is_beyond_help:
                 warn(f"The arena stopped waiting for {name}. Its open pairs get no verdict.")
         for sides in pairings:
             output.json(self._pair_as_json(sides))
         if 0 < len(pairings) <= _MOST_PAIRS_LISTED:
             rows = [[p.a, p.b, _win_rate(p), p.verdict] for p in pairings.values()]
-            output.table(["A", "B", "A wins (95% interval)", "Verdict"], rows, left=4)
+            output.columns(["A", "B", "A wins (95% interval)", "Verdict"], rows, left=4)
             output.say()
         if len(pairings) > 1:
             self._show_ranking()
-        if contest.opponents and self._places:
+        if comparison.opponents and self._places:
             output.json(self._ranking_as_json())
         self._show_what_was_measured()
 
     def plot(self, path: Path, variations: Sequence[Variation]) -> None:
-        from kuhnbot.cli.display import arena_plots
+        from kuhnbot.cli.display import plots
 
         ratings = {place.player: place.rating for place in self._places}
         if not ratings:
             warn("No pair has a verdict, so there is nothing to plot.")
             return
-        if len(variations) == 1 and self._contest.opponents:
+        if len(variations) == 1 and self._comparison.opponents:
             key, values = variations[0]
             curve = {value: ratings[i] for i, value in enumerate(values) if i in ratings}
             others = {self._names[i]: rating for i, rating in ratings.items() if i >= len(values)}
-            arena_plots.tuning_curve(path, key, curve, others)
+            plots.tuning_curve(path, key, curve, others)
         else:
-            rows, columns = list(ratings), self._contest.opponents or list(ratings)
+            rows, columns = list(ratings), self._comparison.opponents or list(ratings)
             rates = [[self._rate(a, b) for b in columns] for a in rows]
             names = [[self._names[index] for index in side] for side in (rows, columns)]
-            arena_plots.cross_table(path, names[0], names[1], rates)
+            plots.win_rate_matrix(path, names[0], names[1], rates)
         self._output.explain(f"Plot: {path}")
 
     def _show_what_was_measured(self) -> None:
-        contest, output, pairings = self._contest, self._output, self._pairings.values()
+        comparison, output, pairings = self._comparison, self._output, self._pairings.values()
         if counts := [pairing.matches for pairing in pairings if pairing.matches]:
             played = " to ".join(f"{n:,}" for n in dict.fromkeys([min(counts), max(counts)]))
             unplayed = sum(not pairing.has_a_rate for pairing in pairings)
@@ -81,18 +90,20 @@ class ArenaView:
                     f"{unplayed:,} of {len(pairings):,} pairs were not played. They have no rate, "
                     "and are in no mean. A rating predicts them from the entrants' other results."
                 )
-        if contest.conditions.betting_only and len(self._not_betting_alone) < len(contest.agents):
+        if comparison.conditions.betting_only and len(self._not_betting_alone) < len(
+            comparison.agents
+        ):
             output.say("This is betting alone: model.identify gave each agent its true card.")
         for index in self._not_betting_alone:
             output.explain(not_betting_alone(self._names[index]))
-        for index, policy in contest.policies.items():
+        for index, policy in comparison.policies.items():
             if policy.estimated_from:
                 output.explain(
                     f"The figures of {self._names[index]} hold for its table, which is an estimate "
                     f"from {policy.estimated_from}. The bot itself may do better or worse."
                 )
-        if contest.is_out_of_time:
-            has_slow_agent = contest.agents and not contest.conditions.betting_only
+        if comparison.is_out_of_time:
+            has_slow_agent = comparison.agents and not comparison.conditions.betting_only
             advice = f" {QUICK_WAY}" if has_slow_agent else ""
             output.explain(f"It stopped for time. More --seconds gives narrower intervals.{advice}")
 
@@ -107,10 +118,10 @@ class ArenaView:
 
     def _show_ranking(self) -> None:
         output, places, names = self._output, self._places, self._names
-        ranked, opponents = [place.player for place in places], self._contest.opponents
+        ranked, opponents = [place.player for place in places], self._comparison.opponents
         columns = opponents or ranked
-        has_cross_table = len(columns) <= _MOST_COLUMNS
-        if not has_cross_table:
+        has_matrix = len(columns) <= _MOST_COLUMNS
+        if not has_matrix:
             titles = ["Opponents met", "Matches"]
         elif opponents:
             titles = [f"v {chr(ord('a') + number)}" for number in range(len(columns))]
@@ -120,7 +131,7 @@ class ArenaView:
         rows = []
         for number, (index, rating, _) in enumerate(places, start=1):
             margin = max(rating.high - rating.value, rating.value - rating.low)
-            cells = self._rates_of(index, columns) if has_cross_table else self._counts_of(index)
+            cells = self._rates_of(index, columns) if has_matrix else self._counts_of(index)
             rows.append(
                 [
                     f"{number}. {names[index]}",
@@ -128,16 +139,16 @@ class ArenaView:
                     *cells,
                 ]
             )
-        for index in self._contest.entrants:
+        for index in self._comparison.entrants:
             if index not in ranked:
-                why = NO_VERDICT if self._contest.faults[index].counts else _NOT_PLAYED
+                why = NO_VERDICT if self._comparison.faults[index].counts else _NOT_PLAYED
                 if any(pairing.has_a_rate for pairing in self._pairings_of(index)):
                     why = NO_VERDICT
                 rows.append([f"   {names[index]}", why, *["-"] * len(titles)])
         header = ["Provisional ranking", "Rating"] if self._is_provisional else ["Ranking", "Mean"]
-        output.table([*header, *titles], rows)
+        output.columns([*header, *titles], rows)
 
-        if not has_cross_table:
+        if not has_matrix:
             output.say("--plot and --json give the rate of each pair.")
         elif opponents and not output.as_json:
             key = (f"{t[2:]}:\u00a0{names[b]}" for t, b in zip(titles, columns, strict=True))
@@ -172,7 +183,7 @@ class ArenaView:
             "estimate": pairing.has_an_estimated_table,
             "matches": pairing.matches,
             "verdict": pairing.verdict,
-            "betting_only": self._contest.conditions.betting_only and is_betting_alone,
+            "betting_only": self._comparison.conditions.betting_only and is_betting_alone,
             "a_faults": pairing.faults[0].as_json(),
             "b_faults": pairing.faults[1].as_json(),
             "a_ranking": self._place_as_json(sides[0]),
@@ -208,3 +219,39 @@ def _win_rate(pairing: Pairing) -> str:
         basis = "for the table" if pairing.has_an_estimated_table else "exact"
         return f"{pairing.win_rate.value:.1%} ({basis})"
     return with_interval(pairing.win_rate) if pairing.has_a_rate else _NOT_PLAYED
+
+
+class ArenaProgress:
+    def __init__(self, comparison: Comparison, update_bar: Callable[[float, str], None]) -> None:
+        self._comparison, self._update_bar = comparison, update_bar
+        self._started = self._scored_at = monotonic()
+        self._score = ""
+        self._has_forecast = False
+
+    def show(self, share: float) -> None:
+        if monotonic() - self._scored_at > _SECONDS_BETWEEN_SCORES:
+            self._scored_at, pair = monotonic(), self._comparison.running_pairing()
+            if pair and pair.matches:
+                rate = with_interval(pair.win_rate)
+                self._score = f"{rate} after {pair.matches:,}, {pair.verdict}: {pair.a} v {pair.b}"
+        self._update_bar(share, self._score if share < 1 else "")
+        is_due = monotonic() - self._started > _SECONDS_UNTIL_FORECAST and not self._has_forecast
+        if is_due and share < 1 and (seconds := self._comparison.seconds_for_a_full_answer()):
+            self._has_forecast = True
+            note(self._forecast(seconds))
+
+    def _forecast(self, seconds: float) -> str:
+        comparison, limit = self._comparison, self._comparison.rule.seconds
+        text = f"At this pace, a full answer for every pair will take roughly {_duration(seconds)}."
+        if limit and seconds > limit:
+            text += f" This run stops within {limit:g} s, with wider intervals."
+        if seconds > 60 and comparison.agents and not comparison.conditions.betting_only:
+            text += f" {QUICK_WAY}"
+        return text
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{seconds:.0f} s"

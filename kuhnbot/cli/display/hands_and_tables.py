@@ -38,4 +38,4 @@ def describe_hand(record: HandRecord) -> str:
 
 def show_table(output: Output, deck: Deck, table: Table) -> None:
     rows = [[SPOT_TITLES[spot], *(f"{table[spot][rank]:.1%}" for rank in deck)] for spot in SPOTS]
-    output.table(["Spot", *deck], rows)
+    output.columns(["Spot", *deck], rows)

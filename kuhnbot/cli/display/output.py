@@ -121,7 +121,7 @@ class Output:
         if self.as_json:
             self.write(json.dumps(content) + "\n")
 
-    def table(self, header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> None:
+    def columns(self, header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> None:
         """The first `left` columns are text, and the others are numbers."""
         if self.as_json:
             return

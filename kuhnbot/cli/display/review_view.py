@@ -72,7 +72,7 @@ def show_summary(output: Output, review: Review) -> None:
             [SPOT_TITLES[spot], *(_cell(table[spot][rank], seen[spot][rank]) for rank in deck)]
             for spot in SPOTS
         ]
-        output.table(["Spot", *deck], rows)
+        output.columns(["Spot", *deck], rows)
         if any(cell.startswith("-") for row in rows for cell in row):
             output.say(f"A dash: fewer than {_FEWEST_DECISIONS} decisions, too few to tell.")
 
@@ -90,7 +90,7 @@ def _show_records(output: Output, review: Review) -> None:
         header[2] = "Won at the table"
         for row, (_, record) in zip(rows, records, strict=True):
             row.append(_won(record.forfeits))
-    output.table(header, rows)
+    output.columns(header, rows)
 
 
 def _won(wins: Mean) -> str:

@@ -85,7 +85,7 @@ class ServerView:
     def _show_league(self, league: LeagueTable) -> None:
         header = "Place", "Team", "Won", "Lost", "Forfeited", "Unplayed", "Rating", "Skill"
         self._output.say("Provisional standings:" if league.provisional else "Final standings:")
-        self._output.table(header, [_league_row(row) for row in league.standings], left=2)
+        self._output.columns(header, [_league_row(row) for row in league.standings], left=2)
         self._output.say("* marks a place that is ahead of the next by more than chance explains.")
         if league.unplayed:
             unplayed = count_of(league.unplayed, "match", "matches")

@@ -11,6 +11,7 @@ from typing import Any
 from PIL import Image
 
 from .agent_builder import WRAPPER_ADVICE, AgentBuilder, required_arguments
+from .failures import IllegalAnswerError
 from .state import ClientGameState
 from .team_model import TeamModel
 
@@ -18,10 +19,6 @@ from .team_model import TeamModel
 _STAND_IN_TOKEN = "00000000-0000-4000-8000-000000000000"
 _SECONDS_FOR_SPARES = 15
 RANKS, _HIDDEN, IMAGE_SIZE = ("J", "Q", "K", "A"), "?", (32, 32)
-
-
-class IllegalAnswerError(Exception):
-    pass
 
 
 class HostedAgent:

@@ -8,7 +8,8 @@ from types import ModuleType
 from PIL import Image
 
 from .agent_builder import OptionError, required_arguments
-from .course_agent import IMAGE_SIZE, RANKS, IllegalAnswerError, among
+from .course_agent import IMAGE_SIZE, RANKS, among
+from .failures import IllegalAnswerError
 
 
 class HostedReader:

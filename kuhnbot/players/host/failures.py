@@ -21,6 +21,10 @@ _MISSING_PICKLED_CLASS = ("can't get attribute", "'__main__' has no attribute")
 _NEEDS_ITS_OWN_VERSIONS = ("keras", "tensorflow", "_pb2", "site-packages")
 
 
+class IllegalAnswerError(Exception):
+    """An agent's move was not on offer, or a reader's answer was not a rank."""
+
+
 class Loaded(NamedTuple):
     """The outcome of loading a user's file. An empty `failure` means that it loaded."""
 
@@ -46,7 +50,8 @@ def describe(error: BaseException) -> str:
 
 def fault_of(error: BaseException) -> tuple[str, str, str]:
     """The kind of fault, a line about it, and a traceback of the user's own frames."""
-    if type(error).__name__ == "IllegalAnswerError":  # kuhnbot's own, or the course host's.
+    # A strategy's error is known by its name, because this file may not import kuhnbot.
+    if isinstance(error, IllegalAnswerError) or type(error).__name__ == "NotAProbabilityError":
         return "illegal_moves", str(error), ""
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [frame for frame in frames if not frame.filename.startswith(_PACKAGE)]

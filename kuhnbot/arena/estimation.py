@@ -1,5 +1,6 @@
 """Find a player's tables: by asking a strategy, or by watching a course agent play."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -11,18 +12,90 @@ from typing import NamedTuple
 import numpy as np
 
 from kuhnbot.arena.sample import FOLDS, Sample
-from kuhnbot.arena.watching import Readings, Watcher
+from kuhnbot.arena.simulation import play
 from kuhnbot.arena.worst_case import worst_case_win_rate
-from kuhnbot.game import SPOTS, Rules
+from kuhnbot.game import SPOTS, HandResult, Rules, decisions
+from kuhnbot.players.dealer import Conditions
 from kuhnbot.players.guard import Guard
-from kuhnbot.players.player import Deal
+from kuhnbot.players.opening import open_player
+from kuhnbot.players.player import Deal, PlayerSettings
 from kuhnbot.policy import Policy
 from kuhnbot.solver.match import check_bank, policy_of
-from kuhnbot.solver.sequences import Array
+from kuhnbot.solver.sequences import ROW, Array
 from kuhnbot.support.errors import KuhnbotError
+from kuhnbot.support.intervals import Estimate, proportion
 
 # How many more hands to watch, at the least and the most, before the precision is checked again.
 _SMALLEST_STEP, _LARGEST_STEP = 1.1, 2.0
+
+
+class Readings(NamedTuple):
+    """How an agent read the cards that it was dealt."""
+
+    counts: Counter[tuple[str, str | None]]
+    """By the rank dealt and the rank read. None stands for an answer that was no rank."""
+
+    @property
+    def right(self) -> int:
+        return sum(count for (dealt, read), count in self.counts.items() if dealt == read)
+
+    @property
+    def accuracy(self) -> Estimate:
+        return proportion(self.right, self.counts.total())
+
+    def dealt(self, rank: str) -> int:
+        return sum(count for (dealt, _), count in self.counts.items() if dealt == rank)
+
+    def confusions(self) -> list[tuple[str, str | None, int]]:
+        """The rank dealt, the rank read and the count of each misreading, the commonest first."""
+        return [(dealt, read, n) for (dealt, read), n in self.counts.most_common() if dealt != read]
+
+
+class Watcher:
+    """Plays an agent against `random`, which leads to every spot."""
+
+    def __init__(self, guard: Guard) -> None:
+        self._guard, self._rules = guard, guard.settings.rules
+        self._sparring_partner = open_player("random", PlayerSettings(self._rules))
+        self._folds: list[Counter[tuple[HandResult, str | None]]] = []
+        self.rounds = self.hands = 0
+
+    def play_a_round(self, seed: str, until: float) -> None:
+        """Play two matches. If TimeoutError ends them early, the hands so far still count."""
+        number = self.rounds % FOLDS
+        self.rounds += 1
+
+        def count(hand: HandResult) -> None:
+            if number == len(self._folds):
+                self._folds.append(Counter())
+            reading = self._guard.reading
+            self._folds[number][hand, reading.rank if reading else None] += 1
+            self.hands += 1
+
+        sides = self._guard, self._sparring_partner
+        play(sides, Conditions(self._rules), seed, until, on_hand=count)
+
+    def readings(self) -> Readings | None:
+        """None if the agent never let on what it read."""
+        counts: Counter[tuple[str, str | None]] = Counter()
+        for fold in self._folds:
+            for (hand, read), times in fold.items():
+                counts[str(hand.card), read] += times
+        return Readings(counts) if any(read for _, read in counts) else None
+
+    def sample(self, by_card_read: bool) -> Sample:
+        """By the card read, a hand that was not read as a card of the deck is left out."""
+        ranks, banks = self._rules.deck.ranks, self._rules.banks
+        counts = np.zeros((len(self._folds), 2, len(banks), len(SPOTS), len(ranks)))
+        for (bets, seen), fold in zip(counts, self._folds, strict=True):
+            for (hand, read), times in fold.items():
+                rank = read if by_card_read else hand.card
+                for spot, move in decisions(hand.moves):
+                    if rank in ranks and spot.seat == hand.standing.seat:
+                        entry = hand.standing.bank - 1, ROW[spot], ranks.index(rank)
+                        seen[entry] += times
+                        bets[entry] += times * (move is spot.aggressive)
+        return Sample(counts, self.hands)
 
 
 class Tables(NamedTuple):

@@ -39,7 +39,7 @@ class Played(NamedTuple):
     """The sides that were seen to read a card with their `model.identify`."""
 
 
-class Bench(ExitStack):
+class Worker(ExitStack):
     """The entrants, each opened when it is first needed."""
 
     def __init__(self, names: Sequence[str], conditions: Conditions) -> None:
@@ -72,8 +72,8 @@ class Bench(ExitStack):
         return Played(batch, traces, faults, monotonic() - started, through_model)
 
 
-class RemoteBench:
-    """A Bench in another process. A thread carries its batches there and back."""
+class WorkerProcess:
+    """A Worker in another process. A thread carries its batches there and back."""
 
     def __init__(self, names: Sequence[str], conditions: Conditions, users_bots: int) -> None:
         # It first ends its batch, and then lets each of its bots save its work.
@@ -114,7 +114,7 @@ def serve(requests: Any, replies: Any) -> None:
     names, conditions, is_verbose = requests.recv()
     logging.basicConfig(format="%(message)s")
     _log.setLevel(logging.DEBUG if is_verbose else logging.ERROR)  # Warnings were given already.
-    with Bench(names, conditions) as bench, suppress(EOFError, OSError, KuhnbotError):
+    with Worker(names, conditions) as worker, suppress(EOFError, OSError, KuhnbotError):
         replies.send("ready")
         while batch := requests.recv():
-            replies.send(bench.play(batch))
+            replies.send(worker.play(batch))

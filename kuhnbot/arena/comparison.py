@@ -8,11 +8,11 @@ from dataclasses import replace
 from math import inf
 from time import monotonic
 
-from kuhnbot.arena.benches import Bench, Played, RemoteBench
 from kuhnbot.arena.forecast import seconds_for_a_full_answer
 from kuhnbot.arena.memory import MemoryWatch
 from kuhnbot.arena.pairing import Pairing
 from kuhnbot.arena.schedule import Series, StoppingRule, next_to_play, pairs_in_rotation
+from kuhnbot.arena.workers import Played, Worker, WorkerProcess
 from kuhnbot.players.dealer import Conditions
 from kuhnbot.players.faults import FaultCounts
 from kuhnbot.policy import Policy
@@ -24,7 +24,7 @@ from kuhnbot.support.intervals import Estimate
 _SECONDS_ALONE = 0.3  # Work that is done by then is not worth another process.
 
 
-class Contest(ExitStack):
+class Comparison(ExitStack):
     """Every two of `names` meet, or with `against`, each of them meets each of those.
 
     Entrants are known by their index in `names`. One that does not load is left out, and is in
@@ -56,7 +56,7 @@ class Contest(ExitStack):
         self._reading_through_model: set[int] = set()
         self._users_bots = {index for index, name in enumerate(self.names) if _is_a_file(name)}
         self.is_out_of_time = False
-        self._bench = self.enter_context(Bench(self.names, conditions))
+        self._worker = self.enter_context(Worker(self.names, conditions))
         try:
             loaded = self._load(on_loading)
         except BaseException:
@@ -91,7 +91,7 @@ class Contest(ExitStack):
             if may_copy_bots or self._users_bots.isdisjoint(series.sides)
         ]
         spare_workers = (self._workers or _cores()) - 1 if for_any_worker else 0
-        remotes: list[RemoteBench] = []
+        processes: list[WorkerProcess] = []
         with ExitStack() as stack:
             for series in all_series:
                 stack.callback(series.stop)
@@ -100,11 +100,11 @@ class Contest(ExitStack):
                 if elapsed > seconds or self.rule.is_settled(elapsed, all_series):
                     self.is_out_of_time = True
                     break
-                while elapsed > _SECONDS_ALONE and len(remotes) < spare_workers:
+                while elapsed > _SECONDS_ALONE and len(processes) < spare_workers:
                     bots = len(self._users_bots) if may_copy_bots else 0
-                    remote = RemoteBench(self.names, self.conditions, bots)
-                    remotes.append(self.enter_context(closing(remote)))
-                self._play_one_turn(all_series, for_any_worker, remotes, until=started + seconds)
+                    process = WorkerProcess(self.names, self.conditions, bots)
+                    processes.append(self.enter_context(closing(process)))
+                self._play_one_turn(all_series, for_any_worker, processes, until=started + seconds)
                 done = sum(series.share_done for series in all_series) / len(all_series)
                 on_progress(min(1, max(done, (monotonic() - started) / seconds)))
 
@@ -133,7 +133,7 @@ class Contest(ExitStack):
         for index, name in enumerate(self.names):
             on_loading(index / len(self.names), name)
             try:
-                player = self._bench[index].player
+                player = self._worker[index].player
             except InputError as error:
                 self.failures[index] = error
                 continue
@@ -150,21 +150,21 @@ class Contest(ExitStack):
         self,
         all_series: Collection[Series],
         for_any_worker: Collection[Series],
-        remotes: Sequence[RemoteBench],
+        processes: Sequence[WorkerProcess],
         until: float,
     ) -> None:
         """Give the other workers their batches, play one here, and take in what has come back."""
-        for remote in remotes:
-            while remote.has_room and (series := next_to_play(for_any_worker)):
-                remote.submit(series.next_batch())
+        for process in processes:
+            while process.has_room and (series := next_to_play(for_any_worker)):
+                process.submit(series.next_batch())
         if series := next_to_play(all_series):
-            self._take(self._bench.play(series.next_batch(), until))
+            self._take(self._worker.play(series.next_batch(), until))
         else:
-            wait([job for remote in remotes for job in remote.pending], 0.1, FIRST_COMPLETED)
-        for remote in remotes:
-            for job in [job for job in remote.pending if job.done()]:
-                batch = remote.pending.pop(job)
-                self._take(job.result() or self._bench.play(batch, until))
+            wait([job for process in processes for job in process.pending], 0.1, FIRST_COMPLETED)
+        for process in processes:
+            for job in [job for job in process.pending if job.done()]:
+                batch = process.pending.pop(job)
+                self._take(job.result() or self._worker.play(batch, until))
 
     def _pairing(self, series: Series) -> Pairing:
         a, b = series.sides
@@ -180,9 +180,9 @@ class Contest(ExitStack):
             return
         series.take(played)
         self._reading_through_model |= played.reading_through_model
-        for index, tally in zip(series.sides, played.faults, strict=True):
-            self.faults[index].merge(tally)
-            if tally.is_beyond_help or self.faults[index].is_beyond_help:
+        for index, faults in zip(series.sides, played.faults, strict=True):
+            self.faults[index].merge(faults)
+            if faults.is_beyond_help or self.faults[index].is_beyond_help:
                 for other in self._series.values():
                     if index in other.sides and (other is series or not other.is_done):
                         other.is_abandoned = True
@@ -221,10 +221,10 @@ def compare(
     if not (matches or precision or seconds):
         raise InputError("Give matches, precision or seconds, or the pairs would never stop.")
     rule = StoppingRule(matches, precision, seconds)
-    with Contest(
+    with Comparison(
         names, conditions, rule, seed, against=against, simulate=simulate, workers=workers
-    ) as contest:
-        for failure in contest.failures.values():
+    ) as comparison:
+        for failure in comparison.failures.values():
             raise failure
-        contest.run(on_progress)
-        return list(contest.pairings().values())
+        comparison.run(on_progress)
+        return list(comparison.pairings().values())
