@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from kuhnbot.server.contests.knock_out import Tie
+from kuhnbot.server.contests.knock_out import Tie, rounds_lost_in
 from kuhnbot.server.results import MatchRow
 from kuhnbot.server.storage.scoreboard import Scoreboard
 from kuhnbot.server.teams.accounts import Account
 
 
 def in_tree_order(rounds: list[list[Tie]]) -> list[list[Tie]]:
-    """So that the two ties that lead to the same one are neighbours."""
+    """Arrange each round so that the two ties that lead to the same tie are neighbours."""
     order, arranged = [0], []
     for ties in reversed(rounds):
         arranged.append([ties[index] for index in order])
@@ -20,10 +20,28 @@ def in_tree_order(rounds: list[list[Tie]]) -> list[list[Tie]]:
     return arranged[::-1]
 
 
+def name_of_round(number: int, ties: Sequence[Tie]) -> str:
+    """The first round has number 0."""
+    names = {1: "Final", 2: "Semi-finals", 4: "Quarter-finals"}
+    return names.get(len(ties), f"Round {number + 1}")
+
+
+def rounds_reached(rounds: list[list[Tie]]) -> dict[Account, str]:
+    """How far each player of a knock-out has come, in words."""
+    if not rounds:
+        return {}
+    reached = {side: "Still in" for tie in rounds[0] for side in tie.sides if side}
+    for player, number in rounds_lost_in(rounds).items():
+        reached[player] = name_of_round(number, rounds[number])
+    if winner := rounds[-1][0].winner:
+        reached[winner] = "Winner"
+    return reached
+
+
 def cross_table(
     rows: Sequence[Account], columns: Sequence[Account], scoreboard: Scoreboard
 ) -> list[tuple[Account, Markup]]:
-    """Each row's cells. A template would take too long over the thousands in a large league."""
+    """The HTML of each row's cells. A template would be too slow for a large league."""
 
     def cell(a: Account, b: Account) -> str:
         won, lost = scoreboard.record(a, b)
@@ -36,16 +54,18 @@ def cross_table(
 
 
 class BankChart(NamedTuple):
+    """Both players' banks, hand by hand, drawn in a square whose side is 100."""
+
     lines: list[str]
-    """The points of the winner's and the loser's, in a square of side 100."""
+    """These are the points of the winner's line and of the loser's."""
     levels: list[tuple[int, float]]
-    """Banks to mark, with their heights."""
+    """These banks get a horizontal line, at these heights."""
     first_hand: int
 
 
 def bank_chart(match: MatchRow, before_each_hand: Mapping[int, int]) -> BankChart:
     total, banks = 2 * match.bank, list(before_each_hand.values())
-    if max(before_each_hand) == match.hands:  # The last one was played to its end.
+    if max(before_each_hand) == match.hands:  # The last hand was played to its end.
         banks.append(match.winner_bank)
 
     def height(bank: int) -> float:

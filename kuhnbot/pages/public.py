@@ -1,35 +1,39 @@
-"""The pages that only look. The teacher gets the same ones under another path, with more on them.
+"""The pages that change nothing. The teacher gets them under another path, with more on them.
 
 They run on the web server's threads, so they copy what the event loop may be changing.
 """
 
-import json
+import re
 from collections.abc import Callable, Sequence
+from math import ceil
 from typing import Any, Generic, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
-from flask import Blueprint, Response, abort, g, render_template, request
+from flask import Blueprint, abort, g, render_template, request
 
-from kuhnbot.pages.diagrams import bank_chart, cross_table, in_tree_order
-from kuhnbot.pages.replay import shown_hand
+from kuhnbot.pages.addresses import hosts_to_show
+from kuhnbot.pages.diagrams import bank_chart, cross_table, in_tree_order, rounds_reached
+from kuhnbot.pages.replay import explain_forfeit, shown_hand
 from kuhnbot.protocol.address import Address
-from kuhnbot.server.contests.knock_out import bracket
+from kuhnbot.server.contests.knock_out_organiser import KnockOutOrganiser
 from kuhnbot.server.contests.organiser import Organiser
-from kuhnbot.server.controls import actions_for
+from kuhnbot.server.contests.standings import Standings
 from kuhnbot.server.play.table import LiveMatch
-from kuhnbot.server.results import MatchRow
+from kuhnbot.server.results import ContestState, MatchRow
 from kuhnbot.server.server import Server
 from kuhnbot.server.teams.accounts import Account
-from kuhnbot.support.spreadsheets import as_csv
 
-_ROWS, _LATEST = 50, 8
-_NEWEST = 2**62
+_ROWS_ON_A_PAGE, _LATEST_RESULTS = 50, 8
+_ROWS_OF_THE_LEADING_CONTEST = 10
+_ABOVE_ANY_ID = 2**62
 _Item = TypeVar("_Item")
 
 public = Blueprint("public", __name__)
 
 
 class Page(NamedTuple, Generic[_Item]):
+    """The part of a long list that one page shows."""
+
     rows: Sequence[_Item]
     number: int
     pages: int
@@ -38,6 +42,7 @@ class Page(NamedTuple, Generic[_Item]):
 
 
 def hosted() -> Server:
+    """The game server that these pages are about."""
     server: Server = g.server
     return server
 
@@ -50,15 +55,32 @@ def player_of(id: int) -> Account:
     return hosted().store.players.get(id) or abort(404, "There is no such team.")
 
 
+def with_the_whole_roster(standings: Standings) -> Standings:
+    """The teacher grades every team on the roster, so sees those that never joined too."""
+    if not g.is_teacher:
+        return standings
+    return standings.including(team for team in hosted().accounts.teams if team.roster_name)
+
+
+def in_natural_order(players: Sequence[Account]) -> list[Account]:
+    """Sort by name, so that "Group 2" comes before "Group 10"."""
+
+    def text_and_numbers(player: Account) -> list[str | int]:
+        name = player.roster_name if g.is_teacher and player.roster_name else player.shown_name
+        parts = re.split(r"(\d+)", name.casefold())
+        return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+    return sorted(players, key=text_and_numbers)
+
+
 @public.app_context_processor
-def _everywhere() -> dict[str, Any]:
+def _for_every_page() -> dict[str, Any]:
     server = hosted()
     return {
         "players": server.store.players,
         "contests": server.store.contests,
-        "standings_of": server.store.scoreboards,
+        "scoreboards": server.store.scoreboards,
         "connected": dict(server.service.seats),
-        "actions_for": actions_for,
         "is_kept": server.store.path is not None,
     }
 
@@ -66,72 +88,88 @@ def _everywhere() -> dict[str, Any]:
 @public.get("/")
 def overview() -> str:
     server = hosted()
-    organisers = list(server.lobby.organisers.values())[::-1]
+    newest_first = list(server.lobby.organisers.values())[::-1]
+    overall = server.rankings.over_all_matches()
+    leading: dict[str, Any] = {}
+    if organiser := _leading_contest(newest_first):
+        standings = server.rankings.of_contest(organiser.contest)
+        leading = {
+            "organiser": organiser,
+            "standings": standings,
+            "page": _page(standings.records, _ROWS_OF_THE_LEADING_CONTEST, number=1),
+            "reached": _rounds_reached(organiser),
+        }
     return render_template(
         "overview.html",
-        standings=_page(server.rankings.records(None)),
-        organisers=sorted(organisers, key=lambda organiser: organiser.contest.is_over),
-        tables=_tables(lambda table: True),
-        latest=server.store.latest(_LATEST, _NEWEST),
-        teams=len(server.accounts.teams),
+        leading=leading,
+        overall=overall,
+        page=_page([record for record in overall.records if record.matches]),
+        organisers=sorted(newest_first, key=lambda organiser: organiser.contest.is_over),
+        live_matches=_live_matches(lambda match: True),
+        latest=server.store.latest(_LATEST_RESULTS, _ABOVE_ANY_ID),
+        teams=len(overall.records),
+        enabled_teams=len(overall.records) - len(overall.disabled),
     )
 
 
 @public.get("/contests/<contest_id>")
 def contest(contest_id: str) -> str:
-    store, organiser = hosted().store, organiser_of(contest_id)
-    contest, standings = organiser.contest, store.scoreboards[contest_id]
-    rows, entrants = hosted().rankings.records(contest), list(contest.entrants)
-    page = _page(rows)
-    ranked = list(dict.fromkeys([*(row.player for row in rows), *entrants]))
-    is_league = bool(contest.plan.matches)
+    server, organiser = hosted(), organiser_of(contest_id)
+    contest, standings = organiser.contest, server.rankings.of_contest(organiser.contest)
+    ranked = [record.player for record in standings.records]
+    standings = with_the_whole_roster(standings)
+    page, present = _page(standings.records), organiser.ready
+    cross = rounds = None
+    if isinstance(organiser, KnockOutOrganiser):
+        rounds = in_tree_order(organiser.rounds)
+    else:
+        rows = ranked[page.skipped : page.skipped + _ROWS_ON_A_PAGE]
+        cross = cross_table(rows, ranked, server.store.scoreboards[contest.id])
+    hosts = hosts_to_show(server.settings.host, urlsplit(request.host_url).hostname or "")
     return render_template(
         "contest.html",
         organiser=organiser,
         contest=contest,
-        address=Address(urlsplit(request.host_url).hostname or "HOST", hosted().address.port),
-        standings=page,
-        present=organiser.ready,
-        bank=hosted().settings.bank,
-        tables=_tables(lambda table: table.game.contest is contest),
-        latest=store.latest(_LATEST, _NEWEST, contest),
+        addresses=[Address(host, server.address.port) for host in hosts],
+        bank=server.settings.bank,
+        standings=standings,
+        page=page,
+        present=present,
+        absent=[] if contest.is_over else organiser.absent,
+        not_here=[t for t in server.accounts.teams if not (t.is_disabled or t in present)],
+        live_matches=_live_matches(lambda match: match.game.contest is contest),
+        latest=server.store.latest(_LATEST_RESULTS, _ABOVE_ANY_ID, contest),
         ranked=ranked,
-        cross=is_league and cross_table(ranked[page.skipped :][:_ROWS], ranked, standings),
-        rounds=not is_league and in_tree_order(bracket(entrants, store.of_contest(contest))),
+        cross=cross,
+        rounds=rounds,
+        reached=_rounds_reached(organiser),
     )
-
-
-@public.get("/standings.<any(csv, json):form>")
-@public.get("/contests/<contest_id>/standings.<any(csv, json):form>")
-def download(form: str, contest_id: str | None = None) -> Response:
-    server = hosted()
-    if contest_id:
-        contest = organiser_of(contest_id).contest
-        standings = server.rankings.of_contest(contest, 10 if contest.is_over else 0)
-    else:
-        standings = server.rankings.over_all_matches()
-    columns, records = standings.columns(g.is_teacher), standings.as_json(g.is_teacher)
-    if form == "json":
-        return Response(json.dumps(records), mimetype="application/json")
-    return Response(as_csv([columns, *(r.values() for r in records)]), mimetype="text/csv")
 
 
 @public.get("/teams")
 def teams() -> str:
-    everyone = sorted(hosted().accounts.teams, key=lambda team: team.name.casefold())
+    everyone = in_natural_order(hosted().accounts.teams)
     return render_template("teams.html", teams=_page(everyone), playing=_playing())
 
 
 @public.get("/teams/<int:id>")
 def team(id: int) -> str:
-    store, player = hosted().store, player_of(id)
+    server, player = hosted(), player_of(id)
+    contests = [c for c in list(server.store.contests.values()) if player in c.entrants]
+    all_standings = [server.rankings.of_contest(contest) for contest in reversed(contests)]
+    all_standings.append(server.rankings.over_all_matches())
     return render_template(
         "team.html",
         team=player,
-        row=next((row for row in hosted().rankings.records(None) if row.player is player), None),
-        tables=_tables(lambda table: any(seat.account is player for seat in table.sides)),
+        records=[
+            (standings, record)
+            for standings in all_standings
+            for record in standings.records
+            if record.player is player
+        ],
+        live_matches=_live_matches(lambda match: player in (s.account for s in match.sides)),
         playing=_playing(),
-        **_history(store.latest_of(player, _ROWS + 1, _before())),
+        **_history(server.store.latest_of(player, _ROWS_ON_A_PAGE + 1, _before())),
     )
 
 
@@ -142,45 +180,60 @@ def matches() -> str:
     return render_template(
         "matches.html",
         contest=contest,
-        tables=_tables(lambda table: contest in (None, table.game.contest)),
-        **_history(hosted().store.latest(_ROWS + 1, _before(), contest)),
+        live_matches=_live_matches(lambda match: contest in (None, match.game.contest)),
+        **_history(hosted().store.latest(_ROWS_ON_A_PAGE + 1, _before(), contest)),
     )
 
 
-@public.get(f"/matches/<int(max={_NEWEST}):id>")
+@public.get(f"/matches/<int(max={_ABOVE_ANY_ID}):id>")
 def match(id: int) -> str:
     store = hosted().store
     found = store.match(id) or abort(404, "There is no such match.")
     banks = store.winners_banks(found)
     page = _page(list(banks))
-    hands = store.hands(id, _ROWS, page.skipped)
+    hands = store.hands(id, _ROWS_ON_A_PAGE, page.skipped)
+    last_hand = store.hands(id, 1, len(banks) - 1)[0] if banks and found.forfeit else None
     return render_template(
         "match.html",
         match=found,
+        forfeit=found.forfeit and explain_forfeit(found, last_hand, g.is_teacher),
         chart=bank_chart(found, banks) if banks else None,
         page=page,
         hands=[shown_hand(found, hand, store.players, g.is_teacher) for hand in hands],
     )
 
 
-def _page(rows: Sequence[_Item]) -> Page[_Item]:
-    pages = max(1, -(-len(rows) // _ROWS))
-    number = min(max(request.args.get("page", 1, int), 1), pages)
-    skipped = (number - 1) * _ROWS
-    return Page(rows[skipped : skipped + _ROWS], number, pages, skipped, len(rows))
+def _leading_contest(newest_first: Sequence[Organiser]) -> Organiser | None:
+    """The contest at the top of the front page: a running one, or else the latest."""
+    running = [o for o in newest_first if o.contest.state is ContestState.RUNNING]
+    not_cancelled = [o for o in newest_first if o.contest.state is not ContestState.CANCELLED]
+    return next(iter(running or not_cancelled), None)
+
+
+def _rounds_reached(organiser: Organiser) -> dict[Account, str]:
+    return rounds_reached(organiser.rounds) if isinstance(organiser, KnockOutOrganiser) else {}
+
+
+def _page(rows: Sequence[_Item], size: int = _ROWS_ON_A_PAGE, number: int = 0) -> Page[_Item]:
+    """The page with this number, or else the one that the visitor asked for."""
+    pages = max(1, ceil(len(rows) / size))
+    number = min(max(number or request.args.get("page", 1, int), 1), pages)
+    skipped = (number - 1) * size
+    return Page(rows[skipped : skipped + size], number, pages, skipped, len(rows))
 
 
 def _before() -> int:
-    return min(max(request.args.get("before", _NEWEST, int), 0), _NEWEST)
+    """A list of matches goes back in time from the match with this id."""
+    return min(max(request.args.get("before", _ABOVE_ANY_ID, int), 0), _ABOVE_ANY_ID)
 
 
 def _history(matches: list[MatchRow]) -> dict[str, Any]:
-    return {"matches": matches[:_ROWS], "has_older": len(matches) > _ROWS}
+    return {"matches": matches[:_ROWS_ON_A_PAGE], "has_older": len(matches) > _ROWS_ON_A_PAGE}
 
 
-def _tables(is_wanted: Callable[[LiveMatch], bool]) -> list[LiveMatch]:
-    return list(filter(is_wanted, list(hosted().referee.live_matches)))
+def _live_matches(is_wanted: Callable[[LiveMatch], bool]) -> list[LiveMatch]:
+    return [match for match in list(hosted().referee.live_matches) if is_wanted(match)]
 
 
 def _playing() -> set[Account]:
-    return {seat.account for table in list(hosted().referee.live_matches) for seat in table.sides}
+    return {seat.account for match in list(hosted().referee.live_matches) for seat in match.sides}

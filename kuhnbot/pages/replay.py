@@ -1,4 +1,4 @@
-"""A stored hand, with only what its viewer may see. No template ever gets a hidden card."""
+"""A stored match, with only what its viewer may see. No template ever gets a hidden card."""
 
 from base64 import b64encode
 from collections.abc import Mapping
@@ -7,30 +7,66 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from kuhnbot.game import chips_won, ending_of, is_showdown
+from kuhnbot.game import SPOT_AFTER, Move, Spot, chips_won, ending_of, is_showdown
+from kuhnbot.pages.sentences import count
 from kuhnbot.protocol.wire import CARD_SIDE, split_moves
-from kuhnbot.server.results import HandRow, MatchRow
+from kuhnbot.server.play.table import illegal_move_evidence
+from kuhnbot.server.results import Forfeit, HandRow, MatchRow
 from kuhnbot.server.teams.accounts import Account
+
+_TURNS = {
+    Spot.OPEN: "open, with CHECK or BET",
+    Spot.AFTER_CHECK: "answer a check, with CHECK or BET",
+    Spot.FACING_BET: "answer a bet, with FOLD or CALL",
+    Spot.FACING_CHECK_BET: "answer a bet after its own check, with FOLD or CALL",
+}
 
 
 class ShownSide(NamedTuple):
+    """One player's part in a hand. A card that the viewer may not see is None."""
+
     player: Account
     rank: str | None
     image: str | None
-    """A data URL, so that there is no address at which to ask for a hidden one."""
+    """This is a data URL, so that there is no address at which to ask for a hidden image."""
     chips: int
     bank: int
-    """After the hand."""
+    """This is the bank after the hand."""
 
 
 class ShownHand(NamedTuple):
     number: int
     sides: list[ShownSide]
-    """The match's winner first."""
+    """The winner of the match comes first."""
     moves: list[tuple[int, str]]
-    """Each with the side that made it."""
+    """Each move comes with the index of the side that made it."""
     is_finished: bool
     is_public: bool
+    """True after a showdown, when both players saw both cards."""
+
+
+def explain_forfeit(match: MatchRow, last_hand: HandRow | None, is_teacher: bool) -> str:
+    """Say when and why the loser forfeited. The text follows the loser's name."""
+    when = f"after {count(match.hands, 'hand', 'hands')}."
+    if match.forfeit == Forfeit.LEFT:  # It may have left, been cut off, or never have come.
+        return f"was gone {when} {match.evidence}"
+    spot = None
+    if last_hand and last_hand.number > match.hands:  # The forfeit cut this hand short.
+        spot = SPOT_AFTER[tuple(map(Move, split_moves(last_hand.moves)))]
+    evidence = match.evidence
+    if match.forfeit == Forfeit.ILLEGAL and not is_teacher:
+        evidence = _fit_for_the_public(evidence)
+    if spot is None:
+        return f"{match.forfeit} {when} {evidence}"
+    turn = f"In hand {match.hands + 1:,}, it had to {_TURNS[spot]}."
+    return f"{match.forfeit} {when} {turn} {evidence}"
+
+
+def _fit_for_the_public(evidence: str) -> str:
+    """An illegal action that is no move at all is the team's own text, and may be rude."""
+    if any(evidence == illegal_move_evidence(move, spot) for move in Move for spot in Spot):
+        return evidence
+    return "It sent something else, which only the teacher can see."
 
 
 def shown_hand(

@@ -2,7 +2,6 @@
 
 import logging
 import mimetypes
-import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -15,12 +14,19 @@ from waitress import wasyncore
 from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
 
-from kuhnbot.pages.public import public
+from kuhnbot.pages import sentences
+from kuhnbot.pages.addresses import hosts_to_show
+from kuhnbot.pages.diagrams import name_of_round
+from kuhnbot.pages.downloads import downloads
+from kuhnbot.pages.public import in_natural_order, public
+from kuhnbot.pages.shared_pages import SharedPages
 from kuhnbot.pages.teacher import PREFIX, teacher
 from kuhnbot.protocol.address import Address
+from kuhnbot.server.controls import actions_for
 from kuhnbot.server.server import Server, bound_socket
 from kuhnbot.server.settings import DEFAULT_MATCHES, ContestPlan
 from kuhnbot.support.errors import KuhnbotError, reason
+from kuhnbot.support.ranking import EVEN_MATCHES, MARGIN_OF_ONE_MATCH
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
@@ -45,19 +51,19 @@ class Links(NamedTuple):
 
 @contextmanager
 def serving_pages(server: Server, port: int, defaults: ContestPlan) -> Iterator[Links]:
-    """The form for a new contest starts from `defaults`."""
+    """Serve the pages during a `with` block. The form for a new contest starts from `defaults`."""
     address = Address(server.settings.host, port)
     try:
         listener = bound_socket(address)
     except OSError as error:
         raise KuhnbotError(f"Cannot listen on {address}: {error}. Try another --web.") from None
-    is_everywhere = address.host in ("0.0.0.0", "::")
-    host = socket.gethostname() if is_everywhere else address.host
-    address = Address(host, listener.getsockname()[1])
+    address = Address(hosts_to_show(address.host)[0], listener.getsockname()[1])
     app = _application(server, address.port, defaults)
+    server.rankings.prepare()
+    shared_pages = SharedPages(app, PREFIX, lambda: _version_of(server))
     logging.getLogger("waitress").setLevel(logging.CRITICAL)  # It warns of every short queue.
     channels: dict[int, Any] = {}
-    web: Any = create_server(app, channels, sockets=[listener], **_WAITRESS)
+    web: Any = create_server(shared_pages, channels, sockets=[listener], **_WAITRESS)
     thread = Thread(target=web.run, name="pages", daemon=True)
     thread.start()
     try:
@@ -68,6 +74,17 @@ def serving_pages(server: Server, port: int, defaults: ContestPlan) -> Iterator[
         thread.join(timeout=1)
 
 
+def _version_of(server: Server) -> object:
+    """A value that changes whenever a shared page must be built again at once.
+
+    While matches are in play, results come too often for that, and a page may be a little behind.
+    """
+    store = server.store
+    if server.referee.live_matches:
+        return store.edits
+    return store.edits, store.last_match_id
+
+
 def _application(server: Server, port: int, defaults: ContestPlan) -> Flask:
     # Some Windows registries call these plain text, which a browser then refuses.
     mimetypes.add_type("text/javascript", ".js")
@@ -76,14 +93,29 @@ def _application(server: Server, port: int, defaults: ContestPlan) -> Flask:
     app.config.update(
         LINK=token_urlsafe(24),
         SECRET_KEY=token_urlsafe(32),
+        OPENED_CONTESTS={},
         SESSION_COOKIE_NAME=f"kuhnbot-{port}",
         SESSION_COOKIE_PATH=PREFIX,
         SESSION_COOKIE_SAMESITE="Lax",
     )
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.filters.update(percent="{:.0%}".format, grouped="{:,}".format, moment=_moment)
+    app.jinja_env.filters.update(
+        percent="{:.0%}".format,
+        grouped="{:,}".format,
+        moment=_moment,
+        in_natural_order=in_natural_order,
+    )
     app.jinja_env.globals.update(
-        defaults=defaults, default_matches=DEFAULT_MATCHES, limits=server.settings.limits
+        defaults=defaults,
+        default_matches=DEFAULT_MATCHES,
+        even_matches=EVEN_MATCHES,
+        margin_of_one_match=MARGIN_OF_ONE_MATCH,
+        limits=server.settings.limits,
+        actions_for=actions_for,
+        name_of_round=name_of_round,
+        sentences=sentences,
+        count=sentences.count,
+        new_form_id=token_urlsafe,
     )
 
     @app.before_request
@@ -104,10 +136,12 @@ def _application(server: Server, port: int, defaults: ContestPlan) -> Flask:
         # As a warning, it is printed just once however often the page reloads.
         app.logger.warning("Cannot show the page %s: %s", request.url_rule, reason(error))
         text = "The server's output says why. The matches go on."
+        if g.is_teacher and isinstance(error, KuhnbotError):
+            text = str(error)
         return render_template("error.html", title="This page cannot be shown", text=text), 500
 
-    app.register_blueprint(public)
-    app.register_blueprint(teacher)
+    for blueprint in (public, downloads, teacher):
+        app.register_blueprint(blueprint)
     for name in app.jinja_env.list_templates():  # Now, and not while the first visitor waits.
         app.jinja_env.get_template(name)
     return app

@@ -6,12 +6,24 @@ Each form also carries a secret, which another site cannot know.
 
 from collections.abc import Coroutine
 from secrets import compare_digest, token_urlsafe
+from threading import Lock
 from typing import Any
 
-from flask import Blueprint, abort, current_app, flash, g, redirect, request, session
+from flask import (
+    Blueprint,
+    abort,
+    current_app,
+    flash,
+    g,
+    redirect,
+    render_template,
+    request,
+    session,
+)
 from werkzeug import Response
 
 from kuhnbot.game import Deck
+from kuhnbot.pages.downloads import downloads
 from kuhnbot.pages.public import hosted, organiser_of, player_of, public
 from kuhnbot.server import controls
 from kuhnbot.server.settings import ContestPlan, ServerLimits
@@ -22,6 +34,8 @@ _NO_ENTRY = "Open the teacher's link that kuhnbot serve printed. It is new at ea
 
 teacher = Blueprint("teacher", __name__, url_prefix=PREFIX)
 teacher.register_blueprint(public)
+teacher.register_blueprint(downloads)
+_opening = Lock()
 
 
 @teacher.before_request
@@ -54,13 +68,22 @@ def open_contest() -> Response:
         starts_itself=False,
     )
     title = " ".join(form.get("title", "").split())[: limits.name_length]
-    contest_id = _attempt(controls.open_contest(hosted(), plan, title))
+    # A double click sends one form twice. Each form has an id, by which that is seen.
+    opened, key = current_app.config["OPENED_CONTESTS"], (form.get("form_id"), plan, title)
+    with _opening:
+        contest_id = opened.get(key) or _attempt(controls.open_contest(hosted(), plan, title))
+        if "form_id" in form:
+            opened[key] = contest_id
     return redirect(f"{PREFIX}/contests/{contest_id}" if contest_id else f"{PREFIX}/", 303)
 
 
 @teacher.post("/contests/<contest_id>/<action>")
-def steer(contest_id: str, action: str) -> Response:
-    _attempt(controls.steer(hosted(), organiser_of(contest_id), action))
+def steer(contest_id: str, action: str) -> Response | str:
+    organiser, may_forfeit = organiser_of(contest_id), request.form.getlist("may_forfeit", int)
+    try:
+        _attempt(controls.steer(hosted(), organiser, action, may_forfeit))
+    except controls.UnconfirmedForfeitsError:
+        return render_template("question.html", organiser=organiser, contest=organiser.contest)
     return redirect(f"{PREFIX}/contests/{contest_id}", 303)
 
 

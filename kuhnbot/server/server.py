@@ -156,8 +156,10 @@ def _claim(path: Path, stack: ExitStack) -> None:
 
 
 def bound_socket(address: Address) -> socket.socket:
+    """A listening socket. On `::` it takes IPv4 as well as IPv6, as gRPC does."""
     family, *_, target = socket.getaddrinfo(*address, type=socket.SOCK_STREAM)[0]
+    takes_both = target[0] == "::" and socket.has_dualstack_ipv6()
     try:
-        return socket.create_server(target, family=family)
+        return socket.create_server(target, family=family, dualstack_ipv6=takes_both)
     except OSError as error:
         raise OSError(reason(error).partition(" (while")[0]) from error

@@ -8,27 +8,39 @@ from kuhnbot.server.teams.accounts import Account
 
 
 class Tie(NamedTuple):
+    """One box of the bracket: two players who meet, or one player who has a bye."""
+
     sides: tuple[Account | None, ...]
-    """Just one for a bye. None is the winner of a match that is still to be played."""
+    """None stands for the winner of an earlier match that is still to be played."""
     match: MatchRow | None
 
     @property
     def winner(self) -> Account | None:
         if len(self.sides) == 1:
             return self.sides[0]
-        return next((s for s in self.sides if s and self.match and s.id == self.match.winner), None)
+        if self.match is None:
+            return None
+        return next(side for side in self.sides if side and side.id == self.match.winner)
 
 
 def bracket(draw: Sequence[Account], matches: Sequence[MatchRow]) -> list[list[Tie]]:
-    """Byes all fall in the first round. Ties i and i + n of a round lead to tie i of the next n."""
+    """Work out the ties of each round. All byes are in the first round.
+
+    If the next round has n ties, then ties i and i + n of this round lead to its tie i.
+    """
     played = {frozenset((match.winner, match.loser)): match for match in matches}
     rounds: list[list[Tie]] = []
-    field: list[Account | None] = list(draw)
-    while len(field) > 1:
-        places = 2 ** ((len(field) - 1).bit_length() - 1)
-        pairs = [tuple(field[place::places]) for place in range(places)]
-        rounds.append([Tie(p, played.get(frozenset(s.id for s in p if s))) for p in pairs])
-        field = [tie.winner for tie in rounds[-1]]
+    players: list[Account | None] = list(draw)
+    while len(players) > 1:
+        # This is the largest power of two that is less than the number of players.
+        number_of_ties = 2 ** ((len(players) - 1).bit_length() - 1)
+        ties = []
+        for index in range(number_of_ties):
+            sides = tuple(players[index::number_of_ties])
+            ids = frozenset(side.id for side in sides if side)
+            ties.append(Tie(sides, played.get(ids)))
+        rounds.append(ties)
+        players = [tie.winner for tie in ties]
     return rounds
 
 
@@ -43,3 +55,14 @@ def due_ties(rounds: Sequence[Sequence[Tie]]) -> list[Tie]:
 def still_in(draw: Sequence[Account], matches: Sequence[MatchRow]) -> list[Account]:
     losers = {match.loser for match in matches}
     return [account for account in draw if account.id not in losers]
+
+
+def rounds_lost_in(rounds: Sequence[Sequence[Tie]]) -> dict[Account, int]:
+    """For each player that is out, the round in which it lost. The first round is 0."""
+    return {
+        side: number
+        for number, ties in enumerate(rounds)
+        for tie in ties
+        for side in tie.sides
+        if side and tie.match and side is not tie.winner
+    }

@@ -35,9 +35,16 @@ class KnockOutOrganiser(Organiser):
         ]
 
     @property
+    def holding_up(self) -> list[Account]:
+        """The absent teams for which a match is waiting."""
+        due = {side for tie in knock_out.due_ties(self.rounds) for side in tie.sides}
+        awaited = due - self._given_up_on - set(self._in_play)
+        return [team for team in self.absent if team in awaited]
+
+    @property
     def can_start(self) -> bool:
         if self.contest.state is ContestState.RUNNING:
-            return bool(self._holding_up())
+            return bool(self.holding_up)
         is_open = self.contest.state is ContestState.OPEN
         return super().can_start or bool(is_open and self.present and self.contest.plan.players)
 
@@ -60,7 +67,7 @@ class KnockOutOrganiser(Organiser):
     def review(self) -> None:
         if not self._is_running():
             return
-        due_ties, holding_up = knock_out.due_ties(self.rounds), self._holding_up()
+        due_ties, holding_up = knock_out.due_ties(self.rounds), self.holding_up
         if not due_ties and not self._in_play:
             self._finish(self._report)
             return
@@ -78,14 +85,8 @@ class KnockOutOrganiser(Organiser):
         else:  # After a restart, the wait begins only when the first team is back.
             self._stop_timer()
 
-    def _holding_up(self) -> list[Account]:
-        """The absent teams for which a match is waiting."""
-        due = {side for tie in knock_out.due_ties(self.rounds) for side in tie.sides}
-        awaited = due - self._given_up_on - self._in_play.keys()
-        return [team for team in self.absent if team in awaited]
-
     def _give_up(self) -> None:
-        self._given_up_on.update(self._holding_up(), self._not_back_since_restart)
+        self._given_up_on.update(self.holding_up, self._not_back_since_restart)
         self.review()
 
     def _seat_of(self, player: Account) -> Seat:

@@ -42,6 +42,11 @@ class LeagueOrganiser(Organiser):
     def has_room(self) -> bool:
         return len(self.contest.entrants) < self._capacity
 
+    @property
+    def awaited(self) -> Awaits | None:
+        """What the running league waits for, or None while a match is in play."""
+        return None if self._in_play else league.awaits(self.contest, self._scoreboard)
+
     def start(self) -> None:
         self._stop_timer()
         self.contest.entrants = list(self.present)
@@ -53,7 +58,7 @@ class LeagueOrganiser(Organiser):
     def review(self) -> None:
         if not self._is_running():
             return
-        awaited = None if self._in_play else league.awaits(self.contest, self._scoreboard)
+        awaited = self.awaited
         if awaited is Awaits.NOTHING:
             cause = "Only the matches of disabled teams were left." if self.unplayed else ""
             self._finish(self._report, cause)

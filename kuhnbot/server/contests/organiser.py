@@ -77,6 +77,17 @@ class Organiser:
         raise NotImplementedError
 
     @property
+    def has_room(self) -> bool:
+        """Whether a team that has not joined yet may still do so."""
+        return self.contest.state is ContestState.OPEN
+
+    @property
+    def seconds_left(self) -> float | None:
+        """The time until it stops waiting, or None if it has no such deadline now."""
+        timer = self._timer
+        return max(0, timer.when() - monotonic()) if timer else None
+
+    @property
     def can_start(self) -> bool:
         return self.contest.state is ContestState.OPEN and len(self.present) > 1
 

@@ -3,8 +3,15 @@
 from collections import Counter
 from threading import Lock
 
+from kuhnbot.server.contests.knock_out import bracket
 from kuhnbot.server.contests.skill_keeper import SkillKeeper
-from kuhnbot.server.contests.standings import Record, Standings, records_of, unplayed_by_player
+from kuhnbot.server.contests.standings import (
+    Record,
+    Standings,
+    by_round_reached,
+    records_of,
+    unplayed_by_player,
+)
 from kuhnbot.server.results import Contest, ContestState
 from kuhnbot.server.storage.store import Store
 from kuhnbot.server.teams.accounts import Account
@@ -22,24 +29,35 @@ class Rankings:
         self._lock = Lock()
 
     def of_contest(self, contest: Contest, seconds_for_skills: float = 0) -> Standings:
-        """If a league's skills are not ready, it waits this long for them."""
+        """A contest's standings. If a league's skills are not ready, it waits this long."""
         skills = self._skills.of(contest, seconds_for_skills) if contest.is_league else {}
-        records, entrants = self.records(contest), list(contest.entrants)
+        records, entrants = self._records(contest), list(contest.entrants)
+        if not contest.is_league:
+            rounds = bracket(entrants, list(self._store.knock_out_matches[contest.id]))
+            records = by_round_reached(records, rounds)
         disabled = {player for player in entrants if contest.counts_as_disabled(player)}
         unplayed = unplayed_by_player(contest, records)
-        return Standings(contest, _with_everyone(records, entrants), unplayed, disabled, skills)
+        return Standings(contest, records, unplayed, disabled, skills).including(entrants)
 
     def over_all_matches(self) -> Standings:
-        """A team's unplayed matches here are those of all its leagues that were not cancelled."""
+        """The standings over all matches between teams, in contests and outside them.
+
+        A team's unplayed matches here are those of all its leagues that were not cancelled.
+        """
         teams = [player for player in list(self._store.players.values()) if player.token]
         unplayed: Counter[Account] = Counter()
         for contest in list(self._store.contests.values()):
             if contest.is_league and contest.state is not ContestState.CANCELLED:
-                unplayed.update(unplayed_by_player(contest, self.records(contest)))
+                unplayed.update(unplayed_by_player(contest, self._records(contest)))
         disabled = {team for team in teams if team.is_disabled}
-        return Standings(None, _with_everyone(self.records(None), teams), unplayed, disabled, {})
+        return Standings(None, self._records(None), unplayed, disabled, {}).including(teams)
 
-    def records(self, contest: Contest | None) -> list[Record]:
+    def prepare(self) -> None:
+        """Fit all ratings now, so that the first visitor does not wait for them."""
+        for contest in (None, *self._store.contests.values()):
+            self._records(contest)
+
+    def _records(self, contest: Contest | None) -> list[Record]:
         """The records of those who have a match in the contest, or with None, in any."""
         scoreboard = self._store.scoreboards[contest.id if contest else None]
         with self._lock:
@@ -47,8 +65,3 @@ class Rankings:
             if contest not in self._kept or self._kept[contest][0] != progress:
                 self._kept[contest] = progress, records_of(scoreboard, contest)
             return self._kept[contest][1]
-
-
-def _with_everyone(records: list[Record], everyone: list[Account]) -> list[Record]:
-    have_played = {record.player for record in records}
-    return [*records, *(Record(player) for player in everyone if player not in have_played)]

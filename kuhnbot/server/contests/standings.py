@@ -1,10 +1,11 @@
-"""A table of places, worked out from a contest's plan and its stored results."""
+"""The standings, worked out from a contest's plan and its stored results."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from kuhnbot.server.contests.knock_out import Tie, rounds_lost_in
 from kuhnbot.server.results import Contest
 from kuhnbot.server.settings import DEFAULT_MATCHES
 from kuhnbot.server.storage.scoreboard import Scoreboard
@@ -27,7 +28,7 @@ class Record(NamedTuple):
     wins: int = 0
     losses: int = 0
     forfeits: int = 0
-    """They are among the losses."""
+    """The forfeits are also counted as losses."""
     opponents: int = 0
     rating: Estimate | None = None
     is_ahead: bool = False
@@ -62,6 +63,17 @@ def records_of(scoreboard: Scoreboard, contest: Contest | None) -> list[Record]:
     return records
 
 
+def by_round_reached(records: Sequence[Record], rounds: Sequence[Sequence[Tie]]) -> list[Record]:
+    """Place a knock-out's players by how far they came. Those who are still in share place 1."""
+    lost_in = rounds_lost_in(rounds)
+    placed = []
+    for record in records:
+        # Each tie of a round has one winner, and all those winners are placed higher.
+        ahead = len(rounds[lost_in[record.player]]) if record.player in lost_in else 0
+        placed.append(record._replace(place=ahead + 1, is_ahead=False))
+    return sorted(placed, key=lambda record: record.place or 0)
+
+
 def unplayed_by_player(contest: Contest, records: Sequence[Record]) -> dict[Account, int]:
     """The matches that each entrant has left. In a knock-out, only its next one is certain."""
     entrants = list(contest.entrants)
@@ -75,15 +87,16 @@ def unplayed_by_player(contest: Contest, records: Sequence[Record]) -> dict[Acco
 
 
 class Standings(NamedTuple):
-    """A contest's table, or with no contest, the table over all matches between teams."""
+    """A contest's standings or, with no contest, those over all matches between teams."""
 
     contest: Contest | None
     records: Sequence[Record]
     """Every entrant has one. Those without a match come last."""
     unplayed: Mapping[Account, int]
+    """The number of matches that each entrant has not played."""
     disabled: Collection[Account]
     skills: Mapping[int, Estimate]
-    """By the team's id. Only a league has them, once they are ready."""
+    """They are listed by the team's id. Only a league has them, once they are ready."""
 
     @property
     def is_provisional(self) -> bool:
@@ -92,6 +105,21 @@ class Standings(NamedTuple):
     @property
     def has_skills(self) -> bool:
         return self.contest is not None and self.contest.is_league
+
+    @property
+    def leaders(self) -> list[Account]:
+        """The players that share the best place among those that are not disabled."""
+        placed = [r for r in self.records if r.place and r.player not in self.disabled]
+        return [record.player for record in placed if record.place == placed[0].place]
+
+    def including(self, players: Iterable[Account]) -> "Standings":
+        """These standings, with an empty record for each of these players that has none."""
+        listed = {record.player for record in self.records}
+        missing = [Record(player) for player in players if player not in listed]
+        return self._replace(records=[*self.records, *missing])
+
+    def has_joined(self, player: Account) -> bool:
+        return self.contest is None or player in self.unplayed
 
     def columns(self, for_teacher: bool) -> list[str]:
         """New columns go at the end, because people's scripts may count the others."""

@@ -24,7 +24,7 @@ class RefusedError(KuhnbotError):
 
 class Seat:
     needs_an_image = True
-    why_it_left = "Its stream ended."
+    why_it_left = "It left, or its connection was lost."
 
     def __init__(self, account: Account) -> None:
         self.account = account
@@ -139,5 +139,5 @@ class RemoteSeat(Seat):
 
     def refuse(self, error: str) -> None:
         self.send(Message(event=messages.Error, error=error))
-        self.why_it_left = f"The server ended its stream: {error}"
+        self.why_it_left = f"The server cut it off: {error}"
         self.leave()

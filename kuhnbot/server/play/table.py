@@ -144,6 +144,9 @@ class LiveMatch:
             elif seat is mover and action not in _NEVER_MOVES:
                 break
         if action not in spot.moves:
-            sent, offer = quoted(without_tokens(action)), " and ".join(spot.moves)
-            raise _ForfeitError(mover, Forfeit.ILLEGAL, f"It sent {sent}, with {offer} on offer.")
+            raise _ForfeitError(mover, Forfeit.ILLEGAL, illegal_move_evidence(action, spot))
         return Move(action)
+
+
+def illegal_move_evidence(action: str, spot: Spot) -> str:
+    return f"It sent {quoted(without_tokens(action))}, with {' and '.join(spot.moves)} on offer."

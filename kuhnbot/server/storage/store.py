@@ -61,7 +61,7 @@ class Store:
         """How often a player or a contest has been saved."""
         self.banks: dict[str | None, int] = {}
         """The starting bank of each contest that has a match."""
-        self._last_match = 0
+        self.last_match_id = 0
         try:
             self._load()
         except BaseException:
@@ -110,8 +110,8 @@ class Store:
 
     def add_match(self, match: MatchRow, hands: Iterable[HandRow]) -> Future[bool]:
         """It is given the next id."""
-        self._last_match += 1
-        match = match._replace(id=self._last_match)
+        self.last_match_id += 1
+        match = match._replace(id=self.last_match_id)
         if match.contest:
             self.banks[match.contest] = match.bank
             if not self.contests[match.contest].is_league:
@@ -214,7 +214,7 @@ class Store:
             self.banks[contest] = bank
         # Hands count too, so that those of a match that was deleted never join a new one.
         last = [*self._rows("hands", "ORDER BY match DESC LIMIT 1"), *self.latest(1, 2**63 - 1)]
-        self._last_match = max((row[0] for row in last), default=0)
+        self.last_match_id = max((row[0] for row in last), default=0)
         for contest in self.contests.values():
             if not contest.is_league:
                 self.knock_out_matches[contest.id] = self.of_contest(contest)

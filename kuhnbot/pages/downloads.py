@@ -1,0 +1,82 @@
+"""The files that a visitor can download: standings, and for the teacher, the database."""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from flask import Blueprint, Response, abort, g, send_file
+
+from kuhnbot.pages.public import hosted, organiser_of, with_the_whole_roster
+from kuhnbot.support.errors import KuhnbotError
+from kuhnbot.support.extras import require
+from kuhnbot.support.files import MIB
+from kuhnbot.support.spreadsheets import as_csv
+
+_SECONDS_FOR_SKILLS = 10
+_TYPES = {
+    "csv": "text/csv",
+    "json": "application/json",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+_NOT_FOR_A_FILE_NAME = re.compile(r"[^\w\-+&(), ]+")
+_ONLY_THE_TEACHER = "Only the teacher can download this, from the teacher's pages."
+
+downloads = Blueprint("downloads", __name__)
+
+
+@downloads.get("/standings.<any(csv, json, xlsx):form>")
+@downloads.get("/contests/<contest_id>/standings.<any(csv, json, xlsx):form>")
+def standings(form: str, contest_id: str | None = None) -> Response:
+    if form == "xlsx" and not g.is_teacher:
+        abort(403, _ONLY_THE_TEACHER)
+    rankings, title = hosted().rankings, "All matches"
+    if contest_id:
+        contest = organiser_of(contest_id).contest
+        # Grades may rest on this file, so it waits for the skills of a league that is over.
+        seconds = _SECONDS_FOR_SKILLS if contest.is_over or form == "xlsx" else 0
+        shown, title = with_the_whole_roster(rankings.of_contest(contest, seconds)), contest.title
+    else:
+        shown = rankings.over_all_matches()
+
+    if form == "json":
+        content = json.dumps(shown.as_json(g.is_teacher)).encode()
+    elif form == "csv":
+        rows = [row.values() for row in shown.as_json(g.is_teacher)]
+        content = as_csv([shown.columns(g.is_teacher), *rows])
+    else:
+        require("openpyxl", "web")
+        from kuhnbot.pages.workbook import as_workbook  # It takes a while to import openpyxl.
+
+        content = as_workbook(shown, title)
+    words = _NOT_FOR_A_FILE_NAME.sub(" ", title).split()
+    name = " ".join([*words, "standings"]) + f".{form}"
+    return send_file(BytesIO(content), _TYPES[form], form != "json", name)
+
+
+@downloads.get("/database.db")
+def database() -> Response:
+    """A copy of the whole database, which `kuhnbot serve --db` can open."""
+    if not g.is_teacher:
+        abort(403, _ONLY_THE_TEACHER)
+    store, folder = hosted().store, TemporaryDirectory()
+    copy = Path(folder.name, "copy.db")
+    try:
+        store.database.copy_to(copy)
+    except KuhnbotError as error:
+        folder.cleanup()
+        abort(503, str(error))
+
+    def send_and_delete() -> Iterator[bytes]:
+        with folder, copy.open("rb") as file:
+            while piece := file.read(MIB):
+                yield piece
+
+    response = Response(send_and_delete(), mimetype="application/vnd.sqlite3")
+    response.content_length = copy.stat().st_size
+    name = f"kuhnbot-{datetime.now():%Y-%m-%d-%H%M%S}.db"
+    response.headers.set("Content-Disposition", "attachment", filename=name)
+    return response
