@@ -24,8 +24,8 @@ from kuhnbot.learning.tabular import VARIANTS
 from kuhnbot.records.log_reader import logged_matches
 from kuhnbot.records.review import Review
 from kuhnbot.server.teams.accounts import Accounts
-from kuhnbot.server.teams.handout import Handout
 from kuhnbot.server.teams.roster import Roster
+from kuhnbot.server.teams.token_list import TokenList
 from tests.helpers import DATA, THREE, TOKEN, field_path, strategy_factory
 
 RELEASED = DATA / "version-1"
@@ -115,7 +115,7 @@ def read_roster(data):
     roster, accounts = Roster.read(saved("teams.csv", data)), Accounts(0)
     Path("handout.csv").unlink(missing_ok=True)
     for _ in range(2):
-        Handout(Path("handout.csv"), roster).write(roster.enrol(accounts, lambda warning: None))
+        TokenList(Path("handout.csv"), roster).write(roster.enrol(accounts, lambda warning: None))
     with open("handout.csv", encoding="utf-8-sig", newline="") as file:
         _, *rows = csv.reader(file, delimiter=roster.delimiter)
     assert [row[-1] for row in rows] == accounts.tokens

@@ -27,8 +27,8 @@ class ServerView:
         for team in teams:
             if not team.roster_name:  # A class may be looking at this screen.
                 output.say(f"Test player token: {team.token}")
-        if handout := server.registrar.handout:
-            output.say(f"The tokens to hand out are in {handout.path}.")
+        if token_list := server.registrar.token_list:
+            output.say(f"The tokens to hand out are in {token_list.path}.")
         for contest in list(server.store.contests.values()):
             if not contest.is_over:
                 self._show_contest(contest, server.settings.restart_wait)
@@ -43,7 +43,7 @@ class ServerView:
                 "tournament_id": server.tournament_id,
                 "web": links and links.public,
                 "teacher": links and links.teacher,
-                "handout": handout and str(handout.path),
+                "handout": token_list and str(token_list.path),
             }
         )
 

@@ -1,16 +1,14 @@
 """The players that a server knows: teams, who have a token, and its own bots."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from uuid import uuid4
 
-from kuhnbot.server.settings import ServerLimits
+from kuhnbot.server.teams.names import name_key, shown_name
 from kuhnbot.server.teams.tokens_file import read_tokens, update_tokens
 from kuhnbot.strategies.names import BUILT_IN
 
@@ -33,19 +31,7 @@ class Account:
 
     @property
     def shown_name(self) -> str:
-        return _on_one_line(self.name)
-
-
-def _on_one_line(name: str) -> str:
-    """So that a name cannot pass for a line of the server's output."""
-    return " ".join(name[: ServerLimits.name_length].split()) or "(no name)"
-
-
-@lru_cache(4096)
-def name_key(name: str) -> str:
-    """The same for names that differ only in case, spacing or invisible characters."""
-    folded = unicodedata.normalize("NFKC", _on_one_line(name)).casefold()
-    return _on_one_line("".join(c for c in folded if unicodedata.category(c) != "Cf"))
+        return shown_name(self.name)
 
 
 class Accounts:

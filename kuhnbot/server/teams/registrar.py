@@ -7,9 +7,10 @@ from kuhnbot.protocol.wire import RENAMED
 from kuhnbot.server.events import Emit
 from kuhnbot.server.settings import ServerSettings
 from kuhnbot.server.storage.store import Store
-from kuhnbot.server.teams.accounts import Account, Accounts, name_key
-from kuhnbot.server.teams.handout import Handout
+from kuhnbot.server.teams.accounts import Account, Accounts
+from kuhnbot.server.teams.names import name_key
 from kuhnbot.server.teams.roster import Roster
+from kuhnbot.server.teams.token_list import TokenList
 from kuhnbot.support.errors import KuhnbotError
 
 
@@ -31,10 +32,12 @@ class Registrar:
         self._writing = asyncio.Lock()
         self._next_write: asyncio.Task[bool] | None = None
         self._has_failed = False
-        self.handout: Handout | None = None
+        self.token_list: TokenList | None = None
         accounts.bot_kinds.add(name_key(settings.bot))
         if roster and store.path:
-            self.handout = Handout(store.path.with_name(f"{store.path.stem}-tokens.csv"), roster)
+            self.token_list = TokenList(
+                store.path.with_name(f"{store.path.stem}-tokens.csv"), roster
+            )
             self._enrolled = roster.enrol(accounts, emit)
         self._handed_out: list[str | None] = []
         store.save_players(accounts.by_id.values())
@@ -68,7 +71,7 @@ class Registrar:
         """The result is whether the change will outlast a restart."""
         if not await self._store.is_stored(self._store.save_players([account])):
             return False
-        if not (self._accounts.path or self.handout):
+        if not (self._accounts.path or self.token_list):
             return True
         self._next_write = self._next_write or asyncio.create_task(self._write_soon())
         return await asyncio.shield(self._next_write)
@@ -88,6 +91,6 @@ class Registrar:
 
     def _write_files(self) -> None:
         self._accounts.save_tokens()
-        if self.handout and (tokens := [t.token for t in self._enrolled]) != self._handed_out:
-            self.handout.write(self._enrolled)
+        if self.token_list and (tokens := [t.token for t in self._enrolled]) != self._handed_out:
+            self.token_list.write(self._enrolled)
             self._handed_out = tokens

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kuhnbot.server.settings import ServerLimits
-from kuhnbot.server.teams.accounts import Account, Accounts, name_key
+from kuhnbot.server.teams.accounts import Account, Accounts
+from kuhnbot.server.teams.names import name_key
 from kuhnbot.support.errors import InputError, quoted
 from kuhnbot.support.files import MIB, read_text
 

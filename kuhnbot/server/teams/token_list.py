@@ -5,14 +5,15 @@ import io
 import os
 from pathlib import Path
 
-from kuhnbot.server.teams.accounts import Account, name_key
+from kuhnbot.server.teams.accounts import Account
+from kuhnbot.server.teams.names import name_key
 from kuhnbot.server.teams.roster import TOKEN_TITLE, Roster
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import read_text, replacing
 from kuhnbot.support.spreadsheets import as_csv
 
 
-class Handout:
+class TokenList:
     """Columns that the teacher adds to it are kept."""
 
     def __init__(self, path: Path, roster: Roster) -> None:
