@@ -24,7 +24,8 @@ from kuhnbot.learning.tabular import VARIANTS
 from kuhnbot.records.log_reader import logged_matches
 from kuhnbot.records.review import Review
 from kuhnbot.server.teams.accounts import Accounts
-from kuhnbot.server.teams.roster import Roster
+from kuhnbot.server.teams.enrolment import enrol
+from kuhnbot.server.teams.roster import gather_teams, read_table
 from kuhnbot.server.teams.token_list import TokenList
 from tests.helpers import DATA, THREE, TOKEN, field_path, strategy_factory
 
@@ -112,13 +113,15 @@ def read_tokens_file(data):
 
 
 def read_roster(data):
-    roster, accounts = Roster.read(saved("teams.csv", data)), Accounts(0)
-    Path("handout.csv").unlink(missing_ok=True)
+    accounts, path = Accounts(0), Path("class-tokens.csv")
+    path.unlink(missing_ok=True)
     for _ in range(2):
-        TokenList(Path("handout.csv"), roster).write(roster.enrol(accounts, lambda warning: None))
-    with open("handout.csv", encoding="utf-8-sig", newline="") as file:
-        _, *rows = csv.reader(file, delimiter=roster.delimiter)
-    assert [row[-1] for row in rows] == accounts.tokens
+        roster = gather_teams(read_table(saved("teams.csv", data)), None, accounts.teams)
+        TokenList(path, accounts).update(roster, enrol(roster, accounts, lambda warning: None))
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        _, *rows = csv.reader(file, delimiter=roster.table.delimiter)
+    assert len(rows) == sum(len(team.rows) for team in roster.teams)
+    assert {row[-1] for row in rows} == set(accounts.tokens)
 
 
 def as_bytes(content):

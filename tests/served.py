@@ -73,7 +73,8 @@ def eventually(condition, seconds=60):
 
 @contextmanager
 def hosting(players=4, db=None, tokens=None, roster=None, web=False, announce=None, **settings):
-    news, files = [], ServerFiles(*(name and Path(name) for name in (db, tokens, roster)))
+    paths = (name and Path(name) for name in (db, tokens, roster))
+    news, files = [], ServerFiles(*paths, settings.pop("team_column", None))
     with ExitStack() as stack:
         settings = ServerSettings(port=0, **settings)
         server = Server(settings, announce or news.append, players, files, web)

@@ -21,7 +21,10 @@ _SEATS = options.Whole(2, ServerLimits.contest_seats)
 @click.option("--port", type=_PORT, default=ServerSettings.port, help="0 picks a free one.")
 @click.option("--web", type=_PORT, metavar="PORT", help="Serve standings, replays and controls.")
 @click.option("--db", type=options.FILE, help="Keep teams, contests and matches in this file.")
-@click.option("--roster", type=options.FILE, help="Give each team in this CSV file a token.")
+@click.option(
+    "--roster", type=options.FILE, help="Give each team in this CSV or .xlsx file a token."
+)
+@click.option("--team-column", metavar="TITLE", help="The roster's column that names the teams.")
 @click.option("--players", type=options.Whole(1, 100_000), default=4, help="Tokens to issue.")
 @click.option("--tokens", type=options.FILE, help="Keep tokens and names in this file.")
 @click.option(
@@ -69,6 +72,7 @@ def serve(
     web: int | None,
     db: Path | None,
     roster: Path | None,
+    team_column: str | None,
     players: int,
     tokens: Path | None,
     bot: str,
@@ -101,6 +105,8 @@ def serve(
         raise click.UsageError("--matches applies only to a league. Add --league.")
     if roster and not db:
         raise click.UsageError("--roster needs --db, to keep the teams' tokens in.")
+    if team_column is not None and not (roster and team_column.strip()):
+        raise click.UsageError("--team-column needs --roster, and the title of one of its columns.")
     if roster and not options.was_given("players"):
         players = 0
     if web is not None:
@@ -128,7 +134,7 @@ def serve(
         for warning in log.close():
             warn(warning)
 
-    files = ServerFiles(db, tokens, roster)
+    files = ServerFiles(db, tokens, roster, team_column)
     with ExitStack() as stack:
         stack.callback(show_last_warnings)
         server = Server(settings, log.add, players, files, has_pages=web is not None)

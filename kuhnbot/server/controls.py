@@ -58,9 +58,14 @@ async def set_disabled(server: Server, team: Account, is_disabled: bool) -> None
 
 
 async def replace_token(server: Server, team: Account) -> None:
+    """Give the team a new token. It works even if an error then says that a file lacks it."""
     server.accounts.replace_token(team)
     server.service.disconnect(team, "This token has been replaced.")
-    _check_saved(await server.registrar.save(team))
+    is_saved = await server.registrar.save(team)
+    problem = await server.registrar.update_token_list()
+    _check_saved(is_saved)
+    if problem:
+        raise KuhnbotError(f"The new token works, and is saved. {problem}")
 
 
 def _check_saved(is_saved: bool) -> None:

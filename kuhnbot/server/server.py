@@ -25,7 +25,7 @@ from kuhnbot.server.storage.store import Store
 from kuhnbot.server.tasks import Tasks
 from kuhnbot.server.teams.accounts import Accounts
 from kuhnbot.server.teams.registrar import Registrar
-from kuhnbot.server.teams.roster import Roster
+from kuhnbot.server.teams.roster import gather_teams, read_table
 from kuhnbot.support.errors import InputError, KuhnbotError, reason
 
 _MOST_PENDING_CALLS = 50_000
@@ -36,6 +36,8 @@ class ServerFiles(NamedTuple):
     database: Path | None = None
     tokens: Path | None = None
     roster: Path | None = None
+    team_column: str | None = None
+    """This is the title of the roster's column that names the teams, if the teacher gave it."""
 
 
 class Server:
@@ -55,12 +57,14 @@ class Server:
         files: ServerFiles = ServerFiles(),  # noqa: B008 (a tuple cannot change)
         has_pages: bool = False,
     ) -> None:
-        paths = [os.path.realpath(path) for path in files if path]
+        paths = [
+            os.path.realpath(path) for path in (files.database, files.tokens, files.roster) if path
+        ]
         if len(set(paths)) < len(paths):
             raise InputError(
                 "The database, the tokens file and the roster must be different files."
             )
-        roster = Roster.read(files.roster) if files.roster else None
+        table = read_table(files.roster, files.team_column) if files.roster else None
         self.settings, self._tasks = settings, Tasks()
         self._listening: Future[int] = Future()
         self._thread = Thread(target=lambda: asyncio.run(self._serve()), name="server", daemon=True)
@@ -73,6 +77,7 @@ class Server:
             self.accounts = accounts = Accounts(players, files.tokens, store.players.values())
             self._bots = stack.enter_context(closing(BotPool(settings, emit)))
             self.referee = referee = Referee(settings, accounts, store, self._bots, emit)
+            roster = gather_teams(table, files.team_column, accounts.teams) if table else None
             self.registrar = Registrar(settings, accounts, store, roster, emit)
             self._skills = stack.enter_context(closing(SkillKeeper(store, emit)))
             self.rankings = rankings = Rankings(store, self._skills)
@@ -134,6 +139,7 @@ class Server:
             self._listening.set_exception(KuhnbotError(failure))
             return
         self.lobby.review_contests()
+        self._tasks.start(self.registrar.keep_token_list_up_to_date())
         self._listening.set_result(port)
         await self._stop.wait()
         self._tasks.stop()

@@ -31,10 +31,11 @@ codecs.register_error(
 
 
 @contextmanager
-def replacing(path: StrPath) -> Iterator[Path]:
+def replacing(path: StrPath, last_check: Callable[[], None] = lambda: None) -> Iterator[Path]:
     """Yield a draft to write, which takes the place of `path` only if the block succeeds.
 
-    A symbolic link stays, and the file that it leads to is replaced.
+    A symbolic link stays, and the file that it leads to is replaced. `last_check` is called just
+    before each try to replace the file, and can raise OSError to call that off.
     """
     target = Path(os.path.realpath(path))
     draft = target.parent / f".{target.stem[:50]}.{os.getpid()}.draft{Path(path).suffix}"
@@ -44,7 +45,7 @@ def replacing(path: StrPath) -> Iterator[Path]:
         target.parent.mkdir(parents=True, exist_ok=True)
         _clear_abandoned_drafts(target.parent)
         yield draft
-        _replace(draft, target)
+        _replace(draft, target, last_check)
     except OSError as error:
         raise KuhnbotError(f"Cannot write {path}: {reason(error)}.") from error
     finally:
@@ -52,9 +53,10 @@ def replacing(path: StrPath) -> Iterator[Path]:
             draft.unlink()
 
 
-def _replace(draft: Path, target: Path) -> None:
+def _replace(draft: Path, target: Path, last_check: Callable[[], None]) -> None:
     """Windows refuses while another program has the file open. A virus scanner soon lets go."""
     for pause in _PAUSES:
+        last_check()
         with suppress(PermissionError):
             return os.replace(draft, target)
         time.sleep(pause)
@@ -108,8 +110,21 @@ def read_bytes(path: StrPath, limit: int = 32 * MIB) -> bytes:
 
 def read_text(path: StrPath, limit: int = 4 * MIB) -> str:
     """Read UTF-8 or UTF-16, with or without a byte-order mark, or Windows-1252."""
-    data = read_bytes(path, limit)
+    return decode_text(read_bytes(path, limit))
+
+
+def decode_text(data: bytes) -> str:
+    """Decode a file's bytes as `read_text` does."""
     return data.decode(json.detect_encoding(data), errors="kuhnbot.ansi")
+
+
+def is_unicode(data: bytes) -> bool:
+    """Say whether all of `data` is Unicode, so that `decode_text` takes none for Windows-1252."""
+    try:
+        data.decode(json.detect_encoding(data))
+    except UnicodeError:
+        return False
+    return True
 
 
 def check_size(path: StrPath, size: int, limit: int) -> None:

@@ -1,19 +1,24 @@
-"""CSV as spreadsheets open it."""
+"""This module writes CSV in the way that spreadsheets open it."""
 
 import csv
 import io
 from collections.abc import Iterable
 
+DELIMITERS = ",;\t"
+"""Which of these a spreadsheet puts between cells depends on its language."""
+
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
 
 
 def as_csv(rows: Iterable[Iterable[object]], delimiter: str = ",") -> bytes:
-    """Text stays text: an apostrophe goes before what a spreadsheet would run as a formula."""
+    """Return the rows as a CSV file in which all text stays text."""
     text = io.StringIO()
-    csv.writer(text, delimiter=delimiter).writerows(map(_as_text, row) for row in rows)
+    writer = csv.writer(text, delimiter=delimiter)
+    for row in rows:
+        writer.writerow(as_cell(cell) if isinstance(cell, str) else cell for cell in row)
     return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel garbles accents.
 
 
-def _as_text(cell: object) -> object:
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(_STARTS_A_FORMULA)
-    return f"'{cell}" if is_formula else cell
+def as_cell(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{text}" if text.lstrip().startswith(_STARTS_A_FORMULA) else text

@@ -9,10 +9,16 @@ from kuhnbot.players.faults import Fault, FaultCounts
 from kuhnbot.server.events import Bracket, LeagueTable, MatchSummary, Outcome, as_record
 from kuhnbot.server.results import Contest, ContestState
 from kuhnbot.server.server import Server
+from kuhnbot.server.teams.roster import Roster
+from kuhnbot.server.teams.table import first_few
+from kuhnbot.support.errors import quoted
 from kuhnbot.support.intervals import Estimate
 
 if TYPE_CHECKING:
     from kuhnbot.pages.site import Links
+
+_NAMES_AT_EACH_END = 4
+_MOST_ROW_NUMBERS = 50
 
 
 class ServerView:
@@ -27,8 +33,13 @@ class ServerView:
         for team in teams:
             if not team.roster_name:  # A class may be looking at this screen.
                 output.say(f"Test player token: {team.token}")
-        if token_list := server.registrar.token_list:
-            output.say(f"The tokens to hand out are in {token_list.path}.")
+        roster = server.registrar.roster
+        token_list = server.registrar.token_list if roster else None
+        if roster:
+            self._show_roster(roster)
+        if token_list:
+            verb = "will be" if server.registrar.token_list_problem else "are"
+            output.say(f"The tokens to hand out {verb} in {token_list.path}.")
         for contest in list(server.store.contests.values()):
             if not contest.is_over:
                 self._show_contest(contest, server.settings.restart_wait)
@@ -44,6 +55,7 @@ class ServerView:
                 "web": links and links.public,
                 "teacher": links and links.teacher,
                 "handout": token_list and str(token_list.path),
+                "roster": roster and _roster_as_json(roster),
             }
         )
 
@@ -63,6 +75,23 @@ class ServerView:
             self._show_bracket(event)
         else:
             self._show_league(event)
+
+    def _show_roster(self, roster: Roster) -> None:
+        """Say how the roster was read, so that the teacher sees a wrong column or a stray row."""
+        say = note if self._output.as_json else self._output.say
+        names = [quoted(team.name) for team in roster.teams]
+        if len(names) > 2 * _NAMES_AT_EACH_END:
+            names = [*names[:_NAMES_AT_EACH_END], "...", *names[-_NAMES_AT_EACH_END:]]
+        teams, rows = count_of(len(roster.teams), "team"), count_of(len(roster.table.rows), "row")
+        column = f"the column {quoted(roster.title)} of {roster.table.source}"
+        say(f"Read {teams} from {rows}, by {column}:")
+        say(f"  {', '.join(names)}")
+        # Rows are given by number and not by name, because a class may be looking at this screen.
+        numbers = [str(row.number) for row in roster.rows_without_team]
+        if len(numbers) == 1:
+            say(f"Row {numbers[0]} has no team, and gets no token.")
+        elif numbers:
+            say(f"Rows {first_few(numbers, _MOST_ROW_NUMBERS)} have no team, and get no token.")
 
     def _show_contest(self, contest: Contest, restart_wait: float) -> None:
         plan = contest.plan
@@ -90,6 +119,14 @@ class ServerView:
         if league.unplayed:
             unplayed = count_of(league.unplayed, "match", "matches")
             warn(f"The league ended with {unplayed} unplayed. The teacher's pages can reopen it.")
+
+
+def _roster_as_json(roster: Roster) -> dict[str, object]:
+    return {
+        "column": roster.title,
+        "teams": [team.name for team in roster.teams],
+        "rows_without_team": [row.number for row in roster.rows_without_team],
+    }
 
 
 def _league_row(row: dict[str, Any]) -> list[str]:

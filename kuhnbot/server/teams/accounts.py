@@ -1,10 +1,9 @@
-"""The players that a server knows: teams, who have a token, and its own bots."""
+"""This module keeps the players that a server knows: teams, who have a token, and its own bots."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 from uuid import uuid4
 
@@ -17,25 +16,32 @@ _BOTS_NAME = re.compile(r"(.*) bot( \d+)?")
 
 @dataclass(eq=False)
 class Account:
+    """An account is a team, or one of the server's bots."""
+
     id: int
     token: str | None
-    """None for a bot."""
+    """This is the secret with which a team joins. A bot has None."""
     name: str
     is_disabled: bool = False
     old_tokens: tuple[str, ...] = ()
-    """Remembered, so that a tokens file that still has one cannot bring it back."""
+    """These are remembered, so that a tokens file that still has one cannot bring it back."""
     roster_name: str | None = None
-    """By this the roster still finds a team that has renamed itself."""
+    """This is the team's name on the roster. It stays the same when the team renames itself."""
     details: Mapping[str, str] = field(default_factory=dict)
-    """The roster's other columns."""
+    """These are the roster's other columns, by title. The members' distinct values are joined."""
 
     @property
     def shown_name(self) -> str:
+        """This is the name as the pages and the server's output show it."""
         return shown_name(self.name)
 
 
 class Accounts:
-    """At least `players` teams: those `stored`, those in the file at `path`, and then new ones."""
+    """This holds all accounts, and finds them by id, token or name.
+
+    It starts with the `stored` accounts and the teams in the tokens file at `path`. It then adds
+    new teams until there are at least `players`.
+    """
 
     def __init__(
         self, players: int, path: Path | None = None, stored: Iterable[Account] = ()
@@ -51,61 +57,84 @@ class Accounts:
             self._keep(account)
         listed = read_tokens(path) if path else {}
         for token, name in listed.items():
-            self.rename(self._by_token.get(token) or self.add(name, token), name)
-        teams = len(self.teams)
-        free_names = (name for n in count(teams + 1) if not self.is_taken(name := f"Player {n}"))
-        for _ in range(players - teams):
-            self.add(next(free_names))
+            if token in self._by_token:
+                self.rename(self._by_token[token], name)
+            else:
+                self.add(name, token)
+        self._add_numbered_teams(players - len(self.teams))
         if path and listed.keys() != set(self.tokens):
             self.save_tokens()
 
     @property
     def teams(self) -> list[Account]:
-        return [account for account in list(self.by_id.values()) if account.token]
+        """These are all accounts but the bots."""
+        accounts = list(self.by_id.values())  # A copy, because another thread may add a bot.
+        return [account for account in accounts if account.token]
 
     @property
     def tokens(self) -> list[str]:
+        """These are the tokens that the teams have now."""
         return [team.token for team in self.teams if team.token]
 
     def find(self, token: str) -> Account | None:
-        account = self._by_token.get(token := token.strip().lower())
+        """Return the team that has this token now. A token that was replaced finds nobody."""
+        token = token.strip().lower()
+        account = self._by_token.get(token)
         return account if account and account.token == token else None
 
     def add(self, name: str, token: str | None = None) -> Account:
+        """Add a team. It gets a new token unless one is given."""
         return self._keep(Account(self._last_id + 1, token or str(uuid4()), name))
 
     def bot(self, name: str) -> Account:
+        """Return the account of the bot with this name, and add it if it is new."""
         return self._bots.get(name) or self._keep(Account(self._last_id + 1, None, name))
 
     def is_taken(self, name: str) -> bool:
-        return self._names[name_key(name)] > 0 or self.is_a_bots(name)
+        """Say whether an account has this name, or a bot may get it."""
+        return self._names[name_key(name)] > 0 or self.is_kept_for_bots(name)
 
-    def is_a_bots(self, name: str) -> bool:
+    def is_kept_for_bots(self, name: str) -> bool:
+        """Say whether this is a name like "random bot 2", which the server gives to its bots."""
         as_a_bot = _BOTS_NAME.fullmatch(name_key(name))
         return bool(as_a_bot and as_a_bot[1] in self.bot_kinds)
 
     def rename(self, account: Account, name: str) -> None:
+        """Change the account's name. The caller checks that the name is free."""
+        previous = name_key(account.name)
         self._names[name_key(name)] += 1
-        self._names[previous := name_key(account.name)] -= 1
+        self._names[previous] -= 1
         if not self._names[previous]:
             del self._names[previous]
         account.name = name
 
     def replace_token(self, account: Account) -> None:
+        """Give the team a new token. Its old one stops working."""
         account.old_tokens += (account.token or "",)
         account.token = str(uuid4())
         self._by_token[account.token] = account
 
     def save_tokens(self) -> None:
+        """Write every team to the tokens file, if there is one."""
         if self.path:
             teams = [(team.token or "", team.name, team.old_tokens) for team in self.teams]
             update_tokens(self.path, teams)
 
+    def _add_numbered_teams(self, wanted: int) -> None:
+        number = len(self.teams)
+        while wanted > 0:
+            number += 1
+            if not self.is_taken(f"Player {number}"):
+                self.add(f"Player {number}")
+                wanted -= 1
+
     def _keep(self, account: Account) -> Account:
-        self.by_id[account.id], self._last_id = account, max(self._last_id, account.id)
+        self.by_id[account.id] = account
+        self._last_id = max(self._last_id, account.id)
         self._names[name_key(account.name)] += 1
         if account.token is None:
             self._bots[account.name] = account
         else:
-            self._by_token |= dict.fromkeys((*account.old_tokens, account.token), account)
+            for token in (*account.old_tokens, account.token):
+                self._by_token[token] = account
         return account

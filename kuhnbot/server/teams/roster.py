@@ -1,157 +1,178 @@
-"""A teacher's list of teams."""
+"""This module reads a roster file, and gathers its rows into teams."""
 
-import csv
-import io
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain, count, islice
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from kuhnbot.server.settings import ServerLimits
-from kuhnbot.server.teams.accounts import Account, Accounts
+from kuhnbot.server.teams.accounts import Account
+from kuhnbot.server.teams.csv_table import read_csv
 from kuhnbot.server.teams.names import name_key
+from kuhnbot.server.teams.table import LARGEST_FILE, Row, Table, ask_for_the_column, first_few
+from kuhnbot.server.teams.team_column import choose_column
+from kuhnbot.server.teams.titles import TOKEN_TITLE, Meaning, meaning_of, title_key
+from kuhnbot.server.teams.workbook import UNCOMPUTED_FORMULA, read_workbook
 from kuhnbot.support.errors import InputError, quoted
-from kuhnbot.support.files import MIB, read_text
+from kuhnbot.support.files import read_bytes
 
-LARGEST = MIB
-_MOST_TEAMS, _MOST_COLUMNS = 10_000, 100
-_ROWS_THAT_MAY_BE_THE_HEADER = 10
-_NAME_TITLES = ("name", "teamname", "team")
-TOKEN_TITLE = "token"
-_EXCELS_HINT = re.compile(r"\Asep=.(?=[\r\n])", re.IGNORECASE)
+_START_OF_A_ZIP = b"PK\x03\x04"
+_START_OF_AN_OLD_OFFICE_FILE = b"\xd0\xcf\x11\xe0"
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|N/B|NAME\?|DIV/0!|(REF|VALUE|NUM|NULL|SPILL|CALC)!)")
+# Exports and people write these where a student has no team.
+_NO_TEAM = re.compile(
+    r"|-|n/a|unassigned|no (team|groups?)|not in a group"
+    r"|keine gruppen?|geen groep(en)?|aucun groupe|pas de groupe|sin grupos?|no hay grupos"
+)
+_TOTAL = re.compile(r"(grand )?totals?|totaal|totale|gesamt|summe|sum|average|mean")
 
 
-class _Header(NamedTuple):
-    delimiter: str
-    line: int
-    cells: list[str]
-    name_title: str
+@dataclass
+class ListedTeam:
+    """A listed team is a name on the roster, with the rows that have this name."""
+
+    name: str
+    rows: list[Row] = field(default_factory=list)
+
+
+@dataclass
+class Roster:
+    """A roster is a table whose rows are gathered into teams."""
+
+    table: Table
+    column: int
+    """This is the position of the column that names the teams."""
+    teams: list[ListedTeam]
+    rows_without_team: list[Row]
 
     @property
-    def merit(self) -> tuple[int, ...]:
-        """A title or a team that is called "Team" can pass for a header."""
-        return -_NAME_TITLES.index(self.name_title), sum(map(bool, self.cells)), len(self.cells)
+    def title(self) -> str:
+        """This is the title of the column that names the teams."""
+        return self.table.header[self.column]
+
+    def details_of(self, team: ListedTeam) -> dict[str, str]:
+        """Return the team's other columns by title, with its members' distinct values joined."""
+        values: dict[str, list[str]] = defaultdict(list)  # Several columns may be headed "Member".
+        for column, title in enumerate(self.table.header):
+            cells = [row.cells[column] for row in team.rows if row.cells[column]]
+            if column != self.column and (title or cells):
+                values[title] += cells
+        return {title: _joined(cells) for title, cells in values.items()}
 
 
-@dataclass(frozen=True)
-class Roster:
-    path: Path
-    delimiter: str
-    header: list[str]
-    name_column: int
-    rows: list[list[str]]
-
-    @staticmethod
-    def read(path: Path) -> "Roster":
-        text = _EXCELS_HINT.sub("", read_text(path, LARGEST))
-        if not (headers := list(_possible_headers(text))):
-            raise InputError(f"{path} has no column headed 'name'. Add one, and save it as CSV.")
-        return _parse(path, text, max(headers, key=lambda header: header.merit))
-
-    def enrol(self, accounts: Accounts, warn: Callable[[str], None]) -> list[Account]:
-        """Each row's team. It is new unless an earlier roster or a tokens file had its name."""
-        listed = {name_key(row[self.name_column]) for row in self.rows}
-        by_name = {name_key(team.name): team for team in reversed(accounts.teams)}
-        enrolled = {name_key(t.roster_name): t for t in accounts.teams if t.roster_name}
-        dropped = [team for key, team in enrolled.items() if key not in listed]
-        teams = []
-        for row in self.rows:
-            name, details = row[self.name_column], self._details(row)
-            team = enrolled.get(name_key(name)) or by_name.get(name_key(name))
-            if team and team.roster_name and name_key(team.roster_name) != name_key(name):
-                if team not in dropped:
-                    accounts.rename(team, _free_name(team.roster_name, accounts, listed))
-                    warn(f"{quoted(team.name)} had renamed itself {quoted(name)}, a new team.")
-                    team = None
-                elif team.details != details:  # It may be other people, who must not get its token.
-                    raise InputError(
-                        f"{self.path}: {quoted(team.roster_name)} has renamed itself "
-                        f"{quoted(name)}. List it by its old name, whether or not this row is new."
-                    )
-            elif team is None and accounts.is_a_bots(name):
-                raise InputError(f"{self.path}: {quoted(name)} is the name of a bot.")
-            teams.append(team := team or accounts.add(name))
-            team.roster_name, team.details = name, details
-        if gone := [t.roster_name for t in dropped if not (t.is_disabled or t in teams)]:
-            names = ", ".join(map(quoted, gone[:5])) + " and more" * (len(gone) > 5)
-            warn(f"{self.path} no longer lists {names}. A token works until you disable its team.")
-        if len(titles := [t for t in _NAME_TITLES if t in _titles(self.header)]) > 1:
-            warn(f"{self.path}: each row is a team, named by '{titles[0]}' and not '{titles[1]}'.")
-        return teams
-
-    def _details(self, row: list[str]) -> dict[str, str]:
-        details: dict[str, list[str]] = defaultdict(list)
-        for column, (title, cell) in enumerate(zip(self.header, row, strict=True)):
-            if column != self.name_column:
-                details[title] += filter(None, [cell])  # Several may be headed "Member".
-        return {title: ", ".join(cells) for title, cells in details.items()}
-
-
-def _free_name(name: str, accounts: Accounts, listed: set[str]) -> str:
-    """Another team may have taken its old name meanwhile."""
-    others = (f"{name[:100]} {number}" for number in count(2))
-    return next(
-        other
-        for other in chain([name], (other for other in others if name_key(other) not in listed))
-        if not accounts.is_taken(other)
-    )
-
-
-def _rows(text: str, delimiter: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    """Those that are not empty, each with its line number."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=strict)
-    return ((reader.line_num, [c.strip() for c in row]) for row in reader if "".join(row).strip())
-
-
-def _titles(cells: list[str]) -> list[str]:
-    return [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
-
-
-def _possible_headers(text: str) -> Iterator[_Header]:
-    for delimiter in ",;\t":  # Which one a spreadsheet saves depends on its language.
-        with suppress(csv.Error):
-            for line, cells in islice(_rows(text, delimiter, False), _ROWS_THAT_MAY_BE_THE_HEADER):
-                if title := next(filter(_titles(cells).__contains__, _NAME_TITLES), None):
-                    yield _Header(delimiter, line, cells, title)
-
-
-def _parse(path: Path, text: str, header: _Header) -> Roster:
-    titles, body, line = _titles(header.cells), [], 0
-    if TOKEN_TITLE in titles:
-        raise InputError(f"{path} has a 'token' column, which kuhnbot adds itself. Remove it.")
-    if titles.count(header.name_title) > 1:
-        raise InputError(f"{path} has two columns headed '{header.name_title}'. Rename one.")
-    delimiter = header.delimiter if len(titles) > 1 else "\t"  # Or a comma is part of a name.
-    try:
-        for line, cells in _rows(text, delimiter, True):
-            if line > header.line and cells != header.cells:  # Two lists may have been joined.
-                body.append((line, cells))
-    except csv.Error as error:
-        raise InputError(f"{path}, after line {line}: it is not CSV ({error}).") from None
-    if not 0 < len(body) <= _MOST_TEAMS or len(titles) > _MOST_COLUMNS:
+def read_table(path: Path, team_column: str | None = None) -> Table:
+    """Read a roster file, which is CSV or an .xlsx workbook whatever its name says."""
+    data = read_bytes(path, LARGEST_FILE)
+    if data.startswith(_START_OF_AN_OLD_OFFICE_FILE):
         raise InputError(
-            f"{path} must list from 1 to {_MOST_TEAMS:,} teams, in up to {_MOST_COLUMNS} columns."
+            f"{path} is an old .xls workbook, or has a password. "
+            "Save it as .xlsx with no password, or as CSV."
         )
-    column = titles.index(header.name_title)
-    rows = _checked(path, body, len(titles), column)
-    return Roster(path, header.delimiter, header.cells, column, rows)
+    read = read_workbook if data.startswith(_START_OF_A_ZIP) else read_csv
+    table = read(path, data, team_column)
+    if TOKEN_TITLE in map(title_key, table.header):
+        raise InputError(f"{path} has a 'token' column, which kuhnbot adds itself. Remove it.")
+    if not table.rows:
+        raise InputError(f"{table.source} has no rows below its header.")
+    return table
 
 
-def _checked(
-    path: Path, body: list[tuple[int, list[str]]], width: int, name_column: int
-) -> list[list[str]]:
-    rows, first_lines, longest = [], dict[str, int](), ServerLimits.name_length
-    for line, cells in body:
-        rows.append((cells + [""] * width)[:width])
-        name = rows[-1][name_column]
-        if any(cells[width:]):
-            raise InputError(f"{path}, line {line}: it has more cells than the header.")
-        if not 0 < len(name) <= longest:
-            raise InputError(f"{path}, line {line}: a name needs 1 to {longest} characters.")
-        if (first := first_lines.setdefault(name_key(name), line)) != line:
-            raise InputError(f"{path}, line {line}: {quoted(name)} is also on line {first}.")
-    return rows
+def gather_teams(table: Table, team_column: str | None, known: Sequence[Account]) -> Roster:
+    """Gather the rows into teams, and add any doubt to the table's warnings.
+
+    `team_column` is the title that the teacher asked for. `known` are the server's teams so far.
+    """
+    column = choose_column(table, team_column, known)
+    enrolled = {name_key(team.roster_name) for team in known if team.roster_name}
+    teams: dict[str, ListedTeam] = {}
+    rows_without_team = []
+    for row in table.rows:
+        name = unicodedata.normalize("NFC", row.cells[column])
+        key = name_key(name)
+        if key not in enrolled:  # A team that has a token keeps it, whatever it is called.
+            if _NO_TEAM.fullmatch(key):
+                rows_without_team.append(row)
+                continue
+            _check_name(table, row, name)
+        teams.setdefault(key, ListedTeam(name)).rows.append(row)
+    roster = Roster(table, column, list(teams.values()), rows_without_team)
+    if not teams:
+        problem = f"No row of {table.source} has a team under {quoted(roster.title)}."
+        raise ask_for_the_column(problem, table.header)
+    checks = _two_spellings, _numbers_with_a_point, _several_groups_in_a_cell, _a_footer
+    doubts = [check(roster) for check in checks]
+    if team_column is None:
+        doubts.append(_shared_names(roster))
+    table.warnings += [f"{table.source}: {doubt}" for doubt in doubts if doubt]
+    return roster
+
+
+def _joined(cells: list[str]) -> str:
+    separator = "; " if any("," in cell for cell in cells) else ", "  # A name may be "Last, First".
+    return separator.join(dict.fromkeys(cells))
+
+
+def _check_name(table: Table, row: Row, name: str) -> None:
+    if len(name) > ServerLimits.name_length:
+        raise table.error(row, f"a name can have at most {ServerLimits.name_length} characters.")
+    if name == UNCOMPUTED_FORMULA:
+        raise table.error(
+            row, "the team is a formula with no result. Open the file in a spreadsheet and save it."
+        )
+    if _SPREADSHEET_ERROR.fullmatch(name):
+        raise table.error(row, f"the team is the error {name}. Correct the cell, or empty it.")
+
+
+def _two_spellings(roster: Roster) -> str | None:
+    for team in roster.teams:
+        for row in team.rows:
+            name = unicodedata.normalize("NFC", row.cells[roster.column])
+            if name != team.name:
+                return f"{quoted(name)} in row {row.number} is taken for {quoted(team.name)}."
+    return None
+
+
+def _several_groups_in_a_cell(roster: Roster) -> str | None:
+    """Moodle lists all of a student's groups in one cell, as in "Team 1, Monday"."""
+    if meaning_of(roster.title) is Meaning.NAME:
+        return None
+    parts = {team.name: set(team.name.split(", ")) for team in roster.teams}
+    uses = Counter(part for of_a_team in parts.values() for part in of_a_team)
+    for team in roster.teams:
+        if len(parts[team.name]) > 1 and any(uses[part] > 1 for part in parts[team.name]):
+            return (
+                f"{quoted(team.name)} in row {team.rows[0].number} looks like several groups, "
+                "but is taken as one team. Keep only the team in such cells."
+            )
+    return None
+
+
+def _numbers_with_a_point(roster: Roster) -> str | None:
+    for team in roster.teams:
+        if re.fullmatch(r"\d+[.,]0", team.name):
+            return f"{quoted(team.name)} is taken as written, and is not {quoted(team.name[:-2])}."
+    return None
+
+
+def _a_footer(roster: Roster) -> str | None:
+    """The last row may be a total, or a lone note below rows that all have several cells."""
+    last = roster.teams[-1]
+    *others, last_width = [sum(map(bool, row.cells)) for row in roster.table.rows]
+    is_only_a_name = last.rows == roster.table.rows[-1:] and last_width == 1
+    is_a_note = is_only_a_name and len(others) > 1 and min(others) > 1
+    if is_a_note or _TOTAL.fullmatch(title_key(last.name)):
+        return (
+            f"{quoted(last.name)} in row {last.rows[0].number} is taken as a team. "
+            "If it is not one, remove the row and disable the team."
+        )
+    return None
+
+
+def _shared_names(roster: Roster) -> str | None:
+    """A "name" column usually has a row for each team, so two teams may have chosen one name."""
+    shared = [quoted(team.name) for team in roster.teams if len(team.rows) > 1]
+    if shared and meaning_of(roster.title) is Meaning.NAME:
+        return f"rows with the same name are one team, with one token: {first_few(shared)}."
+    return None

@@ -1,4 +1,7 @@
-"""The file that keeps tokens and names. People add keys of their own to it, and those stay."""
+"""This module reads and writes the JSON file of `--tokens`, which keeps tokens and names.
+
+People add keys of their own to it, and those stay.
+"""
 
 import json
 import os
@@ -18,7 +21,7 @@ _MOST_PLAYERS = 200_000
 
 
 def read_tokens(path: Path) -> dict[str, str]:
-    """Each token's name. A missing or empty file has none."""
+    """Return the name for each token. A missing or empty file has none."""
     return {token: _name(entry) for token, entry in _load(path)[1]}
 
 
@@ -30,18 +33,20 @@ def update_tokens(path: Path, teams: Iterable[tuple[str, str, Sequence[str]]]) -
     content, listed = _load(path)
     entries = dict(listed)
     for token, name, old_tokens in teams:
-        known = next(filter(entries.__contains__, (token, *old_tokens)), None)
-        if known is None:
+        known = [candidate for candidate in (token, *old_tokens) if candidate in entries]
+        if not known:
             content["players"].append({"token": token, "name": name})
-        elif known != token or _name(entries[known]) != name:
-            entries[known].update(token=token, name=name)
+        elif known[0] != token or _name(entries[known[0]]) != name:
+            entries[known[0]].update(token=token, name=name)
     with replacing(path) as draft:
         draft.touch(mode=0o600)
         draft.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
 
 
 def _load(path: Path) -> tuple[dict[str, Any], list[tuple[str, dict[str, Any]]]]:
-    if not (text := read_text(path, LARGEST) if os.path.exists(path) else "").strip():
+    """Return the file's whole content, and each of its players' entries with its token."""
+    text = read_text(path, LARGEST) if os.path.exists(path) else ""
+    if not text.strip():
         return {"format": FORMAT, "version": VERSION, "players": []}, []
     try:
         content = parse_json(text, path)
@@ -53,7 +58,9 @@ def _load(path: Path) -> tuple[dict[str, Any], list[tuple[str, dict[str, Any]]]]
 
 
 def _token(player: JsonValue) -> str:
-    player["name"]  # Any value will do, as a spreadsheet turns the name 42 into a number.
+    # Looking the name up checks that it is there. Any value will do, because a spreadsheet turns
+    # the name 42 into a number.
+    player["name"]
     text = player["token"].text()
     try:
         return str(UUID(text))
