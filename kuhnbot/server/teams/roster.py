@@ -101,7 +101,13 @@ def gather_teams(table: Table, team_column: str | None, known: Sequence[Account]
     if not teams:
         problem = f"No row of {table.source} has a team under {quoted(roster.title)}."
         raise ask_for_the_column(problem, table.header)
-    checks = _two_spellings, _numbers_with_a_point, _several_groups_in_a_cell, _a_footer
+    checks = [
+        _two_spellings,
+        _numbers_with_a_point,
+        _several_groups_in_a_cell,
+        _a_second_header,
+        _a_footer,
+    ]
     doubts = [check(roster) for check in checks]
     if team_column is None:
         doubts.append(_shared_names(roster))
@@ -156,6 +162,14 @@ def _numbers_with_a_point(roster: Roster) -> str | None:
     return None
 
 
+def _a_second_header(roster: Roster) -> str | None:
+    """A header may take two rows, with the title of the teams' column merged over both."""
+    for team in roster.teams:
+        if title_key(team.name) == title_key(roster.title):
+            return _may_be_no_team(team)
+    return None
+
+
 def _a_footer(roster: Roster) -> str | None:
     """The last row may be a total, or a lone note below rows that all have several cells."""
     last = roster.teams[-1]
@@ -163,11 +177,15 @@ def _a_footer(roster: Roster) -> str | None:
     is_only_a_name = last.rows == roster.table.rows[-1:] and last_width == 1
     is_a_note = is_only_a_name and len(others) > 1 and min(others) > 1
     if is_a_note or _TOTAL.fullmatch(title_key(last.name)):
-        return (
-            f"{quoted(last.name)} in row {last.rows[0].number} is taken as a team. "
-            "If it is not one, remove the row and disable the team."
-        )
+        return _may_be_no_team(last)
     return None
+
+
+def _may_be_no_team(team: ListedTeam) -> str:
+    return (
+        f"{quoted(team.name)} in row {team.rows[0].number} is taken as a team. "
+        "If it is not one, remove the row and disable the team."
+    )
 
 
 def _shared_names(roster: Roster) -> str | None:

@@ -7,6 +7,7 @@ from kuhnbot.server.teams.names import name_key
 from kuhnbot.server.teams.table import Table, ask_for_the_column
 from kuhnbot.server.teams.titles import (
     Meaning,
+    is_first_name,
     may_ask_for_the_team,
     meaning_of,
     mentions_teams,
@@ -103,8 +104,10 @@ def _refuse_if_enrolled_otherwise(table: Table, column: int, teams: Sequence[Acc
 def _check_other_columns(table: Table, column: int) -> None:
     """A bare "name" may be a person's, if another column speaks of teams."""
     if meaning_of(table.header[column]) is Meaning.NAME:
+        has_last_names = any(map(is_first_name, table.header))
         for title in table.header:
-            if meaning_of(title) is Meaning.OTHER and may_ask_for_the_team(title):
+            is_a_question = meaning_of(title) is Meaning.OTHER and may_ask_for_the_team(title)
+            if is_a_question or (has_last_names and mentions_teams(title)):
                 problem = f"In {table.source}, {quoted(table.header[column])} may name people."
                 raise ask_for_the_column(problem, table.header)
     _warn_of_groups(table, column)

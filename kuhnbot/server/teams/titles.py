@@ -38,6 +38,7 @@ _FILLER_WORDS = _word_set(
 )
 # A title with one of these is about a team's people, and not about the team.
 _PERSON_WORDS = _word_set("member members mate mates leader captain contact student students size")
+_FIRST_NAME_TITLES = _word_set("firstname givenname vorname voornaam prénom")
 _EMAIL_OR_DATE = re.compile(r"\S@\S|\d[-/.:]\d+[-/.:]\d")
 
 
@@ -99,6 +100,11 @@ def may_ask_for_the_team(title: str) -> bool:
     """Say whether the title could be a form's question for the team, in words that we lack."""
     is_a_question = "?" in title or bool(_NAME_WORDS.intersection(_words(title)))
     return is_a_question and mentions_teams(title)
+
+
+def is_first_name(title: str) -> bool:
+    """Say whether the column holds first names. A "Name" beside it then holds last names."""
+    return title_key(title) in _FIRST_NAME_TITLES
 
 
 def plainness(title: str) -> int:
