@@ -1,6 +1,7 @@
-"""A Kuhn poker bot that reads its card from a noisy image, and tools to judge your own."""
+"""kuhnbot is a Kuhn poker bot that reads its card from a noisy image, with tools to judge yours."""
 
 # The names are imported on first use, so that the command can catch Ctrl-C from its first moment.
+# For the same reason `typing` is not imported. Type checkers take this name to be true.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kuhnbot.game import Deck, HandResult, Move, Rules, Spot
@@ -9,15 +10,18 @@ if TYPE_CHECKING:
     from kuhnbot.strategies.base import Strategy, Turn
     from kuhnbot.support.errors import InputError, KuhnbotError
 else:
+    # These modules hold the public names. The quickest to import come first.
+    _HOMES = ("support.errors", "game", "policy", "strategies.base", "players.strategy_file")
 
     def __getattr__(name):
         from importlib import import_module
 
-        homes = ("support.errors", "game", "policy", "strategies.base", "players.strategy_file")
-        for home in homes if name in __all__ else ():
-            if hasattr(module := import_module(f"kuhnbot.{home}"), name):
-                globals()[name] = getattr(module, name)
-                return globals()[name]
+        if name in __all__:
+            for home in _HOMES:
+                module = import_module(f"kuhnbot.{home}")
+                if hasattr(module, name):
+                    globals()[name] = getattr(module, name)
+                    return globals()[name]
         raise AttributeError(f"module 'kuhnbot' has no attribute '{name}'")
 
     def __dir__():

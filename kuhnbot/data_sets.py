@@ -26,7 +26,7 @@ def generate_noisy_image(
     rotation: float = CardStyle.rotation,
     rng: np.random.Generator | None = None,
 ) -> Image.Image:
-    """A card as the course server draws it, turned by up to `rotation` degrees."""
+    """Draw a card as the course server does, turned by up to `rotation` degrees."""
     return Image.fromarray(draw_card(rank, noise_level, rotation, np.random.default_rng(rng)))
 
 
@@ -40,13 +40,13 @@ def generate_data_set(
 ) -> None:
     """Write cards named like `K_39.png`, in place of those that kuhnbot generated there before."""
     if n_samples < 0:
-        raise InputError(f"The number of images cannot be negative, as {n_samples} is.")
+        raise InputError(f"The number of images must be 0 or more, not {n_samples}.")
     style = CardStyle((0, max_noise), rotation)
     write_folder(data_dir, style.sample(n_samples, np.random.default_rng(rng)))
 
 
 def extract_features(img: Image.Image, file_name: str | None = None) -> Floats:
-    """The 32 x 32 x 4 input of the network. The first channel is the denoised 0/1 mask.
+    """Return the network's 32 x 32 x 4 input. The first channel is the denoised 0/1 mask.
 
     With a `file_name`, the mask is also saved as a picture in FEATURE_IMAGE_DIR.
     """
@@ -60,7 +60,7 @@ def extract_features(img: Image.Image, file_name: str | None = None) -> Floats:
 def load_data_set(
     data_dir: StrPath, n_validation: int = 0
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """Training features and one-hot labels, then those of `n_validation` other images."""
+    """Return training features and one-hot labels, then those of `n_validation` other images."""
     training, validation = split(read_folder(data_dir), n_validation)
     return (
         features_of(training.cards),

@@ -32,7 +32,7 @@ __all__ = [
 
 
 def build_model(width: int = Recipe.width) -> keras.Model:
-    """An untrained network, with `width` filters in its first convolution."""
+    """Build an untrained network, with `width` filters in its first convolution."""
     load_tensorflow()
     from kuhnbot.cards.training import network
 
@@ -47,9 +47,10 @@ def train_model(
     recipe: Recipe | None = None,
     rng: np.random.Generator | None = None,
 ) -> keras.Model:
-    """Train on TRAINING_IMAGE_DIR, less `n_validation` images, and return the model.
+    """Train on the images in TRAINING_IMAGE_DIR, and return the model.
 
-    A `recipe` can add fresh images. `write_to_file` saves the model and its export in `models/`.
+    `n_validation` of the images are kept out of training, to check it. A `recipe` can add fresh
+    images. `write_to_file` saves the model and its export in `models/`.
     """
     from kuhnbot.cards.training import fitting, network
 
@@ -61,7 +62,7 @@ def train_model(
 
 
 def load_model(model: StrPath | None = None) -> keras.Model:
-    """The Keras model behind `CardReader(model)`: the user's own, or else the shipped one."""
+    """Load the Keras model of `CardReader(model)`: by default your own, or the shipped one."""
     load_tensorflow()
     from kuhnbot.cards.training import network
 
@@ -69,11 +70,11 @@ def load_model(model: StrPath | None = None) -> keras.Model:
 
 
 def evaluate_model(model: CardNetwork, data_dir: StrPath) -> float:
-    """The accuracy of a Keras model or a CardReader on a labelled folder."""
+    """Return the accuracy of a Keras model or a CardReader on a labelled folder."""
     return score(model, read_folder(data_dir, blank_if_no_card=True)).accuracy.value
 
 
 def identify(image: Image.Image, model: CardNetwork) -> str | None:
-    """The rank that a Keras model or a CardReader sees, or None if the picture holds no card."""
+    """Return the rank that a Keras model or a CardReader sees, or None if there is no card."""
     reading = read_card(find_card(image), model)
     return reading.rank if reading else None

@@ -1,4 +1,4 @@
-"""The four denoising steps, and the four channels that the network reads."""
+"""Remove the noise from cards, and make the four channels that the network reads."""
 
 from typing import NamedTuple, TypeAlias
 
@@ -16,11 +16,12 @@ FEATURE_SHAPE = (SIZE, SIZE, 4)
 
 BLUR_SIGMA = 0.5
 INK_BELOW = 200
-WEAK_INK, STRONG_INK = 7.5 / 9, 8.5 / 9  # 8 and 9 of a 3x3 square
+# Ink is weak where it covers 8 pixels of a 3x3 square, and strong where it covers all 9.
+WEAK_INK, STRONG_INK = 7.5 / 9, 8.5 / 9
 
 
 class Denoised(NamedTuple):
-    """A stack of cards after each step."""
+    """This holds a stack of cards as it looks after each of the four steps of `denoise`."""
 
     blurred: Floats
     ink: NDArray[np.bool_]
@@ -29,12 +30,16 @@ class Denoised(NamedTuple):
 
 
 def denoise(cards: Pixels) -> Denoised:
-    """Blur, threshold, take a 3x3 mean and apply hysteresis to each card in a stack."""
+    """Find the letter on each card in a stack.
+
+    The steps are: blur the card, call the dark pixels ink, measure the share of ink in each 3x3
+    square, and keep the strong ink with any weak ink that touches it (hysteresis).
+    """
     blurred = filters.gaussian(
         cards.astype(np.float32), sigma=BLUR_SIGMA, channel_axis=0, preserve_range=True
     )
     ink = blurred < INK_BELOW
-    # The cards form one tall sheet, where a blank border keeps neighbours from touching.
+    # It is quicker to filter all the cards as one tall sheet. A blank border keeps them apart.
     framed = np.zeros((len(cards), SIZE + 2, SIZE + 2), np.float32)
     framed[:, 1:-1, 1:-1] = ink
     sheet = framed.reshape(-1, SIZE + 2)
@@ -45,10 +50,10 @@ def denoise(cards: Pixels) -> Denoised:
 
 
 def features_of(cards: Pixels) -> Floats:
-    """The channels of a stack of cards: the mask, the grey image, "is white" and "is black".
+    """Make four channels for each card: the mask, the grey image, "is white" and "is black".
 
-    A pixel that the noise spared keeps its exact value, which denoising throws away. The last two
-    channels hand it back, and they carry most of the accuracy at heavy noise.
+    A pixel that the noise did not touch keeps its exact value, and denoising loses that value. The
+    last two channels give it to the network. At heavy noise, most of the accuracy comes from them.
     """
     features = np.empty((len(cards), *FEATURE_SHAPE), np.float32)
     if len(cards):

@@ -1,4 +1,4 @@
-"""Folders of labelled cards, with files named like `K_39.png` or `K/39.png`."""
+"""Read and write folders of labelled cards, whose files are named like `K_39.png` or `K/39.png`."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -22,6 +22,7 @@ TEST_IMAGE_DIR = Path("data", "test_images")
 
 _MARK = "kuhnbot-generated"
 _BLANK = np.full((SIZE, SIZE), WHITE, np.uint8)
+# A folder named "k", "king" or "kings" holds kings, and so on.
 _RANK_FOLDERS = {
     name: word[0].upper()
     for word in ("jack", "queen", "king", "ace")
@@ -30,7 +31,7 @@ _RANK_FOLDERS = {
 
 
 def _fingerprint(name: str, card: Pixels) -> str:
-    """Covers the name and the pixels, so a copy that a user renamed or edited is the user's."""
+    """Hash the name and the pixels, so that a renamed or edited copy counts as the user's own."""
     return sha256(name.encode() + card.tobytes()).hexdigest()[:16]
 
 
@@ -48,15 +49,17 @@ def write_folder(folder: StrPath, labelled: Labelled) -> None:
     root = Path(folder)
     try:
         root.mkdir(parents=True, exist_ok=True)
-        for path in filter(_is_generated, list(root.glob("*.png"))):
-            path.unlink()
+        for path in list(root.glob("*.png")):
+            if _is_generated(path):
+                path.unlink()
     except OSError as error:
         raise KuhnbotError(f"Cannot write to {root}: {reason(error)}.") from error
     taken = {path.name.lower() for path in root.iterdir()}
     number = 0
     for card, rank in zip(*labelled, strict=True):
-        while (name := f"{RANKS[rank]}_{number}.png").lower() in taken:
+        while f"{RANKS[rank]}_{number}.png".lower() in taken:
             number += 1
+        name = f"{RANKS[rank]}_{number}.png"
         number += 1
         mark = PngInfo()
         mark.add_text(_MARK, _fingerprint(name, card))
@@ -72,10 +75,12 @@ def read_folder(
 ) -> Labelled:
     """Read the card in every image in `folder` and in its subfolders, at any depth.
 
-    A broken or unlabelled image is passed to `on_error`. Without `on_error` it is raised, except
-    that an unlabelled image in a subfolder is only a warning, because that subfolder may not be
-    meant to hold cards. An image in which no card is found is taken whole, on its label's word,
-    unless `blank_if_no_card`.
+    The error for a broken or unlabelled image is passed to `on_error`, or raised if there is no
+    `on_error`. But an unlabelled image in a subfolder then gives only a warning, because that
+    subfolder may not be meant to hold cards.
+
+    If no card is found in an image, the whole image is used, since its label says that it is a
+    card. With `blank_if_no_card`, a blank card is used instead.
     """
     root, cards, ranks = Path(folder), [], []
     for path in _images_below(root):
@@ -123,7 +128,7 @@ def _rank_of(path: Path, root: Path) -> str:
 
 
 def split(labelled: Labelled, n_validation: int) -> tuple[Labelled, Labelled]:
-    """Training and validation cards. The same cards always split in the same way."""
+    """Split cards into training and validation cards. The same cards always split the same way."""
     count = len(labelled.ranks)
     if not 0 <= n_validation <= count:
         raise InputError(f"Cannot keep {n_validation} of {count} images for validation.")

@@ -1,7 +1,7 @@
-"""The reader's file: a LiteRT model, followed by one line that says what it is.
+"""Find, check and back up the reader's file.
 
-LiteRT ignores the trailing line. Its checksum matters because a damaged model can crash the
-interpreter, or load and misread.
+The file is a LiteRT model followed by a *label*, which is one line of JSON that LiteRT ignores. The
+label holds a checksum, because a damaged model can crash the interpreter, or load and then misread.
 """
 
 import json
@@ -18,12 +18,16 @@ from kuhnbot.support.json_values import parse_json
 FORMAT = "kuhnbot-reader"
 VERSION = 1
 _LONGEST_LABEL = 4096
+_OTHER_MODEL_SUFFIXES = (".keras", ".h5", ".hdf5", ".pb", ".py")
 READER_NAME = "card_reader.tflite"
 SHIPPED_READER = Path(__file__).parent / "shipped" / READER_NAME
 
 
 def find_reader(choice: StrPath | None = None) -> Path:
-    """The file that `choice` means: "shipped", a file or a folder; by default the user's own."""
+    """Return the reader's file for `choice`, which is "shipped", a file or a folder.
+
+    With no choice, it is the user's own reader if there is one, and otherwise the shipped one.
+    """
     if choice is None:
         own = MODEL_DIR / READER_NAME
         return own if own.exists() else SHIPPED_READER
@@ -32,7 +36,7 @@ def find_reader(choice: StrPath | None = None) -> Path:
     path = Path(choice)
     if path.is_dir():
         export = path / READER_NAME
-    elif path.suffix.lower() in (".keras", ".h5", ".hdf5", ".pb", ".py"):
+    elif path.suffix.lower() in _OTHER_MODEL_SUFFIXES:
         export = path.with_suffix(".tflite")
         if not (path.exists() or export.exists()):
             raise InputError(f"Cannot read {path}: there is no such file.")
@@ -47,7 +51,10 @@ def find_reader(choice: StrPath | None = None) -> Path:
 
 
 def keep_copy(path: Path) -> Path | None:
-    """Copy a reader and its Keras model to a new folder, so that no later run can lose them."""
+    """Copy a reader and its Keras model to a new folder, so that no later run can lose them.
+
+    Return that folder, or None if there was nothing to copy.
+    """
     files = [file for file in (path, path.with_suffix(".keras")) if file.exists()]
     if not files:
         return None
@@ -60,6 +67,7 @@ def keep_copy(path: Path) -> Path | None:
 
 
 def sealed(model: bytes) -> bytes:
+    """Add the label to a LiteRT model, which makes it the content of a reader's file."""
     label = {
         "format": FORMAT,
         "version": VERSION,
@@ -70,7 +78,7 @@ def sealed(model: bytes) -> bytes:
 
 
 def read_model(path: Path) -> bytes:
-    """The LiteRT model in a reader's file, once it is known to be whole and to fit our features."""
+    """Return the LiteRT model in a reader's file, if it is whole and was made for our features."""
     advice = "Run 'kuhnbot train' again, or use '--model shipped'."
     model, _, last_line = read_bytes(path).rpartition(b"\n")
     try:

@@ -21,9 +21,9 @@ from kuhnbot.support.files import StrPath
 from kuhnbot.support.streams import native_messages_hidden
 
 CardNetwork: TypeAlias = Callable[[Floats], Any]
-"""From a stack of features to a row of probabilities for each: a CardReader or a Keras model."""
+"""This is a CardReader or a Keras model. It turns each card's features into rank probabilities."""
 
-# The network is unsure below this certainty, and above this noise whatever it claims.
+# A second opinion is asked if the network is less certain than this, or the noise is heavier.
 _SURE, _HEAVY_NOISE = 0.99, 0.6
 
 
@@ -32,18 +32,23 @@ def is_blank(card: Pixels) -> bool:
 
 
 def probabilities_of(cards: Pixels, network: CardNetwork) -> NDArray[np.float64]:
-    """A row for each card in a stack. A CardReader adds its second opinion where it is unsure."""
+    """Return a row of rank probabilities for each card in a stack.
+
+    Where a CardReader's network is unsure, the templates give a second opinion. That opinion counts
+    as much as the probability that a server drew the card.
+    """
     rows = np.array(network(features_of(cards)), np.float64)
     if isinstance(network, CardReader) and network.second_opinion:
         for card, row in zip(cards, rows, strict=True):
             if row.max() < _SURE or estimate_noise(card) > _HEAVY_NOISE:
                 opinion = fit_templates(card)
-                row += expit(opinion.log_odds) * (opinion.probabilities - row)
+                weight = expit(opinion.log_odds)
+                row += weight * (opinion.probabilities - row)
     return rows
 
 
 def read_card(card: Pixels | None, network: CardNetwork, deck: Deck = FULL_DECK) -> Reading | None:
-    """The probability of each rank in the deck, or None if there is no card or a blank one."""
+    """Give the probability of each rank in the deck, or None if the card is missing or blank."""
     if card is None or is_blank(card):
         return None
     scores = probabilities_of(card[np.newaxis], network)[0, : len(deck)]
@@ -52,10 +57,11 @@ def read_card(card: Pixels | None, network: CardNetwork, deck: Deck = FULL_DECK)
 
 
 class CardReader:
-    """The trained network, loaded and warmed up. Threads may share one.
+    """A CardReader holds the trained network, ready to use. Threads may share one.
 
-    `model` is "shipped", a file or a folder. The default is the user's own in `models/` if there
-    is one, and otherwise the shipped one. Without the `second_opinion`, the network reads alone.
+    `model` is "shipped", a file or a folder. The default is the user's own in `models/` if there is
+    one, and otherwise the shipped one. Without the `second_opinion` of the templates, the network
+    reads alone.
     """
 
     def __init__(self, model: StrPath | None = None, *, second_opinion: bool = True) -> None:
@@ -69,6 +75,7 @@ class CardReader:
                 self._interpreter.allocate_tensors()
             self._input = self._interpreter.get_input_details()[0]["index"]
             self._output = self._interpreter.get_output_details()[0]["index"]
+            # One trial card shows that the model works, and warms it up.
             self(features_of(np.zeros((1, SIZE, SIZE), np.uint8)))
         except (ValueError, RuntimeError) as error:
             raise InputError(f"{self.path} cannot read cards: {reason(error)}") from error
@@ -80,6 +87,7 @@ class CardReader:
         return "shipped" if self.path == SHIPPED_READER else str(self.path)
 
     def __call__(self, features: Floats) -> Floats:
+        """Run the network alone on a stack of features, as a Keras model does when called."""
         stack = np.asarray(features, np.float32).reshape(-1, 1, *FEATURE_SHAPE)
         probabilities = np.empty((len(stack), len(RANKS)), np.float32)
         with self._lock:
@@ -90,5 +98,5 @@ class CardReader:
         return probabilities
 
     def read(self, image: Image.Image, deck: Deck = FULL_DECK) -> Reading | None:
-        """The probability of each rank in the deck, or None if the picture holds no card."""
+        """Give the probability of each rank in the deck, or None if the picture holds no card."""
         return read_card(find_card(image), self, deck)

@@ -1,4 +1,4 @@
-"""Draw cards exactly as the course server does, in its 2022 and 2024 positions."""
+"""Draw cards exactly as the course servers of 2022 and 2024 do."""
 
 from functools import cache
 from importlib.util import find_spec
@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from kuhnbot.game import RANKS
 from kuhnbot.protocol.wire import CARD_SIDE
-from kuhnbot.support.errors import InputError, KuhnbotError
+from kuhnbot.support.errors import InputError
 
 Pixels: TypeAlias = NDArray[np.uint8]
 
@@ -22,23 +22,31 @@ FONT_SIZE = 26
 YEARS = (2022, 2024)
 
 # The upright fonts are twice as likely as the slanted ones.
-SERVER_FONTS = (*("DejaVuSans", "DejaVuSerif") * 2, "DejaVuSans-Oblique", "DejaVuSerif-Italic")
-# No letter reaches these pixels at any angle.
+SERVER_FONTS = (
+    "DejaVuSans",
+    "DejaVuSerif",
+    "DejaVuSans",
+    "DejaVuSerif",
+    "DejaVuSans-Oblique",
+    "DejaVuSerif-Italic",
+)
+# These pixels are more than 16 from the centre. No letter reaches them at any angle.
 CORNERS = np.hypot(*np.indices((SIZE, SIZE)) - (SIZE - 1) / 2) > 16
 
 
 @cache
 def font(name: str, size: int) -> ImageFont.FreeTypeFont:
+    """Load one of the fonts that come with Matplotlib."""
     # Importing matplotlib just to locate its fonts would slow the start of every practice match.
     spec = find_spec("matplotlib")
-    if spec is None or spec.origin is None:
-        raise KuhnbotError("The card fonts come with matplotlib. Run: pip install matplotlib")
+    assert spec and spec.origin, "Matplotlib is always installed with kuhnbot."
     path = Path(spec.origin).parent / f"mpl-data/fonts/ttf/{name}.ttf"
     return ImageFont.truetype(str(path), size)  # Pillow 10.1 takes no Path.
 
 
 @cache
 def upright_letter(rank: str, font_name: str, year: int, size: int = FONT_SIZE) -> Image.Image:
+    """Draw a clean letter in the place where the course server of that `year` puts it."""
     face = font(font_name, size)
     left, top, right, bottom = face.getbbox(rank)
     x = (SIZE - (right - left)) / 2
@@ -59,7 +67,7 @@ def _rotated(
 
 
 def server_letter(rank: str, rotation: float, rng: np.random.Generator) -> Pixels:
-    """A clean letter in one of the server's fonts, turned by up to `rotation` degrees."""
+    """Draw a clean letter in one of the server's fonts, turned by up to `rotation` degrees."""
     index, year = divmod(rng.integers(len(SERVER_FONTS) * len(YEARS)), len(YEARS))
     return _rotated(upright_letter(rank, SERVER_FONTS[index], YEARS[year]), rotation, rng)
 
@@ -67,7 +75,7 @@ def server_letter(rank: str, rotation: float, rng: np.random.Generator) -> Pixel
 def foreign_letter(
     rank: str, fonts: tuple[str, ...], rotation: float, rng: np.random.Generator
 ) -> Pixels:
-    """A clean letter in one of `fonts`, with a small change of size and position."""
+    """Draw a clean letter in one of `fonts`, with a small random change of size and position."""
     name, year = fonts[rng.integers(len(fonts))], YEARS[rng.integers(len(YEARS))]
     letter = upright_letter(rank, name, year, int(rng.integers(FONT_SIZE - 4, FONT_SIZE + 4)))
     right, down = rng.integers(-2, 3, size=2).tolist()
@@ -75,12 +83,13 @@ def foreign_letter(
 
 
 def add_noise(pixels: Pixels, noise: float, rng: np.random.Generator) -> Pixels:
-    """Replace each pixel, with probability `noise`, by a uniform grey."""
+    """Replace each pixel, with probability `noise`, by a random grey."""
     grey = rng.integers(0, WHITE + 1, size=pixels.shape, dtype=np.uint8)
     return np.where(rng.random(pixels.shape) < noise, grey, pixels)
 
 
 def draw_card(rank: str, noise: float, rotation: float, rng: np.random.Generator) -> Pixels:
+    """Draw a noisy card as a server does, turned by up to `rotation` degrees."""
     if rank not in RANKS:
         raise InputError(f"The rank must be one of {', '.join(RANKS)}, not {rank!r}.")
     if not 0 <= noise <= 1:
@@ -89,11 +98,13 @@ def draw_card(rank: str, noise: float, rotation: float, rng: np.random.Generator
 
 
 def estimate_noise(pixels: Pixels) -> float:
-    """The noise level of one card, from its corners."""
+    """Estimate the noise level of one card from its corners, which were white before the noise."""
     corners = pixels[CORNERS]
-    # One noisy pixel in 256 happens to be white.
-    return int(np.count_nonzero(corners != WHITE)) / len(corners) * (WHITE + 1) / WHITE
+    share_changed = int(np.count_nonzero(corners != WHITE)) / len(corners)
+    # One noisy pixel in 256 happens to be white, and so it was not counted.
+    return share_changed * (WHITE + 1) / WHITE
 
 
 def from_wire(image: bytes) -> Pixels:
+    """Turn the bytes that a server sends into a card."""
     return np.frombuffer(image, np.uint8).reshape(SIZE, SIZE)

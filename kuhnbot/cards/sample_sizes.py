@@ -1,4 +1,7 @@
-"""How many images `evaluate` generates. `--help` shows these, so nothing slow is imported here."""
+"""These constants say how many images `evaluate` generates.
+
+`--help` shows them, so nothing slow is imported here.
+"""
 
 IMAGES, IMAGES_PER_POINT = 4000, 1000
 # A team's reader usually calls Keras's predict, which is about 80 times as slow as ours.

@@ -1,4 +1,4 @@
-"""Labelled cards made in memory: named sets to measure on, and the mix to train on."""
+"""Make labelled cards in memory, both to measure a reader and to train one."""
 
 import io
 from dataclasses import dataclass
@@ -31,15 +31,20 @@ EXTRA_FONTS = (
 UNSEEN_FONTS = ("cmr10", "cmb10", "cmss10", "cmti10", "cmtt10")
 
 _SMOOTH_FILTERS = (Image.Resampling.BILINEAR, Image.Resampling.BICUBIC, Image.Resampling.LANCZOS)
+# A random number from 0 to 1 is compared with these, to choose the kind of a training card.
+_BLANK_BELOW, _OTHER_FONT_BELOW, _HEAVY_NOISE_ABOVE = 0.01, 0.17, 0.45
 
 
 class Labelled(NamedTuple):
+    """This is a stack of cards with the true rank of each."""
+
     cards: Pixels
     ranks: NDArray[np.intp]
-    """Indices into RANKS."""
+    """Each rank is given as an index into RANKS."""
 
     @property
     def one_hot(self) -> Floats:
+        """This has a row for each card, with 1 for its rank and 0 for the other ranks."""
         return np.eye(len(RANKS), dtype=np.float32)[self.ranks]
 
     def in_deck(self, deck: Deck) -> "Labelled":
@@ -50,12 +55,12 @@ class Labelled(NamedTuple):
 
 @dataclass(frozen=True)
 class CardStyle:
-    """How a set of cards is drawn. Noise is uniform between its two bounds."""
+    """A style says how to draw a set of cards. Each card's noise lies between the two bounds."""
 
     noise: tuple[float, float] = (0.0, 0.7)
     rotation: float = 180.0
     fonts: tuple[str, ...] = ()
-    """Fonts to use in place of the server's."""
+    """If there are any, these fonts replace the server's."""
     deck: Deck = FULL_DECK
 
     def draw(self, rank: str, rng: np.random.Generator) -> Pixels:
@@ -65,13 +70,14 @@ class CardStyle:
         return draw_card(rank, noise, self.rotation, rng)
 
     def sample(self, count: int, rng: np.random.Generator) -> Labelled:
+        """Draw `count` cards in random order, shared evenly among the ranks of the deck."""
         ranks = rng.permutation(np.arange(count) % len(self.deck))
         cards = np.array([self.draw(RANKS[rank], rng) for rank in ranks], np.uint8)
         return Labelled(cards.reshape(count, SIZE, SIZE), ranks)
 
 
 def rising_noise(rotation: float, seed: int) -> dict[str, Pixels]:
-    """A row of cards to show, by caption."""
+    """Draw example cards from clean to very noisy, and return each under its caption."""
     rng = np.random.default_rng(seed)
     return {
         f"{rank}, noise {noise:g}": draw_card(rank, noise, rotation, rng)
@@ -80,13 +86,14 @@ def rising_noise(rotation: float, seed: int) -> dict[str, Pixels]:
 
 
 def as_jpeg(card: Pixels, quality: int) -> Pixels:
+    """Return the card as it looks after it was saved as a JPEG file."""
     buffer = io.BytesIO()
     Image.fromarray(card).save(buffer, "JPEG", quality=quality)
     return np.asarray(Image.open(buffer))
 
 
 def rescaled(card: Pixels, rng: np.random.Generator) -> Pixels:
-    """The card after smooth resizing, brought back either by kuhnbot or by another program."""
+    """Resize a card smoothly and then back to 32 x 32, as kuhnbot or another program would."""
     side = int(rng.integers(24, 97))
     there, back = (_SMOOTH_FILTERS[index] for index in rng.integers(len(_SMOOTH_FILTERS), size=2))
     image = Image.fromarray(card).resize((side, side), there)
@@ -96,31 +103,35 @@ def rescaled(card: Pixels, rng: np.random.Generator) -> Pixels:
 def training_mix(
     count: int, style: CardStyle, hardest_noise: float, rng: np.random.Generator
 ) -> tuple[Pixels, Floats]:
-    """New cards, and the probabilities to learn for them.
+    """Draw new training cards, and return them with the probabilities to learn for each.
 
-    Half lean towards `hardest_noise`, where the mistakes are. The rest are in `style`, some in
-    other fonts, resaved or rescaled. A few have no letter, and teach that every rank is as likely.
+    About half have heavy noise, up to `hardest_noise`, because that is where the mistakes are. The
+    rest are in `style`, and some of those are in other fonts, saved as JPEG or rescaled. A few have
+    no letter, to teach the network that every rank is then equally likely.
     """
     ranks = rng.integers(len(RANKS), size=count)
     targets = np.eye(len(RANKS), dtype=np.float32)[ranks]
     cards = np.empty((count, SIZE, SIZE), np.uint8)
     heavy_from = min(style.noise[1], hardest_noise)
-    for index, (kind, wear, level) in enumerate(rng.random((count, 3))):
+    # Three random numbers from 0 to 1 choose each card's kind, its damage and its heavy noise.
+    for index, (kind, damage, level) in enumerate(rng.random((count, 3))):
         rank, noise = RANKS[ranks[index]], rng.uniform(*style.noise)
-        if kind < 0.01:
+        if kind < _BLANK_BELOW:
             letter = np.full((SIZE, SIZE), WHITE, np.uint8)
             targets[index] = 1 / len(RANKS)
-        elif kind < 0.17:
+        elif kind < _OTHER_FONT_BELOW:
             letter = foreign_letter(rank, EXTRA_FONTS, style.rotation, rng)
         else:
             letter = server_letter(rank, style.rotation, rng)
-        if kind > 0.45:
+        is_heavy = kind > _HEAVY_NOISE_ABOVE
+        if is_heavy:
+            # The square root makes the higher levels more common.
             noise = heavy_from + (hardest_noise - heavy_from) * level**0.5
         card = add_noise(letter, noise, rng)
-        worn = 0.3 if kind <= 0.45 else 0.02
-        if wear < worn / 2:
+        share_damaged = 0.02 if is_heavy else 0.3
+        if damage < share_damaged / 2:
             card = as_jpeg(card, quality=int(rng.integers(50, 96)))
-        elif wear < worn:
+        elif damage < share_damaged:
             card = rescaled(card, rng)
         cards[index] = card
     return cards, targets

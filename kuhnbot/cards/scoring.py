@@ -1,4 +1,4 @@
-"""How well a network reads a set of labelled cards."""
+"""Measure how well a reader reads a set of labelled cards."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -24,25 +24,28 @@ _BEYOND_CHANCE = 0.025  # This is one tail of the 95% intervals that are used ev
 
 @dataclass(frozen=True)
 class Score:
+    """A score describes how one reader did on one set of cards."""
+
     images: int
     accuracy: Estimate
     confusion: NDArray[np.intp]
-    """Counts by true rank (rows) and rank read (columns). The last column is "no card"."""
+    """This counts images by true rank (row) and rank read (column). "No card" is the last one."""
     calibration_error: float
-    """The mean gap between certainty and accuracy, over 15 equal bands of certainty."""
+    """This is the mean gap between certainty and accuracy, over 15 equal bands of certainty."""
     is_right: NDArray[np.bool_]
-    """For each image, whether it was read correctly."""
+    """This says for each image whether it was read correctly."""
 
     @property
     def aces(self) -> int:
-        """The number of images that showed an ace."""
+        """This is the number of images that showed an ace."""
         return int(self.confusion[ACE].sum())
 
     @property
     def never_answers_ace(self) -> bool:
-        """Whether the reader saw aces among other cards, and answered only J, Q and K."""
+        """This is true if the reader saw aces among other cards, and answered only J, Q and K."""
         answers = self.confusion.sum(axis=0)
-        return bool(0 < self.aces < self.images and answers[:ACE].any() and answers[ACE] == 0)
+        saw_aces_and_others = 0 < self.aces < self.images
+        return bool(saw_aces_and_others and answers[:ACE].any() and answers[ACE] == 0)
 
     @property
     def accuracy_without_aces(self) -> Estimate:
@@ -62,10 +65,11 @@ class Score:
 
 
 Judge: TypeAlias = Callable[[Labelled], Score]
+"""A judge scores one particular reader on the cards that it is given."""
 Curves: TypeAlias = dict[str, dict[float, Estimate]]
-"""Each reader's accuracy at each noise level."""
+"""This gives each reader's accuracy at each noise level."""
 Progress: TypeAlias = Callable[[float, str], None]
-"""It is told the share of the work that is done, and a few words about it."""
+"""This function is told the share of the work that is done, and a few words about it."""
 
 
 def score(network: CardNetwork, labelled: Labelled, deck: Deck = FULL_DECK) -> Score:
@@ -74,7 +78,8 @@ def score(network: CardNetwork, labelled: Labelled, deck: Deck = FULL_DECK) -> S
     chunks = (cards[start : start + _CHUNK] for start in range(0, len(cards), _CHUNK))
     probabilities = np.concatenate([probabilities_of(chunk, network) for chunk in chunks])
     if deck != FULL_DECK:
-        probabilities = probabilities[:, : len(deck)] + 1e-30  # It may be certain of an ace.
+        # The tiny number avoids a division by zero when the network is certain of an ace.
+        probabilities = probabilities[:, : len(deck)] + 1e-30
         probabilities /= probabilities.sum(axis=1, keepdims=True)
     blank = np.array([is_blank(card) for card in cards])
     read = np.where(blank, NO_CARD, probabilities.argmax(axis=1))
@@ -84,7 +89,7 @@ def score(network: CardNetwork, labelled: Labelled, deck: Deck = FULL_DECK) -> S
 def score_ranks(
     identify: Callable[[bytes], str | None], labelled: Labelled, on_progress: Progress | None = None
 ) -> Score:
-    """For a reader that gives only a rank, which counts as being certain of it."""
+    """Score a reader that gives only a rank. It counts as being certain of that rank."""
     answers, images = [], len(labelled.cards)
     for done, card in enumerate(labelled.cards, start=1):
         answers.append(identify(card.tobytes()))
@@ -112,7 +117,7 @@ def accuracy_by_noise(
     rng: np.random.Generator,
     on_progress: Progress | None = None,
 ) -> Curves:
-    """A curve for each reader, all from the same images."""
+    """Measure each reader on the same `count` new images at each noise level."""
     curves: Curves = {name: {} for name in judges}
     for done, noise in enumerate(NOISE_LEVELS, start=1):
         labelled = replace(style, noise=(noise, noise)).sample(count, rng)

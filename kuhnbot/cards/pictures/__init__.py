@@ -1,1 +1,1 @@
-"""This package opens image files, and finds the card in a picture that holds more than a card."""
+"""This package opens image files, and finds the card in a picture that holds other things too."""

@@ -16,18 +16,20 @@ MAX_MEGAPIXELS = 50
 
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM")
 _SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".pgm", ".ppm"}
+# A labelled name starts with a rank that no other letter follows, so "apple.png" is not an ace.
 _LABEL = re.compile(rf"([{''.join(RANKS)}])(?![^\W\d_])", re.IGNORECASE)
 
 
 def card_pixels(image: Image.Image) -> Pixels:
-    """Any Pillow image as a grey card on a white background."""
+    """Turn any Pillow image into a grey card of 32 x 32 pixels on a white background."""
     if image.size != (SIZE, SIZE):
-        # Sampling each cell's centre undoes an enlargement; averaging would blur the noise in.
+        # Taking the nearest pixel undoes an enlargement. An average would mix noise with ink.
         image = image.resize((SIZE, SIZE), Image.Resampling.NEAREST)
     return in_grey(image)
 
 
 def in_grey(image: Image.Image) -> Pixels:
+    """Turn any Pillow image into 8-bit greys of the same size. Transparent parts become white."""
     if image.mode.startswith(("I", "F")):
         return _from_deep_grey(image)
     if image.mode == "LAB":  # Pillow cannot convert it.
@@ -36,12 +38,14 @@ def in_grey(image: Image.Image) -> Pixels:
         return np.asarray(image.convert("L"))
     grey, alpha = image.convert("RGBA").convert("LA").split()
     on_white = np.asarray(Image.composite(grey, Image.new("L", image.size, WHITE), alpha))
-    # White ink on a clear background shows only in the alpha channel.
-    return WHITE - np.asarray(alpha) if on_white.min() > WHITE - LEAST_CONTRAST else on_white
+    if on_white.min() > WHITE - LEAST_CONTRAST:
+        # White ink on a transparent background shows only in the alpha channel.
+        return WHITE - np.asarray(alpha)
+    return on_white
 
 
 def _from_deep_grey(image: Image.Image) -> Pixels:
-    """Pillow clips deeper grey to 8 bits, where it has to be scaled from the bits in use."""
+    """Scale greys of more than 8 bits down to 8 bits. Pillow would cut off the high values."""
     values = np.nan_to_num(np.asarray(image, np.float64))
     transparent = values == image.info.get("transparency", np.nan)
     if values.max() > WHITE:
@@ -52,7 +56,7 @@ def _from_deep_grey(image: Image.Image) -> Pixels:
 
 
 def read_picture(path: StrPath) -> Image.Image:
-    """Read an image by its content, whatever its name says."""
+    """Read an image file in grey. Its format is taken from its content, whatever its name says."""
     too_large = InputError(f"{path} has more than {MAX_MEGAPIXELS} megapixels.")
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
@@ -63,13 +67,13 @@ def read_picture(path: StrPath) -> Image.Image:
         raise too_large from error
     except UnidentifiedImageError as error:
         raise InputError(f"{path} is not an image in a known format.") from error
-    except Exception as error:  # Pillow's decoders raise all sorts on damaged files.
+    except Exception as error:  # Pillow's decoders raise many kinds of error on damaged files.
         raise InputError(f"Cannot read {path}: {reason(error)}.") from error
     raise too_large
 
 
 def image_paths(folder: StrPath) -> list[Path]:
-    """The files in a folder that are images by name or by content, in name order."""
+    """List the files in a folder that are images by name or by content, in name order."""
     try:
         entries = sorted(Path(folder).iterdir())
     except OSError as error:
@@ -92,6 +96,7 @@ def _holds_an_image(path: Path) -> bool:
 
 
 def rank_in_name(path: Path) -> str:
+    """Return the rank that a file's name starts with, such as K for `K_39.png`."""
     if label := _LABEL.match(path.name):
         return label[1].upper()
     raise InputError(f"The name of {path} gives no rank. Name it like K_39.png.")

@@ -1,6 +1,6 @@
-"""Whether 32 x 32 pixels show a card. The network cannot say: it names a rank for anything.
+"""Judge whether 32 x 32 pixels show a card. The network cannot: it names a rank for anything.
 
-Each likeness is a correlation with the nearest known letter, or 0 for what is no card.
+A *likeness* is the correlation with the most similar known letter, or 0 if the pixels show no card.
 """
 
 from collections.abc import Iterable
@@ -23,29 +23,37 @@ _FINE = 4  # Strokes are measured and widened at this many times a card's size.
 
 _FONTS = (*dict.fromkeys(SERVER_FONTS), "DejaVuSans-Bold", "DejaVuSansMono", "STIXGeneral")
 _OTHER_GLYPHS = "BCDEFGHILMNOPRSTUVWXYZ0123456789"
-_TURNED_GLYPHS = "LTVXO0+□▯○△"  # The shapes are only in the first font.
+_TURNED_GLYPHS = "LTVXO0+□▯○△"  # Only the first font has the shapes.
 
-# A turned letter has to be a closer likeness, because so many more things resemble one.
-_LEAST_UPRIGHT, _LEAST_TURNED, _LEAST_IN_PLACE = 0.6, 0.7, 0.9
+# A turned letter needs a higher likeness, because many more things resemble one.
+_LEAST_UPRIGHT, _LEAST_TURNED = 0.6, 0.7
+# Strokes that are this much like those of a server's card need no other evidence.
+_LEAST_IN_PLACE = 0.9
+# A rank is still accepted when another glyph is more alike by no more than this.
 _RANKS_LEAD = 0.01
 _MOST_SOLID = 0.8  # A bar or a blot fills its convex hull, and no letter does.
 
 
 def framed(letter: Image.Image) -> Pixels:
-    """A letter that is cropped to its ink, with the size, place and least weight of a card's."""
+    """Make a card from a letter that is cropped to its ink.
+
+    The letter gets the size and place of a card's letter, and thin strokes are made thicker.
+    """
     side, border = _FINE * _LETTER_SIDE, _FINE * (SIZE - _LETTER_SIDE) // 2
     fitted = ImageOps.pad(letter, (side, side), Image.Resampling.BILINEAR, color=WHITE)
     fine = np.asarray(ImageOps.expand(ImageOps.autocontrast(fitted), border, WHITE))
     ink = fine < _MID_GREY
     edges = np.count_nonzero(np.diff(ink, axis=0)) + np.count_nonzero(np.diff(ink, axis=1))
+    # The width of a stroke is in proportion to its area divided by its outline.
     width = 2.5 * np.count_nonzero(ink) / max(1, int(edges))
-    if (missing := round(_FINE * _STROKE_WIDTH - width)) > 1:
-        fine = ndimage.minimum_filter(fine, missing)
+    missing_width = round(_FINE * _STROKE_WIDTH - width)
+    if missing_width > 1:
+        fine = ndimage.minimum_filter(fine, missing_width)
     return np.asarray(Image.fromarray(fine).reduce(_FINE))
 
 
 def letter_likeness(card: Pixels) -> float:
-    """For a framed shape, which must be more like a rank than like another glyph."""
+    """Give the likeness of a `framed` shape to a rank, or 0 if it is more like another glyph."""
     from skimage.morphology import convex_hull_image  # Slow to import, and no match needs it.
 
     ink = card < _MID_GREY
@@ -53,26 +61,32 @@ def letter_likeness(card: Pixels) -> float:
         return 0
     strokes = _strokes(card[np.newaxis])[0]
     upright, turned, other = (float((known @ strokes).max()) for known in _framed_glyphs())
-    likeness = max(upright * (upright > _LEAST_UPRIGHT), turned * (turned > _LEAST_TURNED))
+    likeness = max(
+        upright if upright > _LEAST_UPRIGHT else 0,
+        turned if turned > _LEAST_TURNED else 0,
+    )
     return likeness if likeness > other - _RANKS_LEAD else 0
 
 
 def card_likeness(card: Pixels) -> float:
-    """For a whole card that has lost its exact greys, or is in another font."""
+    """Give the likeness of a whole card that has lost its exact greys, or is in another font."""
     blurred = _blurred(card[np.newaxis])
     known_blurred, known_strokes = _server_cards()
     likeness = float((known_blurred @ _normalized(blurred)[0]).max())
     if (known_strokes @ _strokes(card[np.newaxis])[0]).max() > _LEAST_IN_PLACE:
         return likeness
-    letter, rest = blurred.std() * likeness, blurred.std() * np.sqrt(max(0, 1 - likeness**2))
-    paper, grain = card[CORNERS].mean() - _MID_GREY, card[CORNERS].std()
-    # Noise fades ink and paper alike, and little of its grain outlasts the blur.
+    # The blurred card's contrast has a part that the letter explains, and the rest.
+    letter = blurred.std() * likeness
+    rest = blurred.std() * np.sqrt(max(0, 1 - likeness**2))
+    paper = card[CORNERS].mean() - _MID_GREY
+    grain = card[CORNERS].std()
+    # Noise fades the ink as much as the paper, and blurring removes most of the noise's grain.
     is_letter_in_noise = letter > 0.16 * paper and rest < 0.5 * grain
     return likeness if is_letter_in_noise and _is_speckled(card, blurred[0]) else 0
 
 
 def _is_speckled(card: Pixels, blurred: Floats) -> bool:
-    """Whether white paper has fine noise all over it, as much as explains how grey it looks."""
+    """Say whether the paper is white under fine noise, with enough noise to explain its grey."""
     greyness, grain = WHITE - card[CORNERS].mean(), card[CORNERS].std()
     marked = [np.ptp(np.rot90(card, turns)[:6, :6]) > LEAST_CONTRAST for turns in range(4)]
     return bool(
@@ -89,19 +103,20 @@ def _blurred(cards: Pixels, sigma: float = _BLUR_SIGMA) -> Floats:
 
 
 def _normalized(images: Floats) -> Floats:
-    """Rows whose products are the images' correlations."""
+    """Turn each image into a row, so that the dot product of two rows is their correlation."""
     rows: Floats = images.reshape(len(images), -1) - images.mean(axis=(1, 2))[:, np.newaxis]
     rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6
     return rows
 
 
 def _strokes(cards: Pixels) -> Floats:
-    """Without the broad shading, by which any blot in the middle resembles any letter."""
+    """Keep only the strokes. With broad shading left in, any central blot resembles a letter."""
     return _normalized(_blurred(cards) - _blurred(cards, _BLOT_SIGMA))
 
 
 @cache
 def _server_cards() -> tuple[Floats, Floats]:
+    """Return a server's clean cards at angles all round the circle, blurred and as strokes."""
     quarter = templates().T.reshape(-1, SIZE, SIZE)[::3]
     cards = np.concatenate([np.rot90(quarter, turns, (1, 2)) for turns in range(4)])
     return _normalized(_blurred(cards)), _strokes(cards)
@@ -109,7 +124,7 @@ def _server_cards() -> tuple[Floats, Floats]:
 
 @cache
 def _framed_glyphs() -> tuple[Floats, Floats, Floats]:
-    """The ranks upright, the ranks at any angle, and the things that they may be taken for."""
+    """Return the strokes of upright ranks, of turned ranks, and of glyphs that resemble ranks."""
 
     def strokes(glyphs: Iterable[tuple[str, str, int]]) -> Floats:
         return _strokes(np.array([_framed_glyph(*glyph) for glyph in glyphs]))

@@ -1,1 +1,1 @@
-"""This package builds and trains the network. All of it but `recipe` imports TensorFlow."""
+"""This package builds and trains the network. Every module but `recipe` imports TensorFlow."""

@@ -27,7 +27,10 @@ def fit(
     rng: np.random.Generator,
     on_progress: Callable[[float, float], None] = lambda share, accuracy: None,
 ) -> list[dict[str, float]]:
-    """Train in place, and return each epoch's loss and accuracy."""
+    """Train the model in place, and return each epoch's loss and accuracy.
+
+    After each batch, `on_progress` gets the share of the work that is done and the accuracy so far.
+    """
     per_epoch = len(stored.ranks) + recipe.fresh // recipe.epochs
     if not per_epoch:
         raise InputError("No images are left to train on. Keep fewer for validation.")
@@ -59,16 +62,20 @@ def fit(
         shuffle=False,
         verbose=0,
     ).history
-    compiled(model)  # Further training must not inherit the spent schedule.
-    return [dict(zip(history, row, strict=True)) for row in zip(*history.values(), strict=True)]
+    compiled(model)  # The learning rate has fallen to zero, so more training needs a new optimizer.
+    return [
+        {name: values[epoch] for name, values in history.items()} for epoch in range(recipe.epochs)
+    ]
 
 
 def _batches(
     stored: Labelled, per_epoch: int, steps: int, recipe: Recipe, rng: np.random.Generator
 ) -> Iterator[tuple[Floats, Floats]]:
+    """Yield batches without end. Each epoch shuffles the stored images in among fresh ones."""
     style, labels = CardStyle((0, recipe.noise), recipe.rotation), stored.one_hot
     while True:
         for places in np.array_split(rng.permutation(per_epoch), steps):
+            # A place beyond the last stored image stands for a fresh image.
             old = places[places < len(labels)]
             cards, targets = training_mix(len(places) - len(old), style, recipe.fresh_noise, rng)
             features = features_of(np.concatenate([stored.cards[old], cards]))

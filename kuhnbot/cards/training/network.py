@@ -1,4 +1,4 @@
-"""The five-layer Keras network: build it, save it with its LiteRT export, and load it."""
+"""Build the five-layer Keras network, save it with its LiteRT export, and load it."""
 
 import io
 import json
@@ -30,10 +30,10 @@ _DENSE_UNITS = 256
 
 
 def build(width: int, rng: np.random.Generator | None = None) -> keras.Model:
-    """Three convolutions with 2x2 max pooling and ReLU, a dense ReLU layer and a softmax."""
+    """Build three convolutions with 2x2 max pooling and ReLU, a dense ReLU layer and a softmax."""
     rng = np.random.default_rng(rng)
 
-    def start() -> keras.Initializer:
+    def initializer() -> keras.Initializer:
         return keras.initializers.GlorotUniform(seed=int(rng.integers(2**31)))
 
     def activation() -> list[keras.Layer]:
@@ -42,16 +42,17 @@ def build(width: int, rng: np.random.Generator | None = None) -> keras.Model:
     stack = [keras.Input(FEATURE_SHAPE), layers.Rescaling(_CHANNEL_WEIGHTS)]
     for depth, size in enumerate(_KERNEL_SIZES):
         convolution = layers.Conv2D(
-            width * 2**depth, size, padding="same", use_bias=False, kernel_initializer=start()
+            width * 2**depth, size, padding="same", use_bias=False, kernel_initializer=initializer()
         )
         # Pooling comes first, which leaves a quarter of the values to normalize.
         stack += [convolution, layers.MaxPooling2D(2), *activation()]
-    hidden = layers.Dense(_DENSE_UNITS, use_bias=False, kernel_initializer=start())
-    output = layers.Dense(len(RANKS), activation="softmax", kernel_initializer=start())
+    hidden = layers.Dense(_DENSE_UNITS, use_bias=False, kernel_initializer=initializer())
+    output = layers.Dense(len(RANKS), activation="softmax", kernel_initializer=initializer())
     return compiled(keras.Sequential([*stack, layers.Flatten(), hidden, *activation(), output]))
 
 
 def compiled(model: keras.Model, optimizer: keras.Optimizer | str = "adam") -> keras.Model:
+    """Compile the model in place, and return it."""
     model.compile(optimizer, LOSS, metrics=["accuracy"], jit_compile=False)  # XLA is slower here.
     return model
 
@@ -59,7 +60,7 @@ def compiled(model: keras.Model, optimizer: keras.Optimizer | str = "adam") -> k
 def save(model: keras.Model, folder: Path) -> Path | None:
     """Write the Keras model and the reader's file. Neither is replaced until both are ready.
 
-    Returns the folder that keeps the model that was there, if there was one.
+    If `folder` already held a model, return the new folder in which that model is kept.
     """
     path = folder / READER_NAME
     bare = compiled(keras.models.clone_model(model), "sgd")  # Adam would triple the file's size.
@@ -72,12 +73,13 @@ def save(model: keras.Model, folder: Path) -> Path | None:
 
 
 def load(reader_path: Path) -> keras.Model:
-    read_model(reader_path)  # The export says which features the pair was made for.
+    """Load the Keras model that lies beside a reader's file."""
+    read_model(reader_path)  # This refuses a model that was made for other features.
     path = reader_path.with_suffix(".keras")
     try:
         return compiled(keras.saving.load_model(path, compile=False))
-    except Exception as error:  # Keras raises all sorts on a damaged file.
-        if newer := _newer_keras_behind(path):
+    except Exception as error:  # Keras raises many kinds of error on a damaged file.
+        if newer := _newer_keras_version(path):
             raise KuhnbotError(
                 f"{path} was saved by Keras {newer}, and Keras {keras.version()} cannot load it. "
                 "Run: python -m pip install --upgrade keras"
@@ -85,8 +87,8 @@ def load(reader_path: Path) -> keras.Model:
         raise InputError(f"{path} is missing or damaged. Run 'kuhnbot train' again.") from error
 
 
-def _newer_keras_behind(path: Path) -> str | None:
-    """The version that saved a whole file, if it is newer than the one installed."""
+def _newer_keras_version(path: Path) -> str | None:
+    """Return the Keras version that saved an undamaged file, if it is newer than ours."""
     with suppress(Exception), ZipFile(path) as archive:
         version: str = json.loads(archive.read("metadata.json"))["keras_version"]
         if archive.testzip() is None and Version(version) > Version(keras.version()):
@@ -95,6 +97,7 @@ def _newer_keras_behind(path: Path) -> str | None:
 
 
 def _export(model: keras.Model) -> bytes:
+    """Convert the model to LiteRT, and hide all that the converter prints."""
     logging.getLogger("absl").setLevel(logging.ERROR)
     with (
         redirect_stdout(io.StringIO()),

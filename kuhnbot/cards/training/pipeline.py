@@ -1,4 +1,4 @@
-"""A whole training run: generate images, fit a new network, save it, and compare it."""
+"""Do all that `kuhnbot train` does: generate images, fit a network, save it and compare it."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -35,12 +35,14 @@ class Images(NamedTuple):
 
 @dataclass(frozen=True)
 class Trained:
+    """This describes a newly trained network, and how it compares with the one that it replaces."""
+
     path: Path
     history: list[dict[str, float]]
     scores: dict[str, Score]
-    """How each network alone read the test images: "new", "previous" if any, and "shipped"."""
+    """These are the test scores of the "new", "previous" (if any) and "shipped" networks alone."""
     kept: Path | None
-    """The folder that now holds the user's previous model."""
+    """This folder now holds the user's previous model."""
 
     @property
     def accuracy(self) -> dict[str, Estimate]:
@@ -48,21 +50,22 @@ class Trained:
 
     @property
     def replaced(self) -> str:
-        """The network that was in use before."""
+        """This names the network that was in use before: "previous" or "shipped"."""
         return "previous" if "previous" in self.scores else "shipped"
 
     @property
     def way_back(self) -> str:
-        """The `--model` that chooses it."""
+        """This is the value of `--model` that chooses the replaced network again."""
         return str(self.kept) if self.replaced == "previous" else "shipped"
 
     @property
     def is_worse(self) -> bool:
+        """This is true if the new network is worse than the replaced one by more than chance."""
         return self.scores["new"].is_clearly_worse_than(self.scores[self.replaced])
 
 
 class TrainingRun:
-    """The same recipe and seed give the same images and weights."""
+    """A run trains one network. The same recipe and seed give the same images and weights."""
 
     def __init__(self, recipe: Recipe, seed: int) -> None:
         self._recipe = recipe
@@ -79,11 +82,13 @@ class TrainingRun:
         return Images(*stored, read_folder(TEST_IMAGE_DIR, on_error))
 
     def train(self, images: Images, on_progress: Callable[[float, float], None]) -> Trained:
+        """Fit a new network, save it in `models/`, and score it beside the earlier ones."""
         model = network.build(self._recipe.width, self._weight_rng)
         history = fit(
             model, images.training, images.validation, self._recipe, self._batch_rng, on_progress
         )
-        kept, path = network.save(model, MODEL_DIR), MODEL_DIR / READER_NAME
+        kept = network.save(model, MODEL_DIR)
+        path = MODEL_DIR / READER_NAME
 
         def measure(choice: Path | str) -> Score:
             return score(CardReader(choice, second_opinion=False), images.test)
@@ -92,4 +97,5 @@ class TrainingRun:
         if kept:
             with suppress(InputError):  # A damaged model may be the reason for this run.
                 scores["previous"] = measure(kept)
-        return Trained(path, history, scores | {"shipped": measure("shipped")}, kept)
+        scores["shipped"] = measure("shipped")
+        return Trained(path, history, scores, kept)

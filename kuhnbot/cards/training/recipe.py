@@ -1,18 +1,24 @@
-"""How the card reader is trained. The defaults take about three minutes on two cores."""
+"""These are the settings for training a card reader. `--help` shows their defaults."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """A recipe says how to train the network. The defaults take about three minutes on two cores.
+
+    *Stored* images are read from a folder. *Fresh* images are drawn during training, and seen once.
+    """
+
     width: int = 16
-    """Filters in the first convolution. The next two have twice and four times as many."""
+    """The first convolution has this many filters. The next have twice and four times as many."""
     epochs: int = 10
-    """Passes over the stored images."""
+    """The network sees each stored image this many times."""
     fresh: int = 320_000
-    """New images, each seen once, spread evenly over the epochs."""
+    """This many fresh images are spread evenly over the epochs."""
     noise: float = 0.7
-    """The most noise on stored images, and on about half of the fresh ones."""
+    """This is the most noise on the stored images, and on about half of the fresh ones."""
     fresh_noise: float = 0.96
-    """The most noise on the other fresh images."""
+    """This is the most noise on the other fresh images."""
     rotation: float = 180.0
+    """Letters are turned by up to this many degrees."""
