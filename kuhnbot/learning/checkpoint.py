@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from kuhnbot.learning.layouts import neural_shapes
 from kuhnbot.learning.learner import Learner, State
 from kuhnbot.learning.methods import ITERATIONS, RunSettings
 from kuhnbot.solver.match import MAX_BANK
@@ -22,7 +21,6 @@ VERSION = 1
 
 _LARGEST_FILE = 32 * MIB
 _LARGEST_NUMBER = 1e100
-_MOST_ARRAYS = 1000
 _MOST_DONE = 10**15
 _MOST_SCORES = 10**5
 
@@ -60,9 +58,6 @@ class Checkpoint:
         if done and not curve:
             raise run["curve"].must_be("the scores so far")
         settings = _parse_settings(run["settings"])
-        for name, shape in neural_shapes(settings).items():
-            if name not in arrays or arrays[name].shape != shape:
-                raise _damaged(path, f"'{name}' is missing, or has the wrong shape")
         return Checkpoint(settings, iterations, done, curve, _parse_rng(run["rng"]), arrays)
 
     def restore(self, learner: Learner, path: Path) -> None:
@@ -71,8 +66,6 @@ class Checkpoint:
             if saved is None or (saved.shape, saved.dtype) != (fresh.shape, fresh.dtype):
                 raise _damaged(path, f"'{name}' is missing, or has the wrong shape or type")
         learner.restore(self.arrays)
-        if not learner.is_sound():
-            raise _damaged(path, "it holds numbers that no run could reach")
 
 
 def _unpack(path: Path) -> dict[str, Any]:
@@ -81,8 +74,6 @@ def _unpack(path: Path) -> dict[str, Any]:
         with warnings.catch_warnings(action="error"), np.load(packed) as archive:
             members = archive.zip.infolist()
             check_size(path, sum(member.file_size for member in members), _LARGEST_FILE)
-            if len(members) > _MOST_ARRAYS:
-                raise _damaged(path, f"it holds more than {_MOST_ARRAYS} arrays")
             return {name: np.asarray(array) for name, array in archive.items()}
     except InputError:
         raise

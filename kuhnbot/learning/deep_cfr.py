@@ -13,7 +13,6 @@ import tensorflow as tf
 from kuhnbot.game import SEATS, Rules
 from kuhnbot.learning import networks
 from kuhnbot.learning.encoding import observation
-from kuhnbot.learning.layouts import RESERVOIR_ROWS
 from kuhnbot.learning.learner import AveragingLearner, State
 from kuhnbot.learning.sampling import external_samples
 from kuhnbot.solver.sequences import (
@@ -26,6 +25,7 @@ from kuhnbot.solver.sequences import (
 )
 
 _TRAVERSALS = 1000
+_RESERVOIR_ROWS = 200_000
 _TRAINING_STEPS = 40
 _LEARNING_RATE = 2e-3
 
@@ -70,7 +70,7 @@ class DeepCfr(AveragingLearner):
             for seat in SEATS
         ]
         # A row is a traversal's card, its iteration and the advantage of each sequence.
-        self._memories = [Reservoir(RESERVOIR_ROWS, 2 + SEQUENCES) for _ in SEATS]
+        self._memories = [Reservoir(_RESERVOIR_ROWS, 2 + SEQUENCES) for _ in SEATS]
 
     def step(self, iteration: int, rng: np.random.Generator) -> None:
         for seat in SEATS:
@@ -89,15 +89,6 @@ class DeepCfr(AveragingLearner):
         networks.restore(self._networks, state)
         for name, array in self._arrays().items():
             array[...] = state[name]
-
-    def is_sound(self) -> bool:
-        def holds_traversals(memory: Reservoir) -> bool:
-            cards, iterations = memory.rows[:, :2].T
-            is_known = np.isin(cards, range(len(self.rules.deck))) & (iterations >= 1)
-            return bool(0 <= memory.added < 2**62 and is_known.all())
-
-        parts = [*map(holds_traversals, self._memories), *(n.is_sound() for n in self._networks)]
-        return super().is_sound() and all(parts)
 
     def _arrays(self) -> State:
         return {

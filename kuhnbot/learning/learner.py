@@ -36,10 +36,6 @@ class Learner(ABC):
     @abstractmethod
     def restore(self, state: State) -> None: ...
 
-    @abstractmethod
-    def is_sound(self) -> bool:
-        """Whether a restored state, whose numbers are all finite, is one that a run can reach."""
-
     def close(self) -> None:  # noqa: B027
         """End any process that it started."""
 
@@ -56,9 +52,6 @@ class AveragingLearner(Learner):
     def __init__(self, rules: Rules) -> None:
         super().__init__(rules)
         self.plan_sums = np.zeros((len(SEATS), len(rules.deck), SEQUENCES))
-
-    def is_sound(self) -> bool:
-        return bool((self.plan_sums >= 0).all())
 
     def average(self) -> Array:
         return grid_from(dict(enumerate(self.plan_sums)))

@@ -12,8 +12,9 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from kuhnbot.learning.layouts import HIDDEN_UNITS
 from kuhnbot.learning.learner import State
+
+_HIDDEN_UNITS = 64
 
 
 class DecisionNetwork:
@@ -29,7 +30,7 @@ class DecisionNetwork:
     ) -> None:
         def hidden() -> Any:
             start = keras.initializers.HeNormal(seed=int(rng.integers(2**31)))
-            return keras.layers.Dense(HIDDEN_UNITS, activation="relu", kernel_initializer=start)
+            return keras.layers.Dense(_HIDDEN_UNITS, activation="relu", kernel_initializer=start)
 
         last = keras.layers.Dense(outputs, kernel_initializer="zeros")
         model = keras.Sequential([keras.Input(inputs.shape[1:]), hidden(), hidden(), last])
@@ -37,7 +38,6 @@ class DecisionNetwork:
         weights = model.trainable_variables
         optimizer.build(weights)
         self.learning_rate = optimizer.learning_rate
-        self._squares = [v for v in optimizer.variables if v.name.endswith("velocity")]
         self.variables = [*weights, *optimizer.variables]
 
         def descend(done: Any, data: Any) -> list[Any]:
@@ -51,11 +51,6 @@ class DecisionNetwork:
 
         self._train = tf.function(train, autograph=False)
         self._predict = tf.function(lambda: model(inputs), autograph=False)
-
-    def is_sound(self) -> bool:
-        """Adam takes the root of its squares, and huge weights overflow."""
-        is_real = all(square.numpy().min() >= 0 for square in self._squares)
-        return is_real and all(abs(variable.numpy()).max() < 1e12 for variable in self.variables)
 
     def predict(self) -> NDArray[np.float64]:
         return np.asarray(self._predict(), np.float64)

@@ -129,9 +129,6 @@ class Ppo(Learner):
     def restore(self, state: State) -> None:
         networks.restore([self._actor.network], state)
 
-    def is_sound(self) -> bool:
-        return self._actor.network.is_sound()
-
     def close(self) -> None:
         self._opponent.player.close()
 
@@ -179,9 +176,6 @@ class SelfPlay(AveragingLearner):
     def restore(self, state: State) -> None:
         networks.restore([actor.network for actor in self._actors], state)
         self.plan_sums[...] = state["plan_sums"]
-
-    def is_sound(self) -> bool:
-        return super().is_sound() and all(actor.network.is_sound() for actor in self._actors)
 
     def _current_grid(self) -> Array:
         grid = np.empty((len(SPOTS), len(self.rules.deck)))

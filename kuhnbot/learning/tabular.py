@@ -75,9 +75,6 @@ class Tabular(AveragingLearner):
         for name, array in self.state().items():
             array[...] = state[name]
 
-    def is_sound(self) -> bool:
-        return super().is_sound() and bool(((self._grid >= 0) & (self._grid <= 1)).all())
-
     def _match_regrets(self, seat: int, rng: np.random.Generator) -> Array:
         variant, deck, regrets = self._variant, self.rules.deck, self._regrets[seat]
         if variant.sampler:

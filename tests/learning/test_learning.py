@@ -122,23 +122,18 @@ def test_tensorflow_does_not_chatter_on_the_terminal():
     assert [line.split()[0] for line in errors.splitlines()] == ["Iterations", "self-play"]
 
 
-def test_a_network_of_the_wrong_shape_is_refused_before_tensorflow_loads(kuhnbot, monkeypatch):
-    monkeypatch.delattr("kuhnbot.learning.methods.load_tensorflow")
-    released_checkpoint("self-play", network_0_0=lambda weights: weights[1:])
-    assert kuhnbot("learn self-play --resume --run-dir run").fails_with("wrong shape")
-
-
 @pytest.mark.tensorflow
 @pytest.mark.parametrize(
-    "change",
+    ("change", "words"),
     [
-        {"network_0_0": lambda weights: weights + 1e30},
-        {"network_0_9": lambda squares: squares - 1},
+        ({"network_0_0": lambda weights: weights[1:]}, "wrong shape"),
+        ({"network_0_9": None}, "'network_0_9' is missing"),
+        ({"network_0_0": lambda weights: weights + np.inf}, "other than numbers"),
     ],
 )
-def test_a_checkpoint_with_a_wrong_network_is_refused(kuhnbot, change):
+def test_a_checkpoint_with_a_wrong_network_is_refused(kuhnbot, change, words):
     released_checkpoint("self-play", **change)
-    assert kuhnbot("learn self-play --resume --run-dir run").fails_with("is damaged")
+    assert kuhnbot("learn self-play --resume --run-dir run").fails_with("is damaged", words)
 
 
 OPPONENTS = {

@@ -89,8 +89,6 @@ def test_a_refused_run_leaves_no_folder(kuhnbot):
         ({"regrets": lambda array: array.astype(str)}, "other than numbers"),
         ({"regrets": lambda array: array.astype(object)}, "does not unpack"),
         ({"plan_sums": lambda array: array * np.nan}, "other than numbers"),
-        ({"plan_sums": lambda array: -array}, "no run could reach"),
-        ({"grid": lambda array: array + 2}, "no run could reach"),
     ],
 )
 def test_a_wrong_checkpoint_is_named_and_kept(kuhnbot, change, words):
