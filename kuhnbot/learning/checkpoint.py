@@ -1,4 +1,7 @@
-"""A run's checkpoint: the learner's arrays, and the rest as JSON, in one NumPy archive."""
+"""Save and load a run's checkpoint.
+
+It is one NumPy archive, which holds the learner's arrays and, as JSON, everything else.
+"""
 
 import json
 import warnings
@@ -8,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kuhnbot.learning.learner import Learner, State
 from kuhnbot.learning.methods import ITERATIONS, RunSettings
@@ -27,29 +31,40 @@ _MOST_SCORES = 10**5
 
 @dataclass
 class Checkpoint:
+    """A checkpoint holds all that is needed to resume a run."""
+
     settings: RunSettings
     iterations: int
+    """The run is planned to have this many iterations."""
     done: int
     curve: list[tuple[int, float]]
+    """Each point is an iteration and the learner's score after it."""
     rng: Any
-    """The state of a PCG64 generator."""
+    """This is the state of NumPy's PCG64 random generator."""
     arrays: State
 
     def save(self, path: Path) -> None:
-        run = {"format": FORMAT, "version": VERSION, "settings": asdict(self.settings)}
-        run |= {key: getattr(self, key) for key in ("iterations", "done", "curve", "rng")}
+        run = {
+            "format": FORMAT,
+            "version": VERSION,
+            "settings": asdict(self.settings),
+            "iterations": self.iterations,
+            "done": self.done,
+            "curve": self.curve,
+            "rng": self.rng,
+        }
         arrays: dict[str, Any] = dict(self.arrays)
         with replacing(path) as draft:
             np.savez(draft, run=json.dumps(run), **arrays)
 
     @staticmethod
     def load(path: Path) -> "Checkpoint":
-        """Checks all that can be checked without a learner, which may need TensorFlow."""
+        """Read and check a checkpoint. Its arrays' shapes are checked later, by `restore`."""
         arrays = _unpack(path)
         run = parse_json(str(arrays.pop("run", "{}")), path)
         run.check_format(FORMAT, VERSION, "a checkpoint")
         for name, array in arrays.items():
-            if array.dtype.kind not in "if" or not (abs(array) < np.float64(_LARGEST_NUMBER)).all():
+            if not _holds_numbers(array):
                 raise _damaged(path, f"{quoted(name)} holds something other than numbers")
         iterations = run["iterations"].whole(1)
         done = run["done"].whole(0, min(iterations, _MOST_DONE))
@@ -61,11 +76,19 @@ class Checkpoint:
         return Checkpoint(settings, iterations, done, curve, _parse_rng(run["rng"]), arrays)
 
     def restore(self, learner: Learner, path: Path) -> None:
+        """Give the saved arrays to a new learner, if they fit it. `path` is only for the error."""
         for name, fresh in learner.state().items():
             saved = self.arrays.get(name)
             if saved is None or (saved.shape, saved.dtype) != (fresh.shape, fresh.dtype):
                 raise _damaged(path, f"'{name}' is missing, or has the wrong shape or type")
         learner.restore(self.arrays)
+
+
+def _holds_numbers(array: NDArray[Any]) -> bool:
+    """Say whether an array holds only integers or floats, with none huge, infinite or NaN."""
+    if array.dtype.kind not in ("i", "f"):
+        return False
+    return bool((abs(array) < np.float64(_LARGEST_NUMBER)).all())
 
 
 def _unpack(path: Path) -> dict[str, Any]:
@@ -77,7 +100,7 @@ def _unpack(path: Path) -> dict[str, Any]:
             return {name: np.asarray(array) for name, array in archive.items()}
     except InputError:
         raise
-    except Exception as error:  # NumPy, zipfile and its codecs raise all sorts.
+    except Exception as error:  # NumPy, zipfile and its codecs raise many kinds of error.
         raise _damaged(path, "it does not unpack") from error
 
 

@@ -1,4 +1,4 @@
-"""Deep CFR (Brown, Lerer, Gross and Sandholm, 2019).
+"""This is Deep CFR (Brown, Lerer, Gross and Sandholm, 2019).
 
 Each seat's network learns the advantages in a reservoir of sampled traversals, and regret matching
 on its outputs gives the next strategy. The result is the average of those strategies, which is
@@ -31,7 +31,7 @@ _LEARNING_RATE = 2e-3
 
 
 class Reservoir:
-    """A uniform sample of all the rows that were ever added (Vitter, 1985)."""
+    """A reservoir keeps a uniform sample of all the rows that were ever added (Vitter, 1985)."""
 
     def __init__(self, capacity: int, width: int) -> None:
         self.slots = np.zeros((capacity, width), np.float32)
@@ -43,6 +43,7 @@ class Reservoir:
 
     def add(self, rows: Array, rng: np.random.Generator) -> None:
         numbers = self.added + np.arange(len(rows))
+        # Once it is full, row n draws a slot from 0 to n, and is dropped if there is no such slot.
         slots = np.where(numbers < len(self.slots), numbers, rng.integers(numbers + 1))
         kept = slots < len(self.slots)
         self.slots[slots[kept]] = rows[kept]
@@ -54,6 +55,8 @@ def _weighted_squared_error(outputs: Any, targets: Any, weights: Any) -> Any:
 
 
 class DeepCfr(AveragingLearner):
+    """This learner has one network and one reservoir for each seat."""
+
     def __init__(self, rules: Rules, seed: int) -> None:
         super().__init__(rules)
         rng = np.random.default_rng(seed)
@@ -102,7 +105,7 @@ class DeepCfr(AveragingLearner):
         return grid_from({seat: np.maximum(gains, 0) for seat, gains in enumerate(outputs)})
 
     def _fit(self, seat: int) -> None:
-        """Regress on the reservoir, with each sample weighted by its iteration."""
+        """Train a seat's network on its reservoir, with each sample weighted by its iteration."""
         cards, weights, *gains = self._memories[seat].rows.T
         cards, size = cards.astype(int), len(self.rules.deck)
         totals = np.bincount(cards, weights, size)[:, np.newaxis]

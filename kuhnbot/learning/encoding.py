@@ -1,4 +1,4 @@
-"""What a network is shown of a decision. The opponent's card is never part of it."""
+"""Turn a decision into a network's input. The opponent's card is never part of it."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +12,17 @@ _LONGEST_HISTORY = max(len(spot.history) for spot in SPOTS)
 def observation(
     rules: Rules, rank: str, spot: Spot, bank: int | None = None
 ) -> NDArray[np.float32]:
-    """One-hot codes of the card, each earlier move and, if it is given, our own bank."""
-    history = [*spot.history, *[None] * _LONGEST_HISTORY][:_LONGEST_HISTORY]
+    """Return one-hot codes of the card, of each earlier move and, if it is given, of our bank."""
+    moves_not_made = [None] * (_LONGEST_HISTORY - len(spot.history))
     flags = [rank == other for other in rules.deck]
-    flags += [move is made for made in history for move in Spot.OPEN.moves]
+    for made in [*spot.history, *moves_not_made]:
+        # A move that comes before a decision is a check or a bet, like an opening move.
+        flags += [move is made for move in Spot.OPEN.moves]
     if bank is not None:
         flags += [bank == other for other in rules.banks]
     return np.array(flags, np.float32)
 
 
 def action_mask(spot: Spot) -> NDArray[np.int8]:
+    """Return 1 for each of ACTIONS that is legal at this spot, and 0 for the others."""
     return np.array([action in spot.moves for action in ACTIONS], np.int8)

@@ -1,4 +1,4 @@
-"""A Gymnasium environment: one match against any named player. Importing it registers it."""
+"""Offer a match against any player as a Gymnasium environment, which is registered on import."""
 
 from random import Random
 from typing import Any, TypeAlias
@@ -18,9 +18,11 @@ Observation: TypeAlias = NDArray[np.float32]
 
 
 class KuhnMatchEnv(gymnasium.Env[Observation, np.int64]):
-    """Actions 0 to 3 are CHECK, BET, FOLD and CALL. The reward is 1 or -1, when the match ends.
+    """Each episode of this environment is one match.
 
-    `reset` takes the options `opponent` and `seat` (0, 1, or None for either), which then hold.
+    Actions 0 to 3 are CHECK, BET, FOLD and CALL. The reward is 1 or -1 when the match ends. `reset`
+    takes the options `opponent` and `seat` (0, 1, or None for either), and they stay in force for
+    later matches too.
     """
 
     def __init__(self, opponent: str = "random", cards: int = 3, bank: int = STARTING_BANK) -> None:
@@ -41,27 +43,31 @@ class KuhnMatchEnv(gymnasium.Env[Observation, np.int64]):
                 opponent = open_opponent(value, self._rules)
                 self.close()
                 self._opponent = opponent
-            elif name != "seat":
-                raise InputError(f"Unknown option '{name}'. {suggest(name, ['opponent', 'seat'])}")
-            elif value in (None, *SEATS):
+            elif name == "seat":
+                if value not in (None, *SEATS):
+                    raise InputError(f"'seat' must be 0, 1 or None, not {value!r}.")
                 self._seat = value
             else:
-                raise InputError(f"'seat' must be 0, 1 or None, not {value!r}.")
+                raise InputError(f"Unknown option '{name}'. {suggest(name, ['opponent', 'seat'])}")
         rng = Random(int(self.np_random.integers(2**63)))
         self._episode = Episode(self._opponent, rng, self._seat)
         return self._observation(), self._info(self._episode)
 
     def step(self, action: np.int64) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        if (episode := self._episode) is None:
+        """Make one move. An illegal action forfeits the match."""
+        episode = self._episode
+        if episode is None:
             raise gymnasium.error.ResetNeeded("No match is being played. Call reset().")
         forfeits = not (0 <= action < len(ACTIONS) and ACTIONS[action] in episode.spot.moves)
         if not forfeits:
             episode.play(ACTIONS[action])
         terminated = forfeits or episode.standing.is_over
         truncated = episode.match.is_over and not terminated
-        seen = np.zeros(self._shape, np.float32) if terminated or truncated else self._observation()
         if terminated or truncated:
+            seen = np.zeros(self._shape, np.float32)
             self._episode = None
+        else:
+            seen = self._observation()
         info = self._info(episode) | {"forfeit": forfeits}
         return seen, -1.0 if forfeits else episode.reward, terminated, truncated, info
 
@@ -69,7 +75,7 @@ class KuhnMatchEnv(gymnasium.Env[Observation, np.int64]):
         self._opponent.player.close()
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """The legal actions, under the name that sb3-contrib looks for."""
+        """Say which actions are legal. sb3-contrib looks for a method with this name."""
         if self._episode is None:
             return np.ones(len(ACTIONS), bool)  # Samplers reject a mask that allows nothing.
         return action_mask(self._episode.spot).astype(bool)

@@ -1,4 +1,4 @@
-"""One match against any player, advanced by one of the learner's moves at a time."""
+"""Play one match against any player, stopping whenever the learner has to move."""
 
 import logging
 from random import Random
@@ -14,11 +14,16 @@ _log = logging.getLogger(__name__)
 
 
 def open_opponent(name: str, rules: Rules) -> Guard:
-    """Its first fault of each kind is a warning, because the learner then meets safe moves."""
+    """Open the player that a learner plays against.
+
+    Its first fault of each kind gives a warning, because the learner then trains against safe moves
+    and not against that player's own.
+    """
 
     def warn(fault: Fault) -> None:
         if guard.faults.counts[fault.kind] == 1:
-            _log.warning("%s", f"{name}: {fault.message}. Safe moves stand in.\n{fault.traceback}")
+            message = f"{name}: {fault.message}. A safe move is played for it whenever it fails."
+            _log.warning("%s\n%s", message, fault.traceback)
 
     guard = open_player(name, PlayerSettings(rules))
     guard.on_fault = warn
@@ -26,7 +31,7 @@ def open_opponent(name: str, rules: Rules) -> Guard:
 
 
 class Episode:
-    """Until its `match` is over, the learner holds `card` and must move at `spot`."""
+    """An episode is one match. Until it is over, the learner holds `card` and moves at `spot`."""
 
     spot: Spot
 
@@ -48,10 +53,11 @@ class Episode:
 
     @property
     def reward(self) -> float:
-        """1 once the match is won, -1 once it is lost, and otherwise 0."""
+        """This is 1 once the match is won, -1 once it is lost, and otherwise 0."""
         return 2 * self.match.score - 1
 
     def play(self, move: Move) -> None:
+        """Make the learner's move, and go on until its next turn or the end of the match."""
         self._moves += (move,)
         self._run_to_our_turn()
 

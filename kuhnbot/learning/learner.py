@@ -1,4 +1,4 @@
-"""What a run needs from a learning method."""
+"""These base classes say what a run needs from a learning method."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -16,36 +16,44 @@ State: TypeAlias = Mapping[str, NDArray[Any]]
 
 
 class Learner(ABC):
+    """A learner improves a policy, one iteration at a time."""
+
     measure: str
+    """This names what `score` returns: "exploitability" or "win_rate"."""
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
 
     @abstractmethod
     def step(self, iteration: int, rng: np.random.Generator) -> None:
-        """Do one iteration. They count from 1."""
+        """Do one iteration. Iterations are numbered from 1."""
 
     @abstractmethod
     def policy(self) -> Policy:
-        """What has been learned, as probabilities. Asking must not change what is learned next."""
+        """Return what has been learned so far. This must not change what is learned next."""
 
     @abstractmethod
     def state(self) -> State:
-        """All that `restore` needs to carry on exactly."""
+        """Return all the arrays that `restore` needs to continue exactly from here."""
 
     @abstractmethod
-    def restore(self, state: State) -> None: ...
+    def restore(self, state: State) -> None:
+        """Continue from arrays that `state` returned."""
 
     def close(self) -> None:  # noqa: B027
-        """End any process that it started."""
+        """End any process that the learner started."""
 
     @abstractmethod
     def score(self, policy: Policy) -> float:
-        """The solver's exact figure for `measure`."""
+        """Ask the solver for the policy's exact `measure`."""
 
 
 class AveragingLearner(Learner):
-    """Seeks the equilibrium of a hand. What it plays may circle, and the average converges."""
+    """This kind of learner looks for the equilibrium of one hand.
+
+    Its latest play may circle around the equilibrium for ever. Its result is therefore the average
+    of all that it has played, which does converge.
+    """
 
     measure = "exploitability"
 
@@ -54,6 +62,7 @@ class AveragingLearner(Learner):
         self.plan_sums = np.zeros((len(SEATS), len(rules.deck), SEQUENCES))
 
     def average(self) -> Array:
+        """Return the average of all that has been played, as a grid."""
         return grid_from(dict(enumerate(self.plan_sums)))
 
     def policy(self) -> Policy:

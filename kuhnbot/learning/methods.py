@@ -1,4 +1,4 @@
-"""The learning methods, as settings of three engines. Only the neural ones import TensorFlow."""
+"""Name the learning methods, and make their learners. Only the neural ones import TensorFlow."""
 
 from __future__ import annotations
 
@@ -24,12 +24,12 @@ ITERATIONS = {
     "self-play": 600,
     PPO: 100,
 }
-"""Each method, and the length of its default run."""
+"""This lists every method, with the number of iterations in its default run."""
 
 
 @dataclass(frozen=True)
 class RunSettings:
-    """All that decides a run, apart from its length."""
+    """These settings decide everything about a run except its length."""
 
     method: str
     cards: int = 3
@@ -61,7 +61,7 @@ def _ppo(settings: RunSettings) -> Learner:
     from kuhnbot.learning.episode import open_opponent
 
     with ExitStack() as on_failure:
-        # First, so that a wrong name need not wait for TensorFlow.
+        # The opponent is opened first, so that a wrong name is refused before TensorFlow loads.
         opponent = open_opponent(settings.opponent or "random", settings.rules)
         on_failure.push(opponent)
         load_tensorflow()

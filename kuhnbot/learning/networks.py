@@ -1,4 +1,4 @@
-"""Small Keras networks over every decision in the game at once.
+"""Build small Keras networks that look at every decision in Kuhn poker at once.
 
 Kuhn poker has so few decisions that samples with the same input can be summed before training.
 That gives the gradient of the whole batch, at the cost of a few dozen rows.
@@ -18,7 +18,10 @@ _HIDDEN_UNITS = 64
 
 
 class DecisionNetwork:
-    """`loss(outputs, *data)` is what `train` lowers. Outputs start at zero."""
+    """This network always gets the same `inputs`, which have a row for each decision.
+
+    Its outputs start at zero. `train(steps, *data)` lowers `loss(outputs, *data)`.
+    """
 
     def __init__(
         self,
@@ -53,6 +56,7 @@ class DecisionNetwork:
         self._predict = tf.function(lambda: model(inputs), autograph=False)
 
     def predict(self) -> NDArray[np.float64]:
+        """Return the outputs, with a row for each decision."""
         return np.asarray(self._predict(), np.float64)
 
     def train(self, steps: int, *data: NDArray[Any]) -> None:
@@ -60,10 +64,12 @@ class DecisionNetwork:
 
 
 def state_of(networks: Sequence[DecisionNetwork]) -> State:
+    """Return the weights of the networks and the state of their optimizers, by name."""
     return {name: variable.numpy() for name, variable in _named_variables(networks).items()}
 
 
 def restore(networks: Sequence[DecisionNetwork], state: State) -> None:
+    """Put back what `state_of` returned."""
     for name, variable in _named_variables(networks).items():
         variable.assign(state[name])
 

@@ -1,4 +1,8 @@
-"""PPO with action masking (Schulman et al., 2017), against a fixed opponent or in self-play."""
+"""This is PPO with action masking (Schulman et al., 2017), against an opponent or in self-play.
+
+A *situation* is all that a player knows when it decides. Situations are numbered, and the number is
+a row of the network's inputs.
+"""
 
 from collections.abc import Sequence
 from itertools import product
@@ -27,13 +31,13 @@ _LEARNING_RATE = 1e-3
 _ILLEGAL_LOGIT = -1e4
 
 _DECISIONS_PER_ITERATION = 16_000
-_LOOK_AHEAD = 0.7  # Lambda in generalized advantage estimation.
+_LOOK_AHEAD = 0.7  # This is lambda in generalized advantage estimation.
 _HANDS_PER_ITERATION = 8000
 _ITERATIONS_AT_FULL_RATE = 30
 
 
 class Actor:
-    """A network that gives a masked distribution over ACTIONS, and a value, for each situation."""
+    """An actor's network gives each situation a value, and a probability for each legal action."""
 
     def __init__(
         self, observations: NDArray[np.float32], spots: Sequence[Spot], rng: np.random.Generator
@@ -45,24 +49,26 @@ class Actor:
         )
 
     def evaluate(self) -> tuple[Array, Array]:
-        """The probability to bet or call, and the value, in each situation."""
+        """Return each situation's probability to bet or call, and each situation's value."""
         probabilities, values = self._outputs()
         return probabilities[np.arange(len(values)), self._aggressive], values
 
     def update(self, situations: Any, actions: Any, returns: Array, entropy_bonus: float) -> None:
+        """Train on sampled decisions, each with its situation, its action and what it earned."""
         old, values = self._outputs()
         gains = returns - values[situations]
-        good, bad, visits, totals = np.zeros((4, *old.shape))
-        for sums, amounts in (
-            (good, gains.clip(min=0)),
-            (bad, gains.clip(max=0)),
-            (visits, 1),
-            (totals, returns),
-        ):
+
+        def summed(amounts: Array | int) -> Array:
+            """Add up the samples' amounts for each situation and action."""
+            sums = np.zeros(old.shape)
             np.add.at(sums, (situations, actions), amounts)
-        counts = visits.sum(axis=1)
-        targets = totals.sum(axis=1) / counts.clip(min=1)
-        shares = (array / len(returns) for array in (good, bad, counts))
+            return sums
+
+        # PPO clips gains and losses differently, so they are summed apart.
+        good, bad = summed(gains.clip(min=0)), summed(gains.clip(max=0))
+        visits = summed(1).sum(axis=1)
+        targets = summed(returns).sum(axis=1) / visits.clip(min=1)
+        shares = (array / len(returns) for array in (good, bad, visits))
         self.network.train(_EPOCHS, old.clip(min=1e-8), *shares, targets, np.array(entropy_bonus))
 
     def _outputs(self) -> tuple[Array, Array]:
@@ -77,7 +83,7 @@ class Actor:
         log_probabilities = tf.nn.log_softmax(outputs[:, :-1] + self._penalty)
         probabilities = tf.exp(log_probabilities)
         ratio = probabilities / old
-        # PPO's clipped objective, which caps the ratio above for gains and below for losses.
+        # PPO's clipped objective limits the ratio from above for gains, and from below for losses.
         gain = good * tf.minimum(ratio, 1 + _CLIP) + bad * tf.maximum(ratio, 1 - _CLIP)
         entropy = -tf.reduce_sum(probabilities * log_probabilities, axis=1)
         value_error = tf.square(outputs[:, -1] - targets)
@@ -109,6 +115,7 @@ class Ppo(Learner):
                 move = episode.spot.draw(confidence[situation], luck)
                 steps.append((situation, ACTIONS.index(move)))
                 episode.play(move)
+            # Going backwards, each decision's outlook mixes the result with the later values.
             outlook = episode.reward
             for situation, action in reversed(steps):
                 samples.append((situation, action, outlook))

@@ -1,4 +1,8 @@
-"""A learning run, and the files that it keeps: checkpoint, settings, curve and policy."""
+"""Train a learner in a folder that keeps its checkpoint, settings, curve and policy.
+
+Open a run with `new_run` or `resumed_run`. They make sure that only one run writes in a folder at a
+time, and that it replaces none of the user's files.
+"""
 
 import json
 import logging
@@ -25,14 +29,15 @@ READABLE_FILES = SETTINGS, CURVE, PLOT, POLICY
 LOCK = ".lock"
 
 _SECONDS_BETWEEN_CHECKPOINTS = 1.0
-_SLOWER_WHILE_REFUSED = 30
+# Trying a file that another program has open takes a second, so it is not tried as often.
+_SECONDS_BETWEEN_REFUSED_CHECKPOINTS = 30.0
 _SCORES_PER_RUN = 100
 
 _log = logging.getLogger(__name__)
 
 
 class LearningRun:
-    """A resumed run ends exactly where one that was never stopped would."""
+    """A run trains one learner. A resumed run ends exactly as one that was never stopped."""
 
     def __init__(
         self,
@@ -55,9 +60,11 @@ class LearningRun:
         iterations: int | None = None,
         check: Callable[[RunSettings], None] = lambda settings: None,
     ) -> "LearningRun":
-        """Go on to `iterations`. By default, finish the run, or extend one that has finished.
+        """Load the run in `folder`, so that `train` continues it up to `iterations`.
 
-        `check` sees the run's settings before anything slow is done.
+        By default an unfinished run goes on to its planned end, and a finished one gets the
+        method's default number of iterations more. `check` is given the run's settings before
+        anything slow is done, and may refuse them.
         """
         saved = Checkpoint.load(folder / CHECKPOINT)
         check(saved.settings)
@@ -70,27 +77,31 @@ class LearningRun:
         except InputError:
             run.learner.close()
             raise
-        run.done, run.curve, run._rng.bit_generator.state = saved.done, saved.curve, saved.rng
+        run.done, run.curve = saved.done, saved.curve
+        run._rng.bit_generator.state = saved.rng
         return run
 
     def train(self, on_score: Callable[[float, float], None] = lambda share, score: None) -> None:
-        """Calls `on_score` with the share done and the solver's figure."""
+        """Do the remaining iterations. `on_score` gets the share done and each new score."""
         save_at = self._save()
         while self.done < self.iterations:
             self.learner.step(self.done + 1, self._rng)
             self.done += 1
-            # Scores come thickly at first, where a logarithmic plot needs them.
-            gap = min(self.done // 5, self.iterations // _SCORES_PER_RUN)
-            if (
-                not self.curve
-                or self.done - self.curve[-1][0] >= gap
-                or self.done == self.iterations
-            ):
-                self.curve.append((self.done, self.learner.score(self.learner.policy())))
-                on_score(self.done / self.iterations, self.curve[-1][1])
+            if self._is_time_to_score():
+                score = self.learner.score(self.learner.policy())
+                self.curve.append((self.done, score))
+                on_score(self.done / self.iterations, score)
             if monotonic() > save_at:
                 save_at = self._save()
         self._save()
+
+    def _is_time_to_score(self) -> bool:
+        if not self.curve or self.done == self.iterations:
+            return True
+        # Early scores are close together, because a logarithmic plot needs many there.
+        gap = min(self.done // 5, self.iterations // _SCORES_PER_RUN)
+        last_scored, _ = self.curve[-1]
+        return self.done - last_scored >= gap
 
     def save_policy(self, path: Path) -> None:
         about = f"Learned by {self.settings.method} in {self.done} iterations."
@@ -98,7 +109,10 @@ class LearningRun:
 
     @contextmanager
     def file(self, name: str) -> Iterator[Path]:
-        """Yields a file to write. If Excel, say, has it open, that must not end the run."""
+        """Yield the path of one of the run's files, and only warn if it cannot be written.
+
+        A file that is open in a program such as Excel must not end the run.
+        """
         try:
             yield self.folder / name
         except KuhnbotError as error:
@@ -106,7 +120,10 @@ class LearningRun:
             _log.warning("%s The run goes on without it.", error)
 
     def _save(self) -> float:
-        """Only between steps, so that a checkpoint never holds half of one. Says when to again."""
+        """Write the run's files, and return the time at which to write them again.
+
+        Call it only between iterations, so that a checkpoint never holds half of one.
+        """
         self._was_refused = False
         progress = self.iterations, self.done, self.curve, self._rng.bit_generator.state
         with self.file(CHECKPOINT) as path:
@@ -119,22 +136,26 @@ class LearningRun:
             write_text(path, "".join(f"{x},{y}\n" for x, y in rows))
         with self.file(POLICY) as path:
             self.save_policy(path)
-        slower = _SLOWER_WHILE_REFUSED if self._was_refused else 1  # A refusal takes a second.
-        return monotonic() + slower * _SECONDS_BETWEEN_CHECKPOINTS
+        if self._was_refused:
+            return monotonic() + _SECONDS_BETWEEN_REFUSED_CHECKPOINTS
+        return monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
 
 
 @contextmanager
 def new_run(
     settings: RunSettings, folder: Path | None, iterations: int | None
 ) -> Iterator[LearningRun]:
-    """By default in a new folder, which is made only once the settings have proved good."""
+    """Open a new run in `folder`, or else in a new folder under `models/`.
+
+    No folder is made until the settings have been checked.
+    """
     check_bank(settings.rules)
     if folder:
         _check_unused(folder)
     with closing(make_learner(settings)) as learner:
         folder = folder or _make_folder(settings)
         with _locked(folder):
-            _check_unused(folder)  # Another run may have had it while the learner was made.
+            _check_unused(folder)  # Another run may have used it while we made the learner.
             yield LearningRun(folder, settings, iterations, learner)
 
 
@@ -142,14 +163,19 @@ def new_run(
 def resumed_run(
     asked: RunSettings, given: Collection[str], folder: Path | None, iterations: int | None
 ) -> Iterator[LearningRun]:
-    """By default the latest run. The settings that are named in `given` must be as `asked`."""
+    """Open the run in `folder`, or else the method's latest run.
+
+    `given` names the settings that the user typed. The run is refused if it differs from `asked` in
+    one of those.
+    """
     folder = folder or _latest_folder(asked.method, asked.cards if "cards" in given else None)
     if not (folder / CHECKPOINT).is_file():
         raise InputError(f"There is no checkpoint in {folder} to resume.")
 
     def check_unchanged(saved: RunSettings) -> None:
         for name in given:
-            if (value := getattr(saved, name)) != getattr(asked, name):
+            value = getattr(saved, name)
+            if value != getattr(asked, name):
                 raise InputError(
                     f"The run in {folder} has {name} {quoted(value)}, which cannot be changed."
                 )
@@ -162,7 +188,7 @@ def resumed_run(
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """The system lets go of the lock however the process ends."""
+    """Keep other runs out of the folder. The system frees the lock even if we are killed."""
     with ExitStack() as held:
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -177,15 +203,17 @@ def _locked(folder: Path) -> Iterator[None]:
             clear_drafts(folder)
             yield
         finally:
-            with suppress(OSError):  # Safe while it is held. On Windows, filelock removes it.
+            # It is safe to remove the file while we hold it. On Windows, filelock removes it.
+            with suppress(OSError):
                 (folder / LOCK).unlink()
 
 
 def _check_unused(folder: Path) -> None:
     if (folder / CHECKPOINT).exists():
         raise InputError(f"{folder} already holds a run. Add --resume, or name another folder.")
-    if taken := [name for name in READABLE_FILES if (folder / name).exists()]:
-        raise InputError(f"A run would replace {folder / taken[0]}. Name another folder.")
+    for name in READABLE_FILES:
+        if (folder / name).exists():
+            raise InputError(f"A run would replace {folder / name}. Name another folder.")
 
 
 def _make_folder(settings: RunSettings) -> Path:

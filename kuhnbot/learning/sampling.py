@@ -1,4 +1,4 @@
-"""Monte Carlo estimates of a seat's scores (Lanctot, Waugh, Zinkevich and Bowling, 2009)."""
+"""Estimate a seat's scores by sampling (Lanctot, Waugh, Zinkevich and Bowling, 2009)."""
 
 from functools import cache
 
@@ -26,7 +26,7 @@ def _deals(deck: Deck) -> NDArray[np.intp]:
 
 @cache
 def _chips(deck: Deck) -> Array:
-    """(deal, ending) -> what the first seat wins."""
+    """Return the chips that the first seat wins, for each deal (row) and ending (column)."""
     return np.array(
         [[chips_won(ending, cards) for ending in ENDINGS] for cards in deck.deals], float
     )
@@ -37,7 +37,7 @@ def external_samples(
 ) -> tuple[NDArray[np.intp], Array]:
     """Sample the deal and the opponent's moves, and try all of our own.
 
-    Returns our card in each traversal, and the chips that each of our sequences collected.
+    Return our card in each traversal, and the chips that each of our sequences collected.
     """
     ours, theirs = _deals(deck)[rng.integers(len(deck.deals), size=count)].T
     choices = rng.random((len(SPOTS), count)) < grid[:, theirs]
@@ -49,6 +49,7 @@ def external_samples(
 def external_scores(
     deck: Deck, seat: int, grid: Array, count: int, rng: np.random.Generator
 ) -> Array:
+    """Estimate a seat's scores as the mean of `count` external samples."""
     cards, chips = external_samples(deck, seat, grid, count, rng)
     return np.array([np.bincount(cards, column, len(deck)) for column in chips.T]).T / count
 
@@ -56,10 +57,14 @@ def external_scores(
 def sample_hands(
     deck: Deck, grid: Array, count: int, rng: np.random.Generator
 ) -> tuple[NDArray[np.intp], NDArray[np.intp], Array]:
-    """Play `grid` against itself: the cards by seat, the ending, and the first seat's chips."""
+    """Play `count` hands of `grid` against itself.
+
+    For each hand, return the cards by seat, the index of its ending, and the first seat's chips.
+    """
     deals = rng.integers(len(deck.deals), size=count)
     cards = _deals(deck)[deals]
     bets = {spot: rng.random(count) < grid[ROW[spot], cards[:, spot.seat]] for spot in SPOTS}
+    # A choice was drawn for every spot. A hand's ending is the one whose moves all agree with them.
     followed = [
         np.all(
             [bets[spot] == (move is spot.aggressive) for spot, move in decisions(ending)], axis=0
@@ -73,7 +78,10 @@ def sample_hands(
 def outcome_scores(
     deck: Deck, seat: int, grid: Array, count: int, rng: np.random.Generator
 ) -> Array:
-    """Sample whole hands, exploring our own moves, and divide by how likely those moves were."""
+    """Estimate a seat's scores from whole hands, in which it sometimes explores a random move.
+
+    Each result is divided by the probability of the seat's own moves, which removes the bias.
+    """
     is_ours = np.array([[spot.seat == seat] for spot in SPOTS])
     exploring = np.where(is_ours, _EXPLORATION / 2 + (1 - _EXPLORATION) * grid, grid)
     cards, endings, chips = sample_hands(deck, exploring, count, rng)

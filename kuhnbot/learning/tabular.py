@@ -1,4 +1,4 @@
-"""One engine for CFR, CFR+, Monte Carlo CFR and fictitious play.
+"""One engine runs counterfactual regret minimization (CFR), its variants and fictitious play.
 
 The seats take turns. Each scores its sequences against the other, updates its own play, and adds
 its plan to a running average. It is the average that converges to an equilibrium.
@@ -29,8 +29,10 @@ _SAMPLES_PER_ITERATION = 256
 
 @dataclass(frozen=True)
 class Variant:
+    """A variant holds the settings that turn the engine into one method."""
+
     sampler: Callable[[Deck, int, Array, int, np.random.Generator], Array] | None = None
-    """Estimates the scores. Without one they are exact."""
+    """The sampler estimates the scores. Without one, they are exact."""
     forgets_negative_regret: bool = False
     predicts: bool = False
     """Expect the last regret to come again (Farina, Kroer and Sandholm, 2021)."""
@@ -50,6 +52,8 @@ VARIANTS = {
 
 
 class Tabular(AveragingLearner):
+    """This learner keeps a number for every decision, and needs no network."""
+
     def __init__(self, rules: Rules, variant: Variant) -> None:
         super().__init__(rules)
         self._variant = variant
@@ -85,4 +89,5 @@ class Tabular(AveragingLearner):
         regrets += latest
         if variant.forgets_negative_regret:
             np.maximum(regrets, 0, out=regrets)
-        return grid_from({seat: np.maximum(regrets + variant.predicts * latest, 0)})
+        expected = regrets + latest if variant.predicts else regrets
+        return grid_from({seat: np.maximum(expected, 0)})

@@ -1,1 +1,1 @@
-"""The course server's protocol, shared by the client and the server."""
+"""This package describes the course server's protocol, for both our client and our server."""

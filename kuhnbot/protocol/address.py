@@ -1,4 +1,4 @@
-"""Where a server listens."""
+"""An address says where a server listens."""
 
 import ipaddress
 from typing import NamedTuple
@@ -15,6 +15,7 @@ class Address(NamedTuple):
 
     @property
     def is_loopback(self) -> bool:
+        """This is true if the address can only mean this computer."""
         try:
             return ipaddress.ip_address(self.host).is_loopback
         except ValueError:

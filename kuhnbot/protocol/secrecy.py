@@ -14,12 +14,15 @@ _LONGEST_TEXT = 300
 
 
 def without_tokens(text: str) -> str:
-    """Any UUID in a server's text may be a token, ours or the other player's."""
+    """Return the text on one short line, with every UUID hidden.
+
+    Any UUID in a server's text may be a token, either ours or the other player's.
+    """
     return " ".join(_UUID.sub("<hidden>", text).split())[:_LONGEST_TEXT]
 
 
 def logged(direction: str, message: _Message) -> _Message:
-    """Return the message, having logged it if `--verbose` asks for that."""
+    """Log the message if `--verbose` asks for that, and return it."""
     if _log.isEnabledFor(logging.DEBUG):
         fields = " ".join(_shown(field, value) for field, value in message.ListFields())
         _log.debug("%s: %s", direction, without_tokens(fields))

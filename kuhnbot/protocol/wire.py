@@ -1,4 +1,7 @@
-"""The words and formats inside the messages."""
+"""These are the words and formats that the protocol uses inside its messages.
+
+The protocol calls the moves of a hand so far an `inf_set`, and writes them with dots between.
+"""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -11,18 +14,19 @@ OWN_SERVICE = "kuhnbot.Server"
 YES = b"yes"
 DEFAULT_PORT = 50051
 
+# In place of a game id, these ask for the server's bot, or for any other player who is waiting.
 BOT, RANDOM = "bot", "random"
-HIDDEN = "?"
+HIDDEN = "?"  # This stands for a card that is not shown.
 RENAMED = "Updated successfully."
-# A token or a game id.
+# Both tokens and game ids are UUIDs.
 UUID_PATTERN = r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
 
 CARD_SIDE = 32
-# What a local course server draws.
+# A local course server draws its cards with this noise, and turns them by up to this angle.
 DEFAULT_NOISE = 0.15
 DEFAULT_ROTATION = 15.0
 
-# In the course server's order, which some agents rely on.
+# The moves are offered in the course server's order, because some agents rely on that order.
 OFFERS = {
     Spot.OPEN: (Move.BET, Move.CHECK),
     Spot.AFTER_CHECK: (Move.BET, Move.CHECK),
@@ -32,7 +36,7 @@ OFFERS = {
 
 
 class Word(StrEnum):
-    """The requests that are never moves."""
+    """These are the requests that a client can send apart from moves."""
 
     CONNECT = "CONNECT"
     ROUND = "ROUND"
@@ -70,11 +74,12 @@ def split_moves(inf_set: str) -> list[str]:
 
 
 def format_ending(cards: Cards, moves: Moves) -> str:
-    """Like `.KJ.BET.CALL`. A fold hides both cards."""
-    return join_moves(["", "".join(cards) if is_showdown(moves) else HIDDEN * 2, *moves])
+    """Write a finished hand like `.KJ.BET.CALL`. After a fold, both cards are hidden."""
+    shown = "".join(cards) if is_showdown(moves) else HIDDEN * 2
+    return join_moves(["", shown, *moves])
 
 
 def parse_ending(inf_set: str) -> tuple[str, list[str]]:
-    """The two cards, each a rank or `?`, and the moves."""
+    """Read what `format_ending` writes. Return the two cards, each a rank or `?`, and the moves."""
     cards, *moves = split_moves(inf_set) or [""]
     return (cards if len(cards) == 2 else HIDDEN * 2), moves

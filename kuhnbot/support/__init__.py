@@ -1,1 +1,1 @@
-"""What any program needs: expected failures, files, standard streams, extras and intervals."""
+"""This package holds general helpers, such as errors, files and statistics, and no poker."""

@@ -1,4 +1,4 @@
-"""Expected failures. Each message names the cause and, where it can, what to do."""
+"""These errors are for expected failures. Each names the cause and, if it can, what to do."""
 
 import reprlib
 from collections.abc import Iterable
@@ -20,18 +20,18 @@ class InputError(KuhnbotError, ValueError):
 
 
 def shortened(text: str, longest: int = _LONGEST_QUOTE) -> str:
-    """Both ends of a long text, since the cause comes first and the remedy last."""
+    """Cut the middle out of a long text. A message starts with the cause and ends with the cure."""
     half = (longest - 3) // 2
     return text if len(text) <= longest else f"{text[:half]}...{text[-half:]}"
 
 
 def quoted(value: object) -> str:
-    """A piece of input, on one short line, for a message."""
+    """Quote a piece of input on one short line, for use in a message."""
     return repr(shortened(value)) if isinstance(value, str) else shortened(reprlib.repr(value))
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, or else all of them."""
+    """Return a sentence that offers the choice nearest to `word`, or else all the choices."""
     by_lower_case = {choice.lower(): choice for choice in choices}
     if nearest := get_close_matches(shortened(word).lower(), by_lower_case, n=1):
         return f"Did you mean '{by_lower_case[nearest[0]]}'?"
@@ -41,8 +41,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def reason(error: BaseException) -> str:
-    """The cause of an exception in one line, without an errno or a repeated path."""
-    if isinstance(error, FileExistsError):  # Met only in making a folder.
+    """Give the cause of an exception in one line, without an error number or a repeated path."""
+    if isinstance(error, FileExistsError):  # kuhnbot meets this only when it makes a folder.
         return f"{error.filename} is a file, not a folder"
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return " ".join(text.split())

@@ -13,13 +13,13 @@ from kuhnbot.support.streams import native_messages_hidden
 
 # TensorFlow reads these on import.
 _TENSORFLOW_SETTINGS = {
-    "TF_CPP_MIN_LOG_LEVEL": "3",  # No reports on the CPU and the missing GPU.
-    "TF_ENABLE_ONEDNN_OPTS": "1",  # Off by default on many CPUs, where it halves the training time.
+    "TF_CPP_MIN_LOG_LEVEL": "3",  # This stops its reports on the CPU and the missing GPU.
+    "TF_ENABLE_ONEDNN_OPTS": "1",  # This halves the training time, and is often off by default.
 }
 
 
 def require(package: str, extra: str) -> None:
-    """Say how to install it, if it is missing."""
+    """If a package is missing, raise an error that says how to install the extra that has it."""
     if find_spec(package) is None:
         raise KuhnbotError(
             f"This needs {package}, from kuhnbot's '{extra}' extra. Install it with:\n"
@@ -28,11 +28,12 @@ def require(package: str, extra: str) -> None:
 
 
 def load_tensorflow() -> None:
-    """Import it quietly, or say how to install it."""
+    """Import TensorFlow quietly, or say how to install it."""
     require("tensorflow", "train")
     for name, value in _TENSORFLOW_SETTINGS.items():
         os.environ.setdefault(name, value)
-    os.environ["KERAS_BACKEND"] = "tensorflow"  # Overrides keras.json. The export needs this one.
+    # This overrides the user's keras.json, because only this back end can export to LiteRT.
+    os.environ["KERAS_BACKEND"] = "tensorflow"
     import_native("tensorflow", "TensorFlow")
 
 
@@ -51,7 +52,7 @@ def import_native(module: str, title: str) -> ModuleType:
 
 
 def without_notebook_plots(variables: Mapping[str, str]) -> dict[str, str]:
-    """The change to the environment variables that lets Matplotlib work outside a notebook.
+    """Return the environment variables to change, so that Matplotlib works outside a notebook.
 
     A notebook tells every command that it starts to draw with a module that only the notebook has.
     """
@@ -60,7 +61,10 @@ def without_notebook_plots(variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def _requirement(extra: str) -> str:
-    """Name the place that kuhnbot came from: a package index may hold a stranger's 'kuhnbot'."""
+    """Return what to give pip, so that it installs the extra from where kuhnbot came from.
+
+    The bare name is not enough, because a package index may hold a stranger's 'kuhnbot'.
+    """
     from importlib import metadata
 
     try:

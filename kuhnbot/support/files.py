@@ -1,4 +1,7 @@
-"""Files are written whole or not at all, and read as people really save them."""
+"""Write files whole or not at all, and read them in whatever encoding people saved them.
+
+A file is first written as a hidden *draft* beside its place, and then renamed.
+"""
 
 import codecs
 import json
@@ -23,11 +26,14 @@ _DRAFT = re.compile(r"\..+\.\d+\.draft(\.[^.]+)?")
 _SECONDS_UNTIL_ABANDONED = 600
 _PAUSES = (0.01, 0.03, 0.1, 0.3, 0.5)
 
-# Bytes that are not Unicode are taken for what Notepad calls ANSI.
-codecs.register_error(
-    "kuhnbot.ansi",
-    lambda bad: (bad.object[bad.start : bad.end].decode("cp1252", "replace"), bad.end),  # type: ignore[union-attr]
-)
+
+def _decode_as_ansi(error: UnicodeError) -> tuple[str, int]:
+    """Read bytes that are not valid Unicode as Windows-1252, which Notepad calls ANSI."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("kuhnbot.ansi", _decode_as_ansi)
 
 
 @contextmanager
@@ -54,7 +60,11 @@ def replacing(path: StrPath, last_check: Callable[[], None] = lambda: None) -> I
 
 
 def _replace(draft: Path, target: Path, last_check: Callable[[], None]) -> None:
-    """Windows refuses while another program has the file open. A virus scanner soon lets go."""
+    """Rename the draft to the target, and try again for about a second if that is refused.
+
+    Windows refuses while another program has the file open. Often that is a virus scanner, which
+    soon closes it.
+    """
     for pause in _PAUSES:
         last_check()
         with suppress(PermissionError):
@@ -64,7 +74,11 @@ def _replace(draft: Path, target: Path, last_check: Callable[[], None]) -> None:
 
 
 def clear_drafts(folder: Path, older_than: float = float("-inf")) -> None:
-    """Remove what killed runs left. Give an age in seconds unless the folder is locked."""
+    """Remove the drafts that killed processes left in a folder.
+
+    Another process may still be writing a draft. So give `older_than`, in seconds, unless you have
+    locked the folder.
+    """
     with suppress(OSError):
         for name in filter(_DRAFT.fullmatch, os.listdir(folder)):
             with suppress(OSError):
@@ -72,13 +86,17 @@ def clear_drafts(folder: Path, older_than: float = float("-inf")) -> None:
                     (folder / name).unlink()
 
 
-@lru_cache(64)  # Once is enough for a folder that gets thousands of images.
+@lru_cache(64)  # A folder that gets thousands of images needs to be searched only once.
 def _clear_abandoned_drafts(folder: Path) -> None:
     clear_drafts(folder, _SECONDS_UNTIL_ABANDONED)
 
 
 def check_output(path: Path, kind: str, may_replace: Callable[[Path], bool]) -> None:
-    """Refuse, before any long work, an output that cannot be written or would destroy a file."""
+    """Refuse, before any long work, an output that cannot be written or would destroy a file.
+
+    `may_replace` says whether an existing file may be lost. `kind` describes such a file to the
+    user.
+    """
     target = Path(os.path.realpath(path))
     try:
         if not target.exists():
@@ -94,15 +112,17 @@ def check_output(path: Path, kind: str, may_replace: Callable[[Path], bool]) -> 
 
 
 def write_text(path: StrPath, text: str) -> None:
+    """Write a text file in UTF-8, whole or not at all."""
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
 
 
 def read_bytes(path: StrPath, limit: int = 32 * MIB) -> bytes:
+    """Read a file, or raise InputError if that fails or the file is larger than `limit`."""
     try:
         with open(path, "rb") as file:
             data = file.read(limit + 1)
-    except (OSError, ValueError) as error:  # The second is for a name that no file can have.
+    except (OSError, ValueError) as error:  # ValueError means a name that no file can have.
         raise InputError(f"Cannot read {path}: {reason(error)}.") from error
     check_size(path, len(data), limit)
     return data
@@ -145,7 +165,7 @@ def check_version(path: StrPath, found: object, newest: int) -> None:
 
 
 def as_whole(value: object) -> int | None:
-    """JSON has one kind of number, and many programs write 1 as 1.0."""
+    """Return a JSON value as an int, or None if it is no whole number. 1.0 counts as 1."""
     if type(value) is float and value.is_integer():
         return int(value)
     return value if type(value) is int else None

@@ -1,4 +1,4 @@
-"""Rates with their 95% intervals."""
+"""Estimate rates, each with its 95% confidence interval."""
 
 from collections.abc import Sequence
 from math import fsum, nan, sqrt
@@ -6,17 +6,19 @@ from typing import NamedTuple
 
 Z = 1.959964
 """A 95% interval reaches this many standard errors each way."""
-_SURPRISE = 0.25
+_SURPRISE = 0.25  # `mean_of` imagines one more score that lies this far from the mean.
 
 
 class Estimate(NamedTuple):
+    """This is a measured rate, with the two ends of its 95% interval."""
+
     value: float
     low: float
     high: float
 
 
 def proportion(successes: float, trials: int) -> Estimate:
-    """The share of successes, with Wilson's interval, which also holds near 0 and 1."""
+    """Estimate the share of successes with Wilson's interval, which also holds near 0 and 1."""
     rate = successes / trials
     shrink = 1 + Z**2 / trials
     centre = (rate + Z**2 / (2 * trials)) / shrink
@@ -25,16 +27,21 @@ def proportion(successes: float, trials: int) -> Estimate:
 
 
 def student_t(degrees: int) -> float:
-    """The 97.5th percentile, by its series in 1 / degrees (Abramowitz and Stegun, 26.7.5)."""
-    terms = (Z, 2.3723, 2.8225, 2.5558, 1.5895, 1.406)  # The last makes it right at one degree.
+    """Return the 97.5th percentile of Student's t distribution with these degrees of freedom.
+
+    It uses the series in 1 / degrees from Abramowitz and Stegun, 26.7.5.
+    """
+    # The last term is chosen so that the result is also right for one degree of freedom.
+    terms = (Z, 2.3723, 2.8225, 2.5558, 1.5895, 1.406)
     return sum(term / degrees**power for power, term in enumerate(terms))
 
 
 def mean_of(scores: Sequence[float]) -> tuple[Estimate, float]:
-    """The mean of independent scores that should average from 0 to 1, and its margin.
+    """Estimate the mean of independent scores, and return it with its margin of error.
 
-    One made-up surprise keeps the interval honest when the scores so far are nearly all alike, and
-    a rare event has yet to show. With no scores, the mean is NaN.
+    The true mean must lie from 0 to 1. When the scores so far are nearly all alike, a rare event
+    may just not have happened yet. One imagined surprise keeps the interval wide enough for that.
+    With no scores, the mean is NaN.
     """
     count = len(scores)
     if not count:
@@ -48,6 +55,7 @@ def mean_of(scores: Sequence[float]) -> tuple[Estimate, float]:
 
 
 def around(value: float, margin: float) -> Estimate:
+    """Return the estimate that reaches `margin` each way from `value`, kept within 0 to 1."""
     return _clipped(min(1.0, max(0.0, value)), value, margin)
 
 

@@ -1,4 +1,4 @@
-"""Read the JSON in a stored file. A value that is wrong is refused by its name."""
+"""Read the JSON in a stored file. If a value is wrong, the error says which one it is."""
 
 from __future__ import annotations
 
@@ -16,9 +16,14 @@ _Choice = TypeVar("_Choice")
 
 
 def parse_json(text: str, source: StrPath, *, any_case: bool = False) -> JsonValue:
-    """With `any_case`, for files that people write, keys are put in lower case and must differ."""
-    # Counted first, because an empty list takes twenty times more room in memory than in a file.
-    if (parts := text.count("[") + text.count("{")) > _MOST_PARTS:
+    """Parse JSON, or raise an InputError that names the `source`.
+
+    `any_case` is for files that people write. It puts keys in lower case, and refuses repeats.
+    """
+    # Lists and objects are counted before parsing, because an empty list takes twenty times more
+    # room in memory than in a file.
+    parts = text.count("[") + text.count("{")
+    if parts > _MOST_PARTS:
         raise InputError(f"{source}: it holds more than {_MOST_PARTS:,} lists and objects.")
     try:
         value = json.loads(text, object_pairs_hook=_in_lower_case if any_case else None)
@@ -36,7 +41,11 @@ def parse_json(text: str, source: StrPath, *, any_case: bool = False) -> JsonVal
 
 
 class JsonValue:
-    """A value, and the way to it from the top of its file. Every method raises only InputError."""
+    """This is a value from a JSON file, with the keys that lead to it from the top of the file.
+
+    A method such as `whole` or `text` returns the plain value if it is of that kind. Otherwise it
+    raises an InputError that names the file and the keys.
+    """
 
     __slots__ = ("_keys", "source", "value")
 
@@ -47,6 +56,7 @@ class JsonValue:
         return isinstance(self.value, dict) and self.value.get("format") == format
 
     def check_format(self, format: str, newest: int, kind: str) -> None:
+        """Refuse a file of another format or a newer version. `kind` describes it to the user."""
         if not self.has_format(format):
             raise InputError(f"{self.source}: it is not {kind}: 'format' must be '{format}'.")
         check_version(self.source, self.value.get("version"), newest)
@@ -68,7 +78,10 @@ class JsonValue:
     def entries(
         self, known: Collection[str], required: Collection[str] = ()
     ) -> dict[str, JsonValue]:
-        """An object's entries, spelt as in `known`, with none unknown and none missing."""
+        """Return an object's entries under their spelling in `known`.
+
+        An unknown entry is refused, and so is an object that lacks a `required` one.
+        """
         proper, found = {name.lower(): name for name in known}, {}
         for key, value in self._object().items():
             if (name := proper.get(key.lower())) is None:
@@ -80,13 +93,18 @@ class JsonValue:
         return found
 
     def items(self, most: int, fewest: int = 0) -> list[JsonValue]:
+        """Return the items of a list, which must have from `fewest` to `most` of them."""
         if not (isinstance(self.value, list) and fewest <= len(self.value) <= most):
-            raise self.must_be(f"a list of {most if fewest == most else f'up to {most}'} items")
+            length = str(most) if fewest == most else f"up to {most}"
+            raise self.must_be(f"a list of {length} items")
         return [JsonValue(item, self.source, (*self._keys, n)) for n, item in enumerate(self.value)]
 
     def whole(self, low: int, high: float = inf) -> int:
-        if (number := as_whole(self.value)) is None or not low <= number <= high:
-            raise self.must_be(f"a whole number from {low}{f' to {high}' if high < inf else ''}")
+        """Return a whole number, which must lie from `low` to `high`."""
+        number = as_whole(self.value)
+        if number is None or not low <= number <= high:
+            upper_limit = f" to {high}" if high < inf else ""
+            raise self.must_be(f"a whole number from {low}{upper_limit}")
         return number
 
     def number(self, low: float = -float_info.max, high: float = float_info.max) -> float:
@@ -105,9 +123,11 @@ class JsonValue:
         return choices[choices.index(self.value)]
 
     def must_be(self, what: str) -> InputError:
+        """Make the error that says what this value should have been."""
         return self.error(f"must be {what}, not {quoted(self.value)}.")
 
     def error(self, complaint: str) -> InputError:
+        """Make an error that names the file and this value's place in it."""
         place = shortened(".".join(map(str, self._keys))) or "the file"
         if len(self._keys) == 1 and not isinstance(self.value, dict):
             place = f"'{place}'"
@@ -129,7 +149,10 @@ def _in_lower_case(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _is_too_deep(value: object) -> bool:
-    """What only just fits on the stack when it is read would overflow it when it is written."""
+    """Say whether a value is nested too deeply.
+
+    Python may just manage to read a very deep value, and then overflow its stack when writing it.
+    """
     level = [value] if isinstance(value, (dict, list)) else []
     for _ in range(_DEEPEST):
         level = [

@@ -1,4 +1,4 @@
-"""The standard streams: keep native libraries off them, and go on when they fail."""
+"""Keep native libraries off the standard streams, and carry on when those streams fail."""
 
 import errno
 import os
@@ -14,16 +14,18 @@ _SECONDS_UNTIL_BLOCKED = 0.1
 
 
 def open_missing_streams() -> None:
-    """A standard stream may be closed from the start. In this order, each gets its own number."""
+    """Open the null device for each standard stream that was closed when the process started."""
+    # A new file gets the lowest free number, so in this order they get 0, 1 and 2.
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
-            setattr(sys, name, stream := open(os.devnull, mode))  # noqa: SIM115 (kept until exit)
+            stream = open(os.devnull, mode)  # noqa: SIM115 (kept until exit)
             os.set_inheritable(stream.fileno(), True)
+            setattr(sys, name, stream)
 
 
 @contextmanager
 def native_messages_hidden() -> Iterator[None]:
-    """LiteRT and TensorFlow chatter on standard error, and have no setting that stops it all."""
+    """Hide standard error for a while. No setting stops all of LiteRT's and TensorFlow's notes."""
     try:
         saved = os.dup(2)
     except OSError:  # There is no standard error to protect.
@@ -40,9 +42,9 @@ def native_messages_hidden() -> Iterator[None]:
 
 @contextmanager
 def dropped_on_failure(stream: TextIO, is_optional: bool = True) -> Iterator[None]:
-    """Write inside this. A closed pipe then ends the output, and not the work.
+    """Guard a write to `stream`, so that a closed pipe ends the output and not the work.
 
-    So does a full disk, if the output `is_optional`.
+    A full disk is treated in the same way if the output `is_optional`. Otherwise it is an error.
     """
     started = monotonic()
     try:
@@ -52,7 +54,8 @@ def dropped_on_failure(stream: TextIO, is_optional: bool = True) -> Iterator[Non
         if not is_optional and getattr(error, "errno", None) == errno.ENOSPC:
             raise KuhnbotError(f"Cannot write the output: {reason(error)}.") from error
     except KeyboardInterrupt:
-        if monotonic() - started > _SECONDS_UNTIL_BLOCKED:  # The last words would block too.
+        # If this write was blocked, the messages that we print on the way out would block too.
+        if monotonic() - started > _SECONDS_UNTIL_BLOCKED:
             with suppress(OSError, ValueError):
                 is_one_pipe = os.path.sameopenfile(stream.fileno(), sys.stderr.fileno())
                 _drop(stream, sys.stderr if is_one_pipe else stream)
@@ -60,7 +63,7 @@ def dropped_on_failure(stream: TextIO, is_optional: bool = True) -> Iterator[Non
 
 
 def _drop(*streams: TextIO) -> None:
-    """Later writes, and Python's flush at exit, then succeed quietly."""
+    """Point streams at the null device, so that later writes and the flush at exit succeed."""
     with suppress(OSError, ValueError), open(os.devnull, "wb") as nowhere:
         for stream in streams:
             os.dup2(nowhere.fileno(), stream.fileno())
