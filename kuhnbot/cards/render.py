@@ -39,8 +39,8 @@ def font(name: str, size: int) -> ImageFont.FreeTypeFont:
     """Load one of the fonts that come with Matplotlib."""
     # Importing matplotlib just to locate its fonts would slow the start of every practice match.
     spec = find_spec("matplotlib")
-    assert spec and spec.origin, "Matplotlib is always installed with kuhnbot."
-    path = Path(spec.origin).parent / f"mpl-data/fonts/ttf/{name}.ttf"
+    assert spec is not None, "Matplotlib is always installed with kuhnbot."
+    path = Path(str(spec.origin)).parent / f"mpl-data/fonts/ttf/{name}.ttf"
     return ImageFont.truetype(str(path), size)  # Pillow 10.1 takes no Path.
 
 

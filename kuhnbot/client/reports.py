@@ -80,7 +80,9 @@ class Reporter:
                 match.hands, match.bank = self._hand.number, self._hand.bank
             case Remarks(reading, state), _:
                 self._end_hand(reading, state)
-            case MatchEnded(result, _, text), _:
+            case MatchEnded(result, _, text, server_bank_seems_smaller), match:
+                if match:
+                    match.server_bank_seems_smaller = server_bank_seems_smaller
                 self.end_match(result, text and str(ServerError(text)))
 
     def end_match(self, result: Result, error: str | None) -> None:

@@ -42,7 +42,9 @@ class MatchEnded:
     result: Result
     bank: int
     error: str | None = None
-    """The server's text, if that ended the match."""
+    """If an error from the server ended the match, this is its text."""
+    server_bank_seems_smaller: bool = False
+    """This is true if a result came while we thought both had chips, and nobody forfeited."""
 
 
 @dataclass(frozen=True)
@@ -132,11 +134,12 @@ class Session:
     def _take_result(self, text: str) -> list[Effect]:
         # An opponent who leaves at once can decide a match that had no GameStart.
         started = [] if self._has_started else [self._start_match()]
-        if text in (Result.WIN, Result.DEFEAT):
-            is_early = bool(not started and self._match and not self._match.is_over)
-            doubt = self._doubt_bank(is_early, "smaller")
-            return [*started, *doubt, *self._end_match(Result(text))]
-        return [*started, *self._end_match(Result.UNFINISHED, f"the result '{text}'")]
+        if text not in (Result.WIN, Result.DEFEAT):
+            return [*started, *self._end_match(Result.UNFINISHED, f"the result '{text}'")]
+        is_early = bool(not started and self._match and not self._match.is_over)
+        doubt = self._doubt_bank(is_early, "smaller")
+        ended = self._end_match(Result(text), server_bank_seems_smaller=bool(doubt))
+        return [*started, *doubt, *ended]
 
     def _next_hand(self) -> None:
         self._deal: Deal | None = None
@@ -200,10 +203,14 @@ class Session:
         self._checks_bank = False
         return [Notice(f"The server's starting bank seems {size} than ours. Set --bank.")]
 
-    def _end_match(self, result: Result, error: str | None = None) -> list[Effect]:
+    def _end_match(
+        self, result: Result, error: str | None = None, server_bank_seems_smaller: bool = False
+    ) -> list[Effect]:
         match, self._match = self._match, None
         self._next_hand()
-        return [MatchEnded(result, match.standing_of[0].bank, error)] if match else []
+        if match is None:
+            return []
+        return [MatchEnded(result, match.standing_of[0].bank, error, server_bank_seems_smaller)]
 
     def _rank_or_none(self, text: str) -> str | None:
         return text if text in self._rules.deck.ranks else None

@@ -18,7 +18,8 @@ _LONGEST_NAME = 300
 _LARGEST_COUNT = 10**9
 _MOST_DAMAGED = 250_000
 _MOST_WARNINGS = 8
-_WRONG_BANK = "The server's starting bank seems smaller"
+# A log that lacks the key "server_bank_seems_smaller" has a warning that starts with these words.
+_SMALLER_BANK_IN_OLD_LOGS = "The server's starting bank seems smaller"
 _DAMAGED, _UNFINISHED = "torn or damaged line", "unfinished match"
 
 
@@ -207,11 +208,16 @@ def _parse_match(
     """
     won, length = entry["result"].value == Result.WIN, entry["hands"].whole(0, _LARGEST_COUNT)
     has_chips = not run.rules.standing(_bank(entry), seat=0).is_over
-    is_bank_wrong = any(text.startswith(_WRONG_BANK) for text in _errors(entry))
+    is_bank_wrong = _server_bank_seems_smaller(entry)
     # A longer match was on a course server, which has no hand limit and draws no lots.
     is_by_lot = has_chips and length == run.rules.hand_limit
     is_forfeit = has_chips and not is_by_lot and not is_bank_wrong
     return LoggedMatch(path, run, won, is_forfeit, is_by_lot, length, hands)
+
+
+def _server_bank_seems_smaller(entry: JsonValue) -> bool:
+    in_old_words = any(text.startswith(_SMALLER_BANK_IN_OLD_LOGS) for text in _errors(entry))
+    return entry.get("server_bank_seems_smaller", default=in_old_words).one_of(False, True)
 
 
 def _bank(entry: JsonValue) -> int:

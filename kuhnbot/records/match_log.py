@@ -70,6 +70,8 @@ class MatchRecord:
     bank: int
     faults: FaultCounts
     errors: list[str] = field(default_factory=list)
+    server_bank_seems_smaller: bool = False
+    """If so, the match only seemed to end with chips on both sides, and was no forfeit."""
 
     def as_json(self) -> dict[str, Any]:
         summary = {"result": self.result, "hands": self.hands, "bank": self.bank}
@@ -92,7 +94,8 @@ class MatchLog:
         self.journal.write({"type": "hand", "match": self._match, **record.as_json()})
 
     def add_match(self, record: MatchRecord) -> None:
-        self.journal.write({"type": "match", "match": self._match, **record.as_json()})
+        entry = {"type": "match", "match": self._match, **record.as_json()}
+        self.journal.write(entry | {"server_bank_seems_smaller": record.server_bank_seems_smaller})
         self._match += 1
 
     def add_error(self, message: str) -> None:

@@ -134,6 +134,8 @@ def test_wins_by_forfeit_are_counted_apart(kuhnbot):
     for script in (MATCH, smaller_bank, left):
         with scripted_server([*script, CLOSE]) as server:
             kuhnbot(f"play --strategy always-call --token {TOKEN} --server {server.address}")
+    logged = [match["server_bank_seems_smaller"] for match in log_entries("match")]
+    assert logged == [False, True, False]
     (summary,) = kuhnbot("review --json").json
     assert [summary[key] for key in ("wins", "wins_by_forfeit", "defeats_by_forfeit")] == [3, 1, 0]
     (record,) = summary["records"]
@@ -141,6 +143,24 @@ def test_wins_by_forfeit_are_counted_apart(kuhnbot):
     assert re.search(r"always-call +3 +2 of 2 .* 1 of 1\n", kuhnbot("review").out)
     assert "WIN, by forfeit" in kuhnbot("review --match -1 --plot bank.svg").out
     assert "Match 3: won by forfeit after 1 hand" in Path("bank.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("keys", "forfeits"),
+    [
+        ({"errors": []}, 1),
+        ({"errors": ["The server's starting bank seems smaller than ours. Set --bank."]}, 0),
+        ({"errors": ["The same warning in other words."], "server_bank_seems_smaller": True}, 0),
+        ({"errors": [], "server_bank_seems_smaller": False}, 1),
+    ],
+)
+def test_a_smaller_bank_is_known_by_its_key_or_by_an_old_logs_warning(kuhnbot, keys, forfeits):
+    header, *entries = map(json.loads, RELEASED.splitlines())
+    match = next(entry for entry in entries if entry["type"] == "match")
+    match.update(keys, result="WIN", bank=header["starting_bank"] + 1)
+    write("log", f"{json.dumps(header)}\n{json.dumps(match)}\n")
+    (summary,) = kuhnbot("review log --json").json
+    assert (summary["wins"], summary["wins_by_forfeit"]) == (1, forfeits)
 
 
 def test_a_match_decided_by_lot_is_no_forfeit(kuhnbot):
