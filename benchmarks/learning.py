@@ -1,4 +1,4 @@
-"""Every learning method on five seeds, and the quickest one beside OpenSpiel's."""
+"""Run every learning method on five seeds, and time the quickest one beside OpenSpiel's."""
 
 from functools import partial
 from pathlib import Path

@@ -1,8 +1,9 @@
-"""The card reader: accuracy, speed, start-up and training."""
+"""Measure the card reader's accuracy, speed, start-up and training."""
 
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import cycle
@@ -45,6 +46,7 @@ SETS = {
 
 
 def accuracy(options: Options) -> None:
+    """Score the shipped reader on each set of cards, and plot its accuracy against noise."""
     reader, rng = CardReader("shipped"), np.random.default_rng(20_000)
     alone = CardReader("shipped", second_opinion=False)
     sets = {name: style.sample(IMAGES, rng) for name, style in SETS.items()}
@@ -65,10 +67,12 @@ def accuracy(options: Options) -> None:
 
 
 def pictures(options: Options) -> None:
+    """Count how often the card is found in each kind of picture, or rightly said to be missing."""
     reader, rng = CardReader("shipped"), np.random.default_rng(20_000)
     for name, make in WITH_A_CARD.items():
         read = [(identify(make(rank, rng), reader), rank) for rank in RANKS * 25]
-        right, none = sum(a == b for a, b in read), sum(a is None for a, _ in read)
+        right = sum(answer == rank for answer, rank in read)
+        none = sum(answer is None for answer, _ in read)
         print(f"{name:15} {right} of {len(read)} right, {none} 'no card'")
     for name, make in WITHOUT_A_CARD.items():
         none = sum(identify(make(rng), reader) is None for _ in range(100))
@@ -76,6 +80,7 @@ def pictures(options: Options) -> None:
 
 
 def speed(options: Options) -> None:
+    """Time the reading of one card beside Keras's predict, on an idle machine and a busy one."""
     reader, network = CardReader("shipped"), load_model("shipped")
     hard = CardStyle((0.95, 0.95)).sample(1, np.random.default_rng(0)).cards[0]
     alone = CardReader("shipped", second_opinion=False)
@@ -96,8 +101,14 @@ def speed(options: Options) -> None:
 
 
 def start_up(options: Options) -> None:
+    """Time `kuhnbot play` until it opens its stream, and measure its memory."""
     opened: SimpleQueue[float] = SimpleQueue()
-    play = grpc.stream_stream_rpc_method_handler(lambda *_: opened.put(perf_counter()) or iter(()))
+
+    def note_the_time(requests: object, context: object) -> Iterator[bytes]:
+        opened.put(perf_counter())
+        return iter(())
+
+    play = grpc.stream_stream_rpc_method_handler(note_the_time)
     handler = grpc.method_handlers_generic_handler(SERVICE, {"Play": play})
     server = grpc.server(ThreadPoolExecutor(1), [handler])
     address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
@@ -123,6 +134,7 @@ def start_up(options: Options) -> None:
 
 
 def training(options: Options) -> None:
+    """Train a reader with and without fresh images, and score each at heavy noise."""
     for flags in ("--fresh 0", ""):
         trained = kuhnbot_json(f"train --seed 1 {flags}")
         heavy = kuhnbot_json("evaluate --noise 0.9 --seed 2 --network-only")["accuracy"]

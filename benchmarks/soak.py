@@ -1,4 +1,7 @@
-"""A long `play` with faults in the server and in the bot: no hang, no forfeit, flat memory."""
+"""Run a long `play` with faults in the server and in the bot.
+
+It should never hang or forfeit, and its memory should not grow.
+"""
 
 import json
 import subprocess

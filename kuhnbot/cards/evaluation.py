@@ -1,8 +1,10 @@
-"""What `evaluate` measures: which readers it asks, about which cards, and about how many."""
+"""Decide what `evaluate` measures: which readers it asks, about which cards, and about how many."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from statistics import median
 from time import perf_counter
 from typing import Protocol
@@ -10,17 +12,19 @@ from typing import Protocol
 import numpy as np
 
 from kuhnbot.cards import sample_sizes, scoring
+from kuhnbot.cards.folders import read_folder
 from kuhnbot.cards.reader import CardReader
-from kuhnbot.cards.samples import CardStyle, Labelled
+from kuhnbot.cards.samples import UNSEEN_FONTS, CardStyle, Labelled
 from kuhnbot.cards.scoring import Curves, Judge, Progress, Score
 from kuhnbot.game import Deck
 from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_ROTATION
+from kuhnbot.support.errors import InputError
 
 LOCAL_SERVER_STYLE = CardStyle((DEFAULT_NOISE, DEFAULT_NOISE), DEFAULT_ROTATION)
 
 
 class RankReader(Protocol):
-    """A team's own reader, which gives a rank and no probabilities."""
+    """This is a team's own reader, which gives a rank and no probabilities."""
 
     name: str
 
@@ -33,7 +37,7 @@ def is_team_reader(model: str) -> bool:
 
 
 class Evaluation:
-    """Measures one of kuhnbot's networks, or a team's reader beside the shipped network.
+    """An evaluation measures one of kuhnbot's networks, or a team's reader beside the shipped one.
 
     `count` is the number of images that the user asked for, if any.
     """
@@ -52,16 +56,33 @@ class Evaluation:
         self._answer_seconds: list[float] = []
         self.name = team.name if team else self._network.name
         self.images = count or (sample_sizes.TEAM_IMAGES if team else sample_sizes.IMAGES)
+        self.has_second_opinion = second_opinion and team is None
+        self.is_network_alone = not second_opinion and team is None
+
+    def style(self, noise: float | None, rotation: float, unseen_fonts: bool) -> CardStyle:
+        """Choose how to draw the cards. Without a `noise`, they range from clean to noisy."""
+        levels = CardStyle.noise if noise is None else (noise, noise)
+        return CardStyle(levels, rotation, UNSEEN_FONTS if unseen_fonts else (), self._deck)
+
+    def cards_in(
+        self, folder: Path, on_error: Callable[[InputError], None]
+    ) -> tuple[Labelled, int]:
+        """Read a folder's cards that are in the deck, and count the aces that are left out."""
+        everything = read_folder(folder, on_error, blank_if_no_card=True)
+        cards = everything.in_deck(self._deck)
+        if len(cards.ranks) == 0:
+            raise InputError(f"{folder} holds only aces, which --cards 3 leaves out.")
+        return cards, len(everything.ranks) - len(cards.ranks)
 
     def score(self, cards: Labelled, on_progress: Progress | None = None) -> Score:
         """Score the reader that is being measured. Only a team's reader reports its progress."""
         if self._team is None:
-            return self.score_network(cards)
+            return self._score_network(cards)
         return scoring.score_ranks(partial(self._timed_answer, self._team), cards, on_progress)
 
-    def score_network(self, cards: Labelled) -> Score:
-        """Score kuhnbot's network, which is the shipped one if a team's reader is measured."""
-        return scoring.score(self._network, cards, self._deck)
+    def score_for_comparison(self, cards: Labelled) -> Score | None:
+        """Score the shipped network if a team's reader is measured, and otherwise return None."""
+        return self._score_network(cards) if self._team else None
 
     def local_server_style(self, result: Score, scored: CardStyle | None) -> CardStyle | None:
         """Choose the local server's cards to score a team's reader on, or None if there is no need.
@@ -91,8 +112,11 @@ class Evaluation:
         """Measure each reader's accuracy on this many `images` at each noise level."""
         judges: dict[str, Judge] = {self.name: self.score}
         if self._team:
-            judges[self._network.name] = self.score_network
+            judges[self._network.name] = self._score_network
         return scoring.accuracy_by_noise(judges, images, style, rng, on_progress)
+
+    def _score_network(self, cards: Labelled) -> Score:
+        return scoring.score(self._network, cards, self._deck)
 
     def _timed_answer(self, team: RankReader, pixels: bytes) -> str | None:
         started = perf_counter()

@@ -1,4 +1,4 @@
-"""kuhnbot evaluate"""
+"""`kuhnbot evaluate` measures how well a card reader reads."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ from kuhnbot.support.errors import InputError
 from kuhnbot.support.intervals import Estimate
 
 if TYPE_CHECKING:
+    from kuhnbot.cards.evaluation import Evaluation
     from kuhnbot.cards.samples import CardStyle, Labelled
     from kuhnbot.cards.scoring import Score
 
@@ -33,13 +34,33 @@ if TYPE_CHECKING:
 @click.option(
     "--count",
     type=options.Whole(1, 10**6),
-    help=f"Images to generate.  [default: {IMAGES}, or {TEAM_IMAGES} for a team's reader]",
+    help=f"Generate this many images.  [default: {IMAGES}, or {TEAM_IMAGES} for a team's reader]",
 )
-@click.option("--cards", type=options.DECK_SIZE, default="4", help="With 3, no card is an A.")
-@click.option("--noise", type=options.NOISE, help="Their noise.  [default: from 0 to 0.7]")
-@click.option("--rotation", type=options.DEGREES, default=180, help="Their largest angle.")
-@click.option("--unseen-fonts", is_flag=True, help="Draw them in fonts kept out of training.")
-@click.option("--network-only", is_flag=True, help="Leave out the second opinion.")
+@click.option(
+    "--cards",
+    type=options.DECK_SIZE,
+    default="4",
+    help="The size of the deck. With 3, no card is an A.",
+)
+@click.option(
+    "--noise",
+    type=options.NOISE,
+    help="The share of each card's pixels that are noise.  [default: from 0 to 0.7]",
+)
+@click.option(
+    "--rotation",
+    type=options.DEGREES,
+    default=180,
+    help="Turn each card by up to this many degrees.",
+)
+@click.option(
+    "--unseen-fonts", is_flag=True, help="Draw the cards in fonts that were kept out of training."
+)
+@click.option(
+    "--network-only",
+    is_flag=True,
+    help="Measure the network alone. Normally a hard card is also compared with clean letters.",
+)
 @options.model
 @options.plot("accuracy against noise")
 @options.force
@@ -63,48 +84,53 @@ def evaluate(
 
     It reads the images in FOLDER, named like K_39.png or K/39.png, or else newly generated ones.
     With --model team/model.py[:python=PATH], it scores a team's own reader beside the shipped one.
+
+    \b
+    Examples:
+      kuhnbot evaluate --noise 0.9 --plot accuracy.png
+      kuhnbot evaluate --model team/model.py --cards 3
     """
     import numpy as np
 
     from kuhnbot.cards.evaluation import Evaluation, is_team_reader
-    from kuhnbot.cards.samples import UNSEEN_FONTS, CardStyle
     from kuhnbot.players.team_reader import TeamReader
 
-    for name in ("noise", "unseen_fonts", *(() if plot else ("count", "rotation"))):
-        if folder and options.was_given(name):
-            flag = name.replace("_", "-")
-            raise click.UsageError(f"--{flag} applies to generated images, not to a folder.")
-    output, rng, context = Output(as_json), np.random.default_rng(seed), click.get_current_context()
-    deck, team = Deck.of(cards), None
+    if folder:
+        _refuse_options_for_generated_images(has_plot=plot is not None)
+    context = click.get_current_context()
+    output = Output(as_json)
+    rng = np.random.default_rng(seed)
+    deck = Deck.of(cards)
+    team = None
     if model and is_team_reader(model):
         team = context.with_resource(TeamReader(StrategyName.parse(model)))
     evaluation = Evaluation(model, team, deck, count, second_opinion=not network_only)
 
-    levels = CardStyle.noise if noise is None else (noise, noise)
-    style = CardStyle(levels, rotation, UNSEEN_FONTS if unseen_fonts else (), deck)
+    style = evaluation.style(noise, rotation, unseen_fonts)
     if folder:
-        images, skipped = _read_images(folder, deck)
+        images, skipped = _read_images(evaluation, folder)
     else:
         images, skipped = style.sample(evaluation.images, rng), []
     with progress_bar("Reading") as update:
         result = evaluation.score(images, update)
-    shipped = evaluation.score_network(images) if team else None
+    shipped = evaluation.score_for_comparison(images)
 
     source = f"in {folder}" if folder else _describe(style)
-    alone = ", network alone" if network_only and not team else ""
+    alone = ", network alone" if evaluation.is_network_alone else ""
     output.say(
         f"Card reader: {evaluation.name}{alone}. {count_of(result.images, 'image')} {source}."
     )
     _show_score(output, result, shipped, deck)
     content = {
         "model": evaluation.name,
-        "second_opinion": not network_only and not team,
+        "second_opinion": evaluation.has_second_opinion,
         "cards": len(deck),
         **_score_as_json(result, shipped),
         "skipped": skipped,
     }
 
-    if local_style := evaluation.local_server_style(result, None if folder else style):
+    local_style = evaluation.local_server_style(result, None if folder else style)
+    if local_style:
         with progress_bar("Reading a local server's cards") as update:
             local = evaluation.score(local_style.sample(evaluation.images, rng), update)
         output.say(
@@ -130,27 +156,33 @@ def evaluate(
         context.exit(WRONG_INPUT)
 
 
-def _read_images(folder: Path, deck: Deck) -> tuple[Labelled, list[str]]:
-    """Return the folder's cards that are in the deck, and why each skipped file was skipped."""
-    from kuhnbot.cards.folders import read_folder
+def _refuse_options_for_generated_images(has_plot: bool) -> None:
+    names = ["noise", "unseen_fonts"]
+    if not has_plot:  # A plot is always made from generated images, and these two apply to it.
+        names += ["count", "rotation"]
+    for name in names:
+        if options.was_given(name):
+            flag = name.replace("_", "-")
+            raise click.UsageError(f"--{flag} applies to generated images, not to a folder.")
 
+
+def _read_images(evaluation: Evaluation, folder: Path) -> tuple[Labelled, list[str]]:
+    """Return the folder's cards, and the reason for each file that was skipped."""
     skipped = []
 
     def skip(error: InputError) -> None:
         skipped.append(str(error))
         report_error(error)
 
-    everything = read_folder(folder, skip, blank_if_no_card=True)
-    images = everything.in_deck(deck)
-    if len(images.ranks) == 0:
-        raise InputError(f"{folder} holds only aces, which --cards 3 leaves out.")
-    if aces := len(everything.ranks) - len(images.ranks):
+    images, aces = evaluation.cards_in(folder, skip)
+    if aces:
         note(f"--cards 3 leaves out {count_of(aces, 'ace')} in {folder}.")
     return images, skipped
 
 
 def _describe(style: CardStyle) -> str:
-    noise = " to ".join(f"{level:g}" for level in dict.fromkeys(style.noise))
+    least, most = style.noise
+    noise = f"{least:g}" if least == most else f"{least:g} to {most:g}"
     ranks = "of J, Q and K " if len(style.deck) == 3 else ""
     return f"{ranks}at noise {noise}, turned up to {style.rotation:g} degrees"
 
@@ -167,7 +199,10 @@ def _show_score(output: Output, result: Score, shipped: Score | None, deck: Deck
     if shipped:
         output.say(f"Shipped reader, same images: {with_interval(shipped.accuracy, digits=2)}.")
     else:
-        output.say(f"Calibration error {result.calibration_error:.4f}.")
+        output.say(
+            f"Calibration error {result.calibration_error:.4f} "
+            "(the mean gap between how sure the reader is and how often it is right)."
+        )
     output.say()
     rows = [[rank, *map(str, result.confusion[row])] for row, rank in enumerate(deck)]
     output.columns(["Card", *(f"read as {rank}" for rank in RANKS), "no card"], rows)

@@ -1,6 +1,5 @@
-"""kuhnbot learn"""
+"""`kuhnbot learn` trains a betting strategy, and saves it as a policy file."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -16,12 +15,22 @@ from kuhnbot.support.errors import quoted, suggest
 @click.argument("method")
 @options.policy_file("--out", "Also save the policy here.")
 @options.force
-@click.option("--opponent", default="random", metavar="STRATEGY", help="Whom ppo learns to beat.")
-@click.option("--iterations", type=options.Whole(1), help="In all.  [default: the method's own]")
+@click.option(
+    "--opponent", default="random", metavar="STRATEGY", help="The opponent that ppo learns to beat."
+)
+@click.option(
+    "--iterations",
+    type=options.Whole(1),
+    help="Train until this many iterations are done in total.  [default: depends on METHOD]",
+)
 @click.option(
     "--resume", is_flag=True, help="Continue the latest run of METHOD, or the one in --run-dir."
 )
-@click.option("--run-dir", type=options.FOLDER, help="[default: a new models/METHOD-CARDS-N]")
+@click.option(
+    "--run-dir",
+    type=options.FOLDER,
+    help="Keep the run's files in this folder.  [default: a new models/METHOD-CARDS-N]",
+)
 @options.cards
 @options.bank
 @options.seed
@@ -39,11 +48,16 @@ def learn(
     seed: int | None,
     as_json: bool,
 ) -> None:
-    """Train a strategy, scored exactly as it learns.
+    """Train a strategy, and measure how good it is as it learns.
 
     \b
-    METHOD is tabular: cfr, cfr-plus, external-sampling, outcome-sampling,
-    fictitious-play; or neural: deep-cfr, self-play, ppo.
+    METHOD is cfr, cfr-plus, external-sampling, outcome-sampling or
+    fictitious-play. With TensorFlow, it can also be deep-cfr, self-play or ppo.
+
+    \b
+    Examples:
+      kuhnbot learn cfr-plus --out policy.json
+      kuhnbot learn ppo --opponent always-bet
     """
     from kuhnbot.cli.display import learning_view as view
     from kuhnbot.learning.run import POLICY, new_run, resumed_run
@@ -57,12 +71,25 @@ def learn(
         method, len(deck), bank, options.seed_or_new(seed), opponent if method == PPO else None
     )
     if resume:
-        given = [n for n in asdict(settings) if options.was_given("deck" if n == "cards" else n)]
-        opening = resumed_run(settings, given, run_dir, iterations)
+        opening = resumed_run(settings, _settings_given(), run_dir, iterations)
     else:
         opening = new_run(settings, run_dir, iterations)
     with opening as run:
         view.train_with_progress(run)
-        run.save_policy(path := out or run.folder / POLICY)  # The one file that must be written.
+        # The run only warns about a file that it cannot write. For the policy, that is a failure.
+        path = out or run.folder / POLICY
+        run.save_policy(path)
         view.plot_curve(run)
         view.show_result(output, run, path)
+
+
+def _settings_given() -> list[str]:
+    """Name the fields of RunSettings that the user typed on the command line."""
+    parameter_of = {
+        "method": "method",
+        "cards": "deck",
+        "bank": "bank",
+        "seed": "seed",
+        "opponent": "opponent",
+    }
+    return [field for field, parameter in parameter_of.items() if options.was_given(parameter)]

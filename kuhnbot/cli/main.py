@@ -1,4 +1,4 @@
-"""The `kuhnbot` command, and how failures become messages and exit codes."""
+"""Gather the commands under `kuhnbot`, and turn their failures into messages and exit codes."""
 
 import io
 import os
@@ -31,6 +31,8 @@ from kuhnbot.support.streams import open_missing_streams
 
 
 class _Commands(click.Group):
+    """This group lists its commands in our own order, and handles the errors of all of them."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
@@ -46,7 +48,8 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
-            report_error(InputError(without_tokens(error.format_message())))  # Cuts it short.
+            # Click's message quotes what was typed, which may be very long or hold a token.
+            report_error(InputError(without_tokens(error.format_message())))
             note(f"See '{(error.ctx or ctx).command_path} --help'.")
             ctx.exit(WRONG_INPUT)
         except KuhnbotError as error:
@@ -71,8 +74,15 @@ def main() -> None:
 
 
 for _command in (
-    *(play.play, serve.serve, review.review),
-    *(arena.arena, analyze.analyze, solve.solve, learn.learn),
-    *(identify.identify, evaluate.evaluate, train.train),
+    play.play,
+    serve.serve,
+    review.review,
+    arena.arena,
+    analyze.analyze,
+    solve.solve,
+    learn.learn,
+    identify.identify,
+    evaluate.evaluate,
+    train.train,
 ):
     main.add_command(verbose(_command))

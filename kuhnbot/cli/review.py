@@ -1,4 +1,4 @@
-"""kuhnbot review"""
+"""`kuhnbot review` sums up the logs of earlier matches, or replays one match."""
 
 from pathlib import Path
 
@@ -15,7 +15,9 @@ _MISREADS_DRAWN = 3
 
 @click.command()
 @click.argument("paths", nargs=-1, type=Path, metavar="[LOG_OR_FOLDER]...")
-@click.option("--cards", type=options.DECK_SIZE, help="Only matches with this deck.")
+@click.option(
+    "--cards", type=options.DECK_SIZE, help="Count only the matches with this size of deck."
+)
 @click.option(
     "--match",
     "--replay",
@@ -27,7 +29,7 @@ _MISREADS_DRAWN = 3
 @click.option("--show", is_flag=True, help="Draw every misread card, or every card of a replay.")
 @click.option("--misreads", type=options.FOLDER, help="Save each misread card in this folder.")
 @options.policy_file("--export", "Save what the opponents did as a policy file.")
-@options.plot("the bank in the replayed match, or else the last")
+@options.plot("your bank in the replayed match, or else in the last match")
 @options.force
 @options.as_json
 def review(
@@ -44,43 +46,49 @@ def review(
     """See what your logs say about you and your opponents.
 
     It reads logs/ unless you name other logs or folders.
+
+    \b
+    Examples:
+      kuhnbot review --export opponents.json
+      kuhnbot review --match -1 --plot bank.png
     """
     from kuhnbot.cli.display import review_view as view
     from kuhnbot.records.log_reader import logged_matches
-    from kuhnbot.records.review import Review
+    from kuhnbot.records.review import Misread, review_matches
 
     if not paths and not LOG_DIR.exists():
         raise InputError(f"There is no {LOG_DIR}/ here. Play a match first, or name a log.")
-    output, summary, chosen, number, wrong = Output(as_json), Review(), None, 0, 0
-    for match in logged_matches(paths or [LOG_DIR], warn):
-        if cards and match.run.rules.deck != Deck.of(cards):
-            continue
-        for misread in summary.add(match):
-            wrong += 1
-            if replay is None and (show or wrong <= _MISREADS_DRAWN):
-                view.show_misread(output, misread)
-            if misreads:
-                misread.save(misreads)
-        if replay in (None, -1, summary.matches):
-            chosen, number = match, summary.matches
+    output = Output(as_json)
+    misread_count = 0
+
+    def on_misread(misread: Misread) -> None:
+        nonlocal misread_count
+        misread_count += 1
+        if replay is None and (show or misread_count <= _MISREADS_DRAWN):
+            view.show_misread(output, misread)
+        if misreads:
+            misread.save(misreads)
+
+    matches = logged_matches(paths or [LOG_DIR], warn)
+    deck = Deck.of(cards) if cards else None
+    summary, chosen = review_matches(matches, deck, replay, on_misread)
     if chosen is None and (replay is not None or plot):
-        there = count_of(summary.matches, "finished match", "finished matches")
-        raise InputError(
-            f"There is no match {-1 if replay is None else replay}: the logs hold {there}."
-        )
+        wanted = "to plot" if replay is None else replay
+        found = count_of(summary.matches, "finished match", "finished matches")
+        raise InputError(f"There is no match {wanted}: the logs hold {found}.")
 
     content = view.summary_as_json(summary)
     if replay is not None and chosen:
-        view.show_replay(output, chosen, show)
-        content["replay"] = [record.as_json() for record in chosen.hands]
+        view.show_replay(output, chosen.match, show)
+        content["replay"] = [record.as_json() for record in chosen.match.hands]
     else:
         view.show_summary(output, summary)
-        if wrong > _MISREADS_DRAWN and not (show or misreads):
+        if misread_count > _MISREADS_DRAWN and not (show or misreads):
             output.say("\n--show draws every misread card, and --misreads FOLDER saves them.")
     if export:
         summary.export(export)
         output.explain(f"The opponents' table: {export}")
     if plot and chosen:
-        view.plot_banks(plot, chosen, number)
+        view.plot_banks(plot, chosen.match, chosen.number)
         output.explain(f"Plot: {plot}")
     output.json(content)

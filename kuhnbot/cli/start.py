@@ -1,4 +1,4 @@
-"""The process around the command: its signals, its console and its arguments."""
+"""Set up the process around a command: its signals, its console and its arguments."""
 
 import signal
 import sys
@@ -10,7 +10,7 @@ _SIGNALS_THAT_END_A_COMMAND = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
 def start() -> None:
-    """Ctrl-C is caught before anything slow is imported."""
+    """Run the command line. Ctrl-C is caught before anything slow is imported."""
     was_interrupted = False
 
     def interrupt(*_: object) -> None:
@@ -33,7 +33,7 @@ def start() -> None:
             arguments = as_a_shell_would(arguments)
         main(arguments, prog_name="kuhnbot")
     except BaseException as error:
-        if was_interrupted:  # A library that is cut off in its import may raise anything.
+        if was_interrupted:  # A library that is interrupted during its import may raise anything.
             _exit(INTERRUPTED)
         elif isinstance(error, SystemExit) and isinstance(error.code, int):
             _exit(error.code)
@@ -58,16 +58,25 @@ def _exit(code: int) -> None:
 
 
 def as_a_shell_would(arguments: list[str]) -> list[str]:
-    """Windows leaves `~/` and wildcards to the program. A name, `$` and `%` stay as typed."""
+    """Expand `~/` and wildcards, which Windows leaves to the program.
+
+    The name after `--rename` stays as it was typed, and so do `$` and `%` everywhere.
+    """
+    expanded = []
+    for previous, argument in zip(["", *arguments], arguments, strict=False):
+        if previous == "--rename":
+            expanded.append(argument)
+        else:
+            expanded += _expand(argument)
+    return expanded
+
+
+def _expand(argument: str) -> list[str]:
     from glob import glob
     from os.path import expanduser
 
-    expanded = []
-    for before, argument in zip(["", *arguments], arguments, strict=False):
-        is_text = before == "--rename"
-        path = expanduser(argument) if argument[:2] in ("~/", "~\\") and not is_text else argument
-        has_wildcard = bool({"*", "?"} & set(path)) and not is_text
-        expanded += (has_wildcard and sorted(glob(path.replace("[", "[[]"), recursive=True))) or [
-            path
-        ]
-    return expanded
+    path = expanduser(argument) if argument.startswith(("~/", "~\\")) else argument
+    if "*" not in path and "?" not in path:
+        return [path]
+    pattern = path.replace("[", "[[]")  # On Windows, a bracket is an ordinary character.
+    return sorted(glob(pattern, recursive=True)) or [path]

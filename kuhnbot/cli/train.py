@@ -1,10 +1,10 @@
-"""kuhnbot train"""
+"""`kuhnbot train` trains a new card reader, and saves it in `models/`."""
 
 from time import monotonic
 
 import click
 
-from kuhnbot.cards.training.recipe import Recipe
+from kuhnbot.cards.training.recipe import VALIDATION_IMAGES, Recipe, default_validation
 from kuhnbot.cli import options
 from kuhnbot.cli.display.output import Output, note, warn, with_interval
 from kuhnbot.cli.display.progress import progress_bar
@@ -16,29 +16,58 @@ _COUNT = options.Whole(0, 10**6)
 
 @click.command()
 @click.option(
-    "--training", type=options.Whole(1, 10**6), default=5000, help="Images in data/training_images."
-)
-@click.option("--validation", type=_COUNT, default=500, help="Of those, how many to hold out.")
-@click.option(
-    "--test", type=options.Whole(1, 10**6), default=1000, help="Images in data/test_images."
-)
-@click.option(
-    "--fresh", type=options.Whole(0), default=Recipe.fresh, help="More images, each seen once."
+    "--training",
+    type=options.Whole(1, 10**6),
+    default=5000,
+    help="Store this many images in data/training_images.",
 )
 @click.option(
-    "--noise", type=options.NOISE, default=Recipe.noise, help="The most on stored images."
+    "--validation",
+    type=_COUNT,
+    default=VALIDATION_IMAGES,
+    help="Keep this many of the stored images out of training, to check it.",
 )
 @click.option(
-    "--fresh-noise", type=options.NOISE, default=Recipe.fresh_noise, help="The most on fresh ones."
+    "--test",
+    type=options.Whole(1, 10**6),
+    default=1000,
+    help="Store this many images in data/test_images, for the final score.",
 )
 @click.option(
-    "--rotation", type=options.DEGREES, default=Recipe.rotation, help="The largest angle."
+    "--fresh",
+    type=options.Whole(0),
+    default=Recipe.fresh,
+    help="Also train on this many fresh images, which are used once and not stored.",
 )
 @click.option(
-    "--epochs", type=options.Whole(1), default=Recipe.epochs, help="Passes over the stored images."
+    "--noise",
+    type=options.NOISE,
+    default=Recipe.noise,
+    help="The largest share of a stored image's pixels that are noise.",
 )
 @click.option(
-    "--width", type=options.Whole(1, 256), default=Recipe.width, help="Filters in the first layer."
+    "--fresh-noise",
+    type=options.NOISE,
+    default=Recipe.fresh_noise,
+    help="The largest share of a fresh image's pixels that are noise.",
+)
+@click.option(
+    "--rotation",
+    type=options.DEGREES,
+    default=Recipe.rotation,
+    help="Turn each card by up to this many degrees.",
+)
+@click.option(
+    "--epochs",
+    type=options.Whole(1),
+    default=Recipe.epochs,
+    help="Go through the stored images this many times.",
+)
+@click.option(
+    "--width",
+    type=options.Whole(1, 256),
+    default=Recipe.width,
+    help="The number of filters in the network's first layer.",
 )
 @options.seed
 @options.as_json
@@ -56,10 +85,17 @@ def train(
     seed: int | None,
     as_json: bool,
 ) -> None:
-    """Train your own card reader, in about three minutes."""
+    """Train your own card reader, in about three minutes.
+
+    \b
+    Examples:
+      kuhnbot train --seed 1
+      kuhnbot train --training 2000 --fresh 0 --noise 0.3 --rotation 15
+    """
+    recipe = Recipe(width, epochs, fresh, noise, fresh_noise, rotation)
     if not options.was_given("validation"):
-        validation = min(validation, training // 10)
-    if validation > training or (validation == training and fresh < epochs):
+        validation = default_validation(training)
+    if validation > training or recipe.images_per_epoch(training - validation) == 0:
         raise click.UsageError("--validation must be less than --training.")
     note("Loading TensorFlow")
     load_tensorflow()
@@ -68,12 +104,14 @@ def train(
     from kuhnbot.cards.training.pipeline import TrainingRun
     from kuhnbot.cli.display import plots
 
-    output, started, seed = Output(as_json), monotonic(), options.seed_or_new(seed)
-    # Drawn first, so that a folder that cannot be written is found before the long wait.
+    output = Output(as_json)
+    started = monotonic()
+    seed = options.seed_or_new(seed)
     sheet, curves = MODEL_DIR / "denoising.png", MODEL_DIR / "training_curves.png"
+    # This is drawn first, so that a folder that cannot be written is found before the long wait.
     plots.denoising_sheet(sheet, rising_noise(rotation, seed))
 
-    run = TrainingRun(Recipe(width, epochs, fresh, noise, fresh_noise, rotation), seed)
+    run = TrainingRun(recipe, seed)
     note(f"Generating {training:,} images in {TRAINING_IMAGE_DIR} and {test:,} in {TEST_IMAGE_DIR}")
     images = run.generate_images(training, validation, test, lambda why: warn(f"{why} Skipped."))
     with progress_bar("Training") as update:

@@ -1,4 +1,11 @@
-"""The client: the course's game states, a session with no I/O, and the stream that drives it."""
+"""This package plays on a server.
+
+`session.py` decides how to answer each message, with no I/O. `pump.py` carries out its answers,
+`stream.py` follows one call to its end, and `games.py` makes one call after another.
+
+A *game id* is the protocol's name for what a client joins: one match, or a whole contest. In place
+of an id, `bot` or `random` asks for one match.
+"""
 
 from kuhnbot.client.state import ClientGameRoundState, ClientGameState
 

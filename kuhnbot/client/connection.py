@@ -1,4 +1,4 @@
-"""A gRPC channel to a server, and its three calls."""
+"""Open a gRPC channel to a server, and make the protocol's calls on it."""
 
 from collections.abc import Iterator
 from typing import Any, Self
@@ -22,7 +22,7 @@ _OPTIONS = {
     # A stock gRPC server drops a client that pings more often than every five minutes.
     "grpc.keepalive_time_ms": 320_000,
     "grpc.keepalive_timeout_ms": 20_000,
-    "grpc.http2.ping_timeout_ms": 20_000,  # Newer versions heed this one, and wait 60 s without it.
+    "grpc.http2.ping_timeout_ms": 20_000,  # Newer gRPC uses this timeout, which defaults to 60 s.
     "grpc.http2.max_pings_without_data": 0,
     "grpc.max_receive_message_length": 64 * 2**20,  # A huge image must not break the stream.
     "grpc.use_local_subchannel_pool": 1,
@@ -38,7 +38,10 @@ _ATTEMPTS_TO_ASK = 3
 
 
 class Connection:
-    """Entering it waits up to `start_wait` seconds for a server that is still starting."""
+    """A connection is one player's channel to a server. Use it in a `with` statement.
+
+    On entering, it waits up to `start_wait` seconds for a server that is still starting.
+    """
 
     def __init__(self, address: Address, token: str, start_wait: float = START_WAIT) -> None:
         self.address, self._token, self._start_wait = address, token.lower(), start_wait
@@ -57,23 +60,27 @@ class Connection:
         self._channel = grpc.insecure_channel(f"dns:///{self.address}", list(options.items()))
 
     def renew_for_a_contest(self) -> None:
-        """Start on a new link, because the old one may be dead without showing it."""
+        """Open a new channel, because the old one may be dead without showing it."""
         self._channel.close()
         self._open_channel(_OPTIONS | _OPTIONS_FOR_A_CONTEST)
 
-    def is_a_contest(self, game: str) -> bool:
-        """Whether this is a league or a knock-out on kuhnbot's own server."""
+    def is_a_contest(self, game_id: str) -> bool:
+        """Ask whether this id is a league or a knock-out on kuhnbot's own server."""
         ask: Any = self._channel.unary_unary(f"/{OWN_SERVICE}/IsContest")
         for _ in range(_ATTEMPTS_TO_ASK):
             try:
-                return bool(ask(game.encode(), timeout=_CALL_TIMEOUT, wait_for_ready=True) == YES)
+                return bool(
+                    ask(game_id.encode(), timeout=_CALL_TIMEOUT, wait_for_ready=True) == YES
+                )
             except grpc.RpcError as error:
                 if not isinstance(self.explain(error), ConnectionLostError):
                     break
         return False
 
     def wait_for_server(self) -> None:
-        # Any answer will do. channel_ready_future can print a traceback when the channel closes.
+        """Wait until the server answers, or raise an error that says what to try."""
+        # Any answer will do, even a refusal. gRPC's own channel_ready_future is not used, because
+        # it can print a traceback when the channel closes.
         probe: Any = self._channel.unary_unary("/grpc.health.v1.Health/Check")
         try:
             probe(b"", timeout=self._start_wait, wait_for_ready=True)
@@ -88,28 +95,37 @@ class Connection:
         self._channel.close()
 
     def rename(self, name: str) -> None:
+        """Change the name under which the server knows this player."""
         request = messages.PlayerRenameRequest(token=self._token, name=name)
         answer = self._ask("Rename", request, messages.PlayerRenameResponse).response
         if answer != RENAMED:
             raise KuhnbotError(f"The server refused the name: {without_tokens(answer)}")
 
     def create(self, deck: Deck) -> str:
-        """Open a private game, and return its id."""
+        """Open a private match, and return its game id."""
         request = messages.CreateGameRequest(token=self._token, game_type=str(len(deck)))
         return str(self._ask("Create", request, messages.CreateGameResponse).id)
 
-    def play(self, game: str, deck: Deck, actions: Iterator[str]) -> Any:
-        """Open a stream. The call that it returns yields messages, and can be cancelled."""
+    def play(self, game_id: str, deck: Deck, actions: Iterator[str]) -> Any:
+        """Open a stream that sends `actions`.
+
+        Return the gRPC call, which yields the server's messages and can be cancelled.
+        """
         method = self._channel.stream_stream(
             f"/{SERVICE}/Play",
             messages.PlayGameRequest.SerializeToString,
             messages.PlayGameResponse.FromString,
         )
-        metadata = ("token", self._token), ("coordinator_id", game), ("game_type", str(len(deck)))
+        metadata = (
+            ("token", self._token),
+            ("coordinator_id", game_id),
+            ("game_type", str(len(deck))),
+        )
         requests = (logged("sent", messages.PlayGameRequest(action=a)) for a in actions)
         return method(requests, metadata=metadata)
 
     def explain(self, error: grpc.RpcError) -> KuhnbotError:
+        """Turn a gRPC error into one of ours, in plain words."""
         # Some versions of gRPC report a cut link with the status that the server uses to refuse.
         if error.code() in _LOST or (error.details() or "").startswith("Stream removed"):
             return ConnectionLostError(f"The connection to {self.address} was lost.")

@@ -1,4 +1,4 @@
-"""Play one game after another, queueing again where that is safe."""
+"""Join a game id as often as `--games` says, and queue again after a failure if that is safe."""
 
 from random import Random
 from time import monotonic, sleep
@@ -14,51 +14,74 @@ from kuhnbot.players.guard import Guard
 from kuhnbot.protocol.wire import BOT, RANDOM
 from kuhnbot.support.errors import KuhnbotError
 
-_DUELS_TO_PREPARE = 3  # An id may be a tournament, and three duels win one of eight players.
+# An id may be a knock-out. With eight players, its winner plays three matches.
+_MATCHES_TO_PREPARE = 3
 
 
 def play_games(
     connection: Connection,
-    game: str,
+    game_id: str,
     guard: Guard,
     observer: Observer,
     games: int,
     timeouts: Timeouts,
 ) -> None:
-    """`game` is `bot`, `random` or an id. A tournament counts as one game.
+    """Join `game_id`, which may also be `bot` or `random`, this many times.
 
-    A match that breaks down does not stop the games after it, but its error is raised at the end.
+    Each time is one match or one whole contest. A match that breaks down does not stop the ones
+    after it, but its error is raised at the end.
     """
-    failure, seed = None, guard.settings.seed
+    seed = guard.settings.seed
     rng = Random(None if seed is None else f"moves-{seed}")
+    is_single_match = game_id in (BOT, RANDOM)
+    failure = None
     for games_left in reversed(range(games)):
         guard.on_fault = observer.fault
-        guard.get_ready(1 if game in (BOT, RANDOM) else _DUELS_TO_PREPARE)
-        if game not in (BOT, RANDOM) and connection.is_a_contest(game):
-            play_contest(connection, game, guard, observer, timeouts, rng)
+        guard.get_ready(1 if is_single_match else _MATCHES_TO_PREPARE)
+        if not is_single_match and connection.is_a_contest(game_id):
+            play_contest(connection, game_id, guard, observer, timeouts, rng)
             continue
-        queued_at = monotonic()
-        while True:
-            pump = Pump(game, guard, rng, queued_at)
-            stream = Stream(pump, guard.settings.rules, timeouts, observer)
-            try:
-                stream.run(connection, game)
-                break
-            except KuhnbotError as error:
-                has_started = stream.reporter.has_started
-                if has_started and games_left:
-                    observer.game_failed(error, "Going on to the next game.")
-                    failure = KuhnbotError(f"Not every match was finished. {error}")
-                    connection.wait_for_server()  # It may be restarting.
-                    break
-                in_time = monotonic() - queued_at + timeouts.requeue_pause < timeouts.wait
-                is_bad_luck = isinstance(error, ServerError) and error.worth_queueing_again
-                if has_started and game not in (BOT, RANDOM) and not isinstance(error, ServerError):
-                    advice = "If it is a contest, run this command again when the server is back."
-                    raise KuhnbotError(f"{error} {advice}") from error
-                if has_started or game != RANDOM or not (in_time and is_bad_luck):
-                    raise
-                observer.game_failed(error, "Queueing again.")
-                sleep(timeouts.requeue_pause)
+        error = _queue_and_play(connection, game_id, guard, observer, timeouts, rng)
+        if error is None:
+            continue
+        if games_left:
+            observer.game_failed(error, "Going on to the next match.")
+            failure = KuhnbotError(f"Not every match was finished. {error}")
+            connection.wait_for_server()  # It may be restarting.
+        elif is_single_match or isinstance(error, ServerError):
+            raise error
+        else:
+            advice = "If it is a contest, run this command again when the server is back."
+            raise KuhnbotError(f"{error} {advice}") from error
     if failure:
         raise failure
+
+
+def _queue_and_play(
+    connection: Connection,
+    game_id: str,
+    guard: Guard,
+    observer: Observer,
+    timeouts: Timeouts,
+    rng: Random,
+) -> KuhnbotError | None:
+    """Wait for an opponent and play. If play starts and then breaks down, return the error.
+
+    An error before the start is raised, unless queueing again for a random opponent may help.
+    """
+    queued_at = monotonic()
+    while True:
+        pump = Pump(game_id, guard, rng, queued_at)
+        stream = Stream(pump, guard.settings.rules, timeouts, observer)
+        try:
+            stream.run(connection, game_id)
+            return None
+        except KuhnbotError as error:
+            if stream.reporter.has_started:
+                return error
+            has_time = monotonic() - queued_at + timeouts.requeue_pause < timeouts.wait
+            is_bad_luck = isinstance(error, ServerError) and error.worth_queueing_again
+            if not (game_id == RANDOM and has_time and is_bad_luck):
+                raise
+            observer.game_failed(error, "Queueing again.")
+            sleep(timeouts.requeue_pause)

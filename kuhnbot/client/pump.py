@@ -1,4 +1,4 @@
-"""Answer the server: each message goes through the session, and its effects to the player."""
+"""Answer the server, by giving each message to the session and carrying out its effects."""
 
 from collections.abc import Iterable
 from queue import SimpleQueue
@@ -25,30 +25,37 @@ from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.secrecy import logged, without_tokens
 from kuhnbot.protocol.wire import BOT, RANDOM, Word
 
-# With the move limit on top, a wait for remarks stays within the server's five seconds.
+# After a hand we wait this long for the player's `Remarks`. This wait and the move limit together
+# stay within the five seconds that the server allows.
 _SECONDS_FOR_REMARKS = 1.0
-# The next duel may start at once, and a late ROUND costs us our card.
-_SECONDS_BETWEEN_DUELS = 0.05
+# In a contest the next match may start at once, and if our ROUND is late we never see our card.
+_SECONDS_BETWEEN_MATCHES = 0.05
 
 
 class Pump:
-    """It has a thread of its own, and waits for nothing but the server and the player."""
+    """A pump runs on its own thread, and waits for nothing but the server and the player.
 
-    def __init__(self, game: str, guard: Guard, rng: Random, queued_at: float) -> None:
-        self._session, self._guard, self._rng = Session(guard.settings.rules, game), guard, rng
+    It puts what is to be sent in `actions`, and what has happened in `reports`.
+    """
+
+    def __init__(self, game_id: str, guard: Guard, rng: Random, queued_at: float) -> None:
+        self._session = Session(guard.settings.rules, game_id)
+        self._guard, self._rng = guard, rng
         self._image: bytes | None = None
-        self.is_single_match = game in (BOT, RANDOM)
+        self.is_single_match = game_id in (BOT, RANDOM)
         self.actions: SimpleQueue[str | None] = SimpleQueue()
         self.reports: SimpleQueue[Report | BaseException] = SimpleQueue()
         self.quiet_since: float | None = queued_at
-        """None while the player has the word."""
+        """We have waited for the server since this time. It is None while our player is busy."""
         self.actions.put(Word.CONNECT)
         guard.on_fault = self.reports.put
 
     def run(self, received: Iterable[messages.PlayGameResponse]) -> None:
+        """Answer each message, until the stream ends."""
         for message in received:
             for effect in self._session.receive(logged("received", message)):
-                if isinstance(effect, Send):  # Talk that moves the game no further is silence.
+                # A Send or a Notice does not move the match on, so it leaves `quiet_since` alone.
+                if isinstance(effect, Send):
                     self.actions.put(effect.action)
                 elif isinstance(effect, Notice):
                     self.reports.put(effect)
@@ -78,11 +85,11 @@ class Pump:
             case MatchEnded(result):
                 guard.end_match(result)
                 player.catch_up(
-                    _SECONDS_FOR_REMARKS if self.is_single_match else _SECONDS_BETWEEN_DUELS
+                    _SECONDS_FOR_REMARKS if self.is_single_match else _SECONDS_BETWEEN_MATCHES
                 )
                 self.reports.put(effect)
                 if result is Result.WIN and not self.is_single_match:
-                    player.prepare(1)  # While we wait for the next duel.
+                    player.prepare(1)  # It gets ready while we wait for the next match.
             case Pause():
                 guard.get_ready(1)
             case Closed(error):

@@ -1,4 +1,4 @@
-"""The server's error texts, in plain words and with no token in them."""
+"""Turn the server's error texts into errors that use plain words and show no token."""
 
 from kuhnbot.protocol.secrecy import without_tokens
 from kuhnbot.protocol.wire import Refusal
@@ -8,14 +8,14 @@ _PLAIN_WORDS = {
     Refusal.UNKNOWN_TOKEN: "The server does not know this token. Use one that this server issued.",
     Refusal.NOT_A_UUID: "The server says that the token or the game id is not a valid UUID.",
     Refusal.UNKNOWN_GAME: "The server has no game with this id and deck. Check --play and --cards.",
-    Refusal.STARTED: "That game has already started, and is full.",
+    Refusal.STARTED: "That match or contest has already started, and is full.",
     Refusal.CANCELLED: "The teacher has cancelled this contest.",
-    Refusal.FINISHED: "That game has already finished.",
-    Refusal.CLOSED: "That game has already been closed.",
+    Refusal.FINISHED: "That match or contest has already finished.",
+    Refusal.CLOSED: "That match or contest has already been closed.",
     Refusal.BANNED: "The server has disabled this player. Ask its administrator.",
     Refusal.UNKNOWN_DECK: "The server does not offer this deck. Check --cards.",
     Refusal.NOBODY_JOINED: "Not enough players joined before the server stopped waiting.",
-    Refusal.SAME_TOKEN: "This token is already in that game. Each player needs its own.",
+    Refusal.SAME_TOKEN: "This token has already joined. Each player needs its own.",
     Refusal.MOVE_TIMEOUT: "The server ended the match, because a player was silent for too long.",
     Refusal.OPPONENT_LEFT: "The opponent left before the match began.",
     Refusal.ROOM_CLOSED: "Someone else took the last seat.",
@@ -23,8 +23,12 @@ _PLAIN_WORDS = {
 }
 
 _WORTH_QUEUEING_AGAIN = {
-    *(Refusal.NOBODY_JOINED, Refusal.OPPONENT_LEFT, Refusal.ROOM_CLOSED, Refusal.ROOM_FULL),
-    *(Refusal.STARTED, Refusal.CLOSED),
+    Refusal.NOBODY_JOINED,
+    Refusal.OPPONENT_LEFT,
+    Refusal.ROOM_CLOSED,
+    Refusal.ROOM_FULL,
+    Refusal.STARTED,
+    Refusal.CLOSED,
 }
 
 

@@ -14,10 +14,10 @@ from kuhnbot.support.errors import KuhnbotError
 
 
 class Observer:
-    """Hears what happens, always on the caller's thread."""
+    """An observer is told what happens, always on the thread that called `play_games`."""
 
     def waiting(self, seconds: float) -> None:
-        """Called often while no match is being played."""
+        """This is called often while no match is being played."""
 
     def match_started(self, game_id: str) -> None: ...
 
@@ -32,7 +32,7 @@ class Observer:
     def note(self, message: str) -> None: ...
 
     def game_failed(self, error: KuhnbotError, next_step: str) -> None:
-        """A stream ended in an error, and another will be opened."""
+        """This is called when a stream has ended in an error, and another will be opened."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class HandPlayed:
 
 @dataclass(frozen=True)
 class Remarks:
-    """What the player had to say about the hand. They follow it after a moment."""
+    """This is the player's reading and state for a hand. It comes a moment after `HandPlayed`."""
 
     reading: Reading | None
     state: Mapping[str, Any]
@@ -53,13 +53,16 @@ Report: TypeAlias = MatchStarted | HandPlayed | Remarks | MatchEnded | Notice | 
 
 
 class Reporter:
+    """A reporter collects the pump's reports into records of hands and matches for an observer."""
+
     def __init__(self, observer: Observer, bank: int) -> None:
         self._observer, self._bank = observer, bank
         self._errors: list[str] = []
         self._hand: HandRecord | None = None
         self.match: MatchRecord | None = None
-        """The one being played."""
-        self.has_started = self.has_result = False
+        """This is the match that is being played, if there is one."""
+        self.has_started = False
+        self.has_result = False
 
     def take(self, report: Report) -> None:
         match report, self.match:
@@ -86,17 +89,28 @@ class Reporter:
                 self.end_match(result, text and str(ServerError(text)))
 
     def end_match(self, result: Result, error: str | None) -> None:
+        """Finish the records of the open hand and the open match, if there are any."""
         self._end_hand(None, {})
-        if match := self.match:
-            self.match, self.has_result = None, result is not Result.UNFINISHED
-            match.result, match.errors = result, self._take_errors() + ([error] if error else [])
-            self._observer.match_ended(match)
+        match = self.match
+        if match is None:
+            return
+        self.match = None
+        self.has_result = result is not Result.UNFINISHED
+        match.result = result
+        match.errors = self._take_errors()
+        if error:
+            match.errors.append(error)
+        self._observer.match_ended(match)
 
     def _end_hand(self, reading: Reading | None, state: Mapping[str, Any]) -> None:
-        if hand := self._hand:
-            self._hand, errors = None, self._take_errors()
-            hand = replace(hand, reading=reading, strategy_state=dict(state), errors=errors)
-            self._observer.hand_ended(hand)
+        hand = self._hand
+        if hand is None:
+            return
+        self._hand = None
+        hand = replace(
+            hand, reading=reading, strategy_state=dict(state), errors=self._take_errors()
+        )
+        self._observer.hand_ended(hand)
 
     def _take_errors(self) -> list[str]:
         errors, self._errors = self._errors, []

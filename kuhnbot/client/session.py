@@ -1,4 +1,6 @@
-"""The client's side of a Play stream, with no I/O: a message goes in, and effects come out.
+"""This is the client's side of a Play stream, with no I/O: a message goes in, and effects come out.
+
+An *effect* is something for the caller to do or to know, such as `Send` or `HandEnded`.
 
 Invariants: a message gets at most one answer; a decision is asked for only inside a match, after a
 deal, and once; and every match that starts also ends, once.
@@ -15,12 +17,14 @@ from kuhnbot.protocol.wire import CARD_SIDE, Word, parse_ending, split_moves
 
 @dataclass(frozen=True)
 class Send:
+    """The caller must send this action to the server."""
+
     action: str
 
 
 @dataclass(frozen=True)
 class Decide:
-    """The driver must answer with one of the spot's moves."""
+    """The caller must choose one of the spot's moves, and send it to the server."""
 
     spot: Spot
     deal: Deal
@@ -34,7 +38,7 @@ class MatchStarted:
 @dataclass(frozen=True)
 class HandEnded:
     hand: HandResult
-    """Its moves are empty if the server's account of them made no sense."""
+    """The hand's moves are empty if those that the server gave were not a legal hand."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class MatchEnded:
 
 @dataclass(frozen=True)
 class Pause:
-    """A league's results carry its id, and there no clock runs until we confirm one."""
+    """The caller may take its time now, because a league starts no clock until we confirm."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ class Notice:
 
 @dataclass(frozen=True)
 class Closed:
+    """The stream has ended, and later messages are ignored."""
+
     error: str | None = None
     reason: str = ""
     """kuhnbot's own server says here why a contest has ended."""
@@ -78,25 +84,31 @@ _NOTICES = {
 
 
 class Session:
+    """A session follows one Play stream, which carries one match or a whole contest."""
+
     def __init__(self, rules: Rules, game_id: str) -> None:
         self._rules, self._game_id = rules, game_id
-        self._match: Match | None = None  # None outside a match.
-        self._has_started = self._closed = self._checks_bank = False
+        self._match: Match | None = None  # It is None between matches.
+        self._has_started = False
+        self._closed = False
+        self._checks_bank = False
         self._next_hand()
 
     def receive(self, message: messages.PlayGameResponse) -> list[Effect]:
+        """Return the effects of one message, in the order in which to carry them out."""
         if self._closed:
             return []
         offered = message.available_actions
-        # Echoing a lone offer is right for the servers of both years, and for unknown events.
+        # If only one action is offered, we send it back. That suits the course servers of both 2022
+        # and 2024, and events that we do not know.
         echo: list[Effect] = [Send(offered[0])] if len(offered) == 1 else []
         match message.event, self._match:
             case messages.UpdateCoordinatorId, _:
                 self._game_id = message.coordinator_id
             case messages.GameStart, _:
-                # A tournament starts its next duel even if the last one got no result.
+                # A knock-out starts its next match even if the last one got no result.
                 abandoned = self._end_match(Result.UNFINISHED)
-                # ROUND goes before all else: a late one costs us our card.
+                # ROUND is sent first, because if it is late we never see our card.
                 return [Send(Word.ROUND), *abandoned, self._start_match()]
             case messages.CardDeal, Match() as match if self._deal is None:
                 return self._take_card(message, match.standing_of[0], echo or [Send(Word.WAIT)])
@@ -109,6 +121,7 @@ class Session:
             case messages.RoundResult, None:
                 return [Send(Word.WAIT)]
             case messages.GameResult, _ if message.coordinator_id:
+                # Only a league puts its id in a result.
                 confirm = Send(Word.CONFIRM_END_GAME)
                 return [*self._take_result(message.game_result), Pause(), confirm]
             case messages.GameResult, _:
@@ -198,6 +211,7 @@ class Session:
         return [*self._doubt_bank(deal.standing.is_over, "larger"), HandEnded(hand)]
 
     def _doubt_bank(self, is_wrong: bool, size: str) -> list[Effect]:
+        """Warn, at most once in a match, that the server's starting bank seems to differ."""
         if not (is_wrong and self._checks_bank):
             return []
         self._checks_bank = False

@@ -1,4 +1,4 @@
-"""The course's two state classes, under the name that its agents import."""
+"""Offer the course's two state classes under the module name that its agents import."""
 
 from kuhnbot.players.host.state import ClientGameRoundState, ClientGameState
 

@@ -1,4 +1,4 @@
-"""Follow one Play call to its end: a match, or a whole tournament.
+"""Follow one Play call to its end: one match, or a whole contest.
 
 The pump answers the server on one thread. The caller's thread reports what happened and watches for
 silence, so a slow disk or a blocked pipe never costs a move.
@@ -24,23 +24,26 @@ _TICK = 0.1
 
 
 class Stream:
+    """A stream starts the pump's thread, passes on its reports, and enforces the timeouts."""
+
     def __init__(self, pump: Pump, rules: Rules, timeouts: Timeouts, observer: Observer) -> None:
         self._pump, self._rules, self._timeouts, self._observer = pump, rules, timeouts, observer
         self._warned_at: float | None = None
         self.reporter = Reporter(observer, rules.bank)
 
-    def run(self, connection: Connection, game: str) -> None:
+    def run(self, connection: Connection, game_id: str) -> None:
         """Play until the server closes. Whatever is raised, the open match is reported first."""
         pump = self._pump
-        call = connection.play(game, self._rules.deck, iter(pump.actions.get, None))
+        call = connection.play(game_id, self._rules.deck, iter(pump.actions.get, None))
 
         def answer() -> None:
             try:
                 pump.run(call)
-                raise ConnectionLostError("The server ended the stream before the game was over.")
+                raise ConnectionLostError("The server ended the stream before play was over.")
+            except grpc.RpcError as error:
+                pump.reports.put(connection.explain(error))
             except BaseException as error:
-                is_rpc = isinstance(error, grpc.RpcError)
-                pump.reports.put(connection.explain(error) if is_rpc else error)  # type: ignore[arg-type]
+                pump.reports.put(error)
 
         thread = Thread(target=answer, name="pump", daemon=True)
         thread.start()
@@ -60,6 +63,7 @@ class Stream:
         thread.join()
 
     def _follow(self) -> None:
+        """Pass on the pump's reports until the stream closes, and raise any error among them."""
         while True:
             try:
                 report = self._pump.reports.get(timeout=_TICK)
@@ -67,26 +71,27 @@ class Stream:
                 if self._has_waited_enough():
                     return
                 continue
-            if isinstance(report, Closed) and report.reason:
-                self._observer.note(without_tokens(report.reason))
-            if isinstance(report, Closed) and report.error:
+            if isinstance(report, Closed):
+                if report.reason:
+                    self._observer.note(without_tokens(report.reason))
+                if not report.error:
+                    return
                 report = ServerError(report.error)
-            if isinstance(report, Closed) or (isinstance(report, KuhnbotError) and self._is_done()):
+            if isinstance(report, KuhnbotError) and self._is_done():
                 return
             if isinstance(report, BaseException):
                 raise report
             self.reporter.take(report)
 
     def _is_done(self) -> bool:
-        """Once a single match has its result, no trouble with the stream can matter."""
+        """Say whether our only match has its result. After that, a broken stream is harmless."""
         return self._pump.is_single_match and self.reporter.has_result and not self.reporter.match
 
     def _has_waited_enough(self) -> bool:
-        since, limits, has_started = (
-            self._pump.quiet_since,
-            self._timeouts,
-            self.reporter.has_started,
-        )
+        """Say whether to stop waiting for a Close. Raise an error if another wait is too long."""
+        since = self._pump.quiet_since
+        limits = self._timeouts
+        has_started = self.reporter.has_started
         if since is None or not self._pump.reports.empty():
             return False
         quiet = monotonic() - since
@@ -94,7 +99,7 @@ class Stream:
             if self._pump.is_single_match and has_started:
                 return quiet > limits.close
             if quiet > limits.wait:
-                what = "the next duel or the end" if has_started else "an opponent"
+                what = "the next match or the end" if has_started else "an opponent"
                 raise KuhnbotError(f"Gave up waiting for {what} after {limits.wait:g} s (--wait).")
             self._observer.waiting(quiet)
         elif quiet > limits.silence:
@@ -103,7 +108,7 @@ class Stream:
                 raise KuhnbotError(f"{silent} The opponent may have left.")
             if self._warned_at != since:
                 self._warned_at = since
-                self._observer.warn(f"{silent} Staying, because leaving can hang a tournament.")
+                self._observer.warn(f"{silent} Staying, because leaving can hang a knock-out.")
         return False
 
     def _salvage(self, error: BaseException) -> None:

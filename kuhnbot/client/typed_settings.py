@@ -1,4 +1,7 @@
-"""Tokens, game ids and server addresses, as people type and save them."""
+"""Read tokens, game ids and server addresses in all the ways that people type and save them.
+
+`source` names the flag or file that a text came from, for use in errors.
+"""
 
 import re
 import unicodedata
@@ -18,12 +21,11 @@ _Value = TypeVar("_Value")
 
 
 def parse_token(text: str, source: str) -> str:
-    """In lower case, because any other spelling fails the match. Errors never quote the text."""
+    """Find the one token in a text. An error never quotes the text, which may be secret.
 
-    def tokens(line: str) -> list[str]:
-        return [str(UUID(found)) for found in _UUID.findall(line)]
-
-    found = [token for line in _lines(text) for token in tokens(line)]
+    The token is returned in lower case, because with any other spelling the match would fail.
+    """
+    found = [str(UUID(token)) for line in _lines(text) for token in _UUID.findall(line)]
     if not found:
         raise InputError(
             f"{source} holds no token. A token is a UUID: 32 hex digits in groups of 8-4-4-4-12."
@@ -32,7 +34,7 @@ def parse_token(text: str, source: str) -> str:
 
 
 def parse_game(text: str) -> str:
-    """`bot`, `random` or a game's id. The line that the course's client prints is fine too."""
+    """Return `bot`, `random` or a game id. The text may be the line that a course client prints."""
     line = " ".join(_lines(text))
     if line in (BOT, RANDOM):
         return line
@@ -43,7 +45,9 @@ def parse_game(text: str) -> str:
 
 
 def parse_address(text: str, source: str) -> Address:
-    if not (lines := _lines(text)):
+    """Find the one address in a text, written as HOST or HOST:PORT."""
+    lines = _lines(text)
+    if not lines:
         raise InputError(f"{source} is empty. Give the server's address as HOST:PORT.")
     return _only([_address(line, source) for line in lines], source, "addresses")
 
@@ -55,9 +59,10 @@ def _address(line: str, source: str) -> Address:
         raise InputError(f"{source} holds a token or a game id, not an address like HOST:PORT.")
     if line.startswith("https://"):
         raise InputError(f"{source}: the protocol has no TLS. Leave out 'https://'.")
-    bare = re.sub(r"\s*:\s*", ":", re.sub(r"^(http|grpc)://", "", line))
+    without_scheme = re.sub(r"^(http|grpc)://", "", line)
+    bare = re.sub(r"\s*:\s*", ":", without_scheme)
     if bare.count(":") > 1 and "[" not in bare and "/" not in bare:
-        bare = f"[{bare}]"
+        bare = f"[{bare}]"  # It is an IPv6 address, which needs brackets.
     try:
         parts = urlsplit(f"//{bare}")
         host, port = parts.hostname or "", parts.port
@@ -71,7 +76,8 @@ def _address(line: str, source: str) -> Address:
 
 
 def _lines(text: str) -> list[str]:
-    """Lower-case lines, less blank ones, comments, quotes and invisible characters."""
+    """Return the lines in lower case, without blanks, comments, quotes or invisible characters."""
+    # Unicode's category Pd holds every kind of dash, and Cf holds invisible characters.
     plain = "".join(
         "-" if unicodedata.category(character) == "Pd" else character
         for character in unicodedata.normalize("NFKC", text).lower()

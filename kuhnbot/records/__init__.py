@@ -1,1 +1,1 @@
-"""The match log: write it, read it, review it."""
+"""This package writes the match log, reads it back, and sums it up for `kuhnbot review`."""

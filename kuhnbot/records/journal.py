@@ -1,4 +1,4 @@
-"""An append-only file of JSON lines, which never lets a disk problem stop the game."""
+"""Append JSON lines to a new file, without ever letting a disk problem stop a match."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -15,7 +15,10 @@ _MOST_UNWRITTEN_BYTES = 16 * 2**20
 
 
 class Journal:
-    """Writes each line through at once. What the disk refuses is tried again with the next one."""
+    """A journal creates its file in `folder`, and writes each line to the disk at once.
+
+    If the disk refuses a line, the journal warns once, and tries again when the next line comes.
+    """
 
     def __init__(
         self, folder: Path, header: Mapping[str, Any], warn: Callable[[str], None]
@@ -23,7 +26,8 @@ class Journal:
         self._folder, self._warn = folder, warn
         self._file: FileIO | None = None
         self._unwritten = bytearray()
-        self._has_warned = self._has_dropped = False
+        self._has_warned = False
+        self._has_dropped = False
         self.path: Path | None = None
         self.write({**header, "started": datetime.now(UTC).isoformat(timespec="seconds")})
 
@@ -36,6 +40,7 @@ class Journal:
 
     @property
     def is_complete(self) -> bool:
+        """This is true if every line so far has reached the file."""
         return not self._unwritten and not self._has_dropped
 
     def close(self) -> None:
@@ -48,10 +53,11 @@ class Journal:
         try:
             self._file = self._file or self._create()
             while self._unwritten:
-                # Taken off the buffer first, so that Ctrl-C cannot get a line written twice.
+                # The buffer is emptied first, so that Ctrl-C cannot get a line written twice.
                 data, self._unwritten = self._unwritten, bytearray()
                 try:
-                    self._unwritten = data[self._file.write(data) :]
+                    written = self._file.write(data)
+                    self._unwritten = data[written:]
                 except OSError:
                     self._unwritten = data
                     raise
@@ -66,6 +72,7 @@ class Journal:
         for number in count(1):
             path = self._folder / (f"{stamp}.jsonl" if number == 1 else f"{stamp}_{number}.jsonl")
             with suppress(FileExistsError):
-                file, self.path = FileIO(path, "x"), path
+                file = FileIO(path, "x")
+                self.path = path
                 break
         return file

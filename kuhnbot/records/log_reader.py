@@ -1,7 +1,8 @@
-"""Read match logs, whatever has happened to them. What is skipped is counted, and told once."""
+"""Read match logs, even damaged ones. Each file gives at most one warning about what it lacks."""
 
 from base64 import b64decode
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from stat import S_ISDIR
 from typing import NamedTuple, TextIO
@@ -21,32 +22,36 @@ _MOST_WARNINGS = 8
 # A log that lacks the key "server_bank_seems_smaller" has a warning that starts with these words.
 _SMALLER_BANK_IN_OLD_LOGS = "The server's starting bank seems smaller"
 _DAMAGED, _UNFINISHED = "torn or damaged line", "unfinished match"
+_PLURALS = {_DAMAGED: "torn or damaged lines", _UNFINISHED: "unfinished matches"}
 
 
 class LoggedMatch(NamedTuple):
+    """This is one finished match, as it was read from the log at `path`."""
+
     path: Path
-    run: LogHeader
+    header: LogHeader
     won: bool
     is_forfeit: bool
     is_by_lot: bool
     """The match reached the hand limit, so the server chose the winner at random."""
     length: int
-    """In hands, including any whose line is damaged."""
+    """This is the number of hands, including any whose line is damaged."""
     hands: list[HandRecord]
 
 
 def logged_matches(paths: Sequence[Path], warn: Callable[[str], None]) -> Iterator[LoggedMatch]:
-    """Stream the finished matches in these files and folders. A file named twice counts once.
+    """Yield the finished matches in these files and folders. A file named twice counts once.
 
-    Damage is a warning, unless it leaves no match at all.
+    Damage gives only a warning, unless no match at all can be read.
     """
     files = {file.resolve(): file for path in paths for file in _files_in(path)}
-    logs, found = [_Log(file) for file in files.values()], 0
+    logs = [_Log(file) for file in files.values()]
+    found = 0
     for log in logs:
         for match in log.matches():
             found += 1
             yield match
-    # The worst first, since only a few are shown.
+    # Damaged logs come first, because only a few warnings are shown.
     flawed = sorted((log for log in logs if log.complaint), key=lambda log: not log.is_damaged)
     if flawed and flawed[0].is_damaged and not found:
         raise InputError(f"No finished match could be read. {' '.join(_complaints(flawed, 1))}")
@@ -57,7 +62,7 @@ def logged_matches(paths: Sequence[Path], warn: Callable[[str], None]) -> Iterat
 def _complaints(flawed: Sequence["_Log"], most: int) -> Iterator[str]:
     yield from (log.complaint for log in flawed[:most])
     if len(flawed) > most:
-        yield f"Skipped all or part of {len(flawed) - most:,} more."
+        yield f"Skipped all or part of {len(flawed) - most:,} more of the files."
 
 
 def _files_in(path: Path) -> list[Path]:
@@ -70,6 +75,8 @@ def _files_in(path: Path) -> list[Path]:
 
 
 class _Log:
+    """This reads one log file, and remembers what it had to skip."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._refusal = ""
@@ -82,33 +89,36 @@ class _Log:
 
     @property
     def complaint(self) -> str:
+        """This is a sentence about what was skipped. It is empty if nothing was."""
         if self._refusal:
             return f"Skipped {self._refusal}"
-        parts = [
-            f"1 {what} (line {line})"
-            if (count := self._skipped[what]) == 1
-            else f"{count:,} {what}{'es' if what == _UNFINISHED else 's'} (from line {line})"
-            for what, line in self._first_lines.items()
-        ]
+        parts = []
+        for what, line in self._first_lines.items():
+            count = self._skipped[what]
+            if count == 1:
+                parts.append(f"1 {what} (line {line})")
+            else:
+                parts.append(f"{count:,} {_PLURALS[what]} (from line {line})")
         return f"Skipped {' and '.join(parts)} in {self._path}." if parts else ""
 
     def matches(self) -> Iterator[LoggedMatch]:
         try:
             with self._path.open(encoding="utf-8-sig", errors="replace") as file:
-                yield from self._read(_parse_header(file.readline(_LONGEST_LINE), self._path), file)
+                header = _parse_header(file.readline(_LONGEST_LINE), self._path)
+                yield from self._read(header, file)
         except OSError as error:
             self._refusal = f"{self._path}: {reason(error)}."
         except InputError as error:
             self._refusal = str(error)
 
-    def _read(self, run: LogHeader | None, file: TextIO) -> Iterator[LoggedMatch]:
+    def _read(self, header: LogHeader | None, file: TextIO) -> Iterator[LoggedMatch]:
         hands: list[HandRecord] = []
         for number, line in enumerate(_lines(file), start=2):
             if self._skipped[_DAMAGED] > _MOST_DAMAGED:
                 raise InputError(
                     f"{self._path} from line {number}: over {_MOST_DAMAGED:,} lines are damaged."
                 )
-            # Far quicker than failing to parse it.
+            # This test rejects a line of junk much more quickly than the JSON parser does.
             if not (line.endswith("}") and ('"type"' in line or FORMAT in line)):
                 if line:
                     self._skip(_DAMAGED, number)
@@ -116,13 +126,15 @@ class _Log:
             try:
                 entry = parse_json(line, self._path)
                 kind = entry.get("type").value
-                if entry.has_format(FORMAT):  # Logs that were joined end to end.
-                    run = None  # If this header is damaged, what follows belongs to no run.
-                    run = _parse_header(line, self._path)
-                elif run is None or not isinstance(kind, str):
+                if entry.has_format(FORMAT):
+                    # Another log was joined to this one. If its header turns out to be damaged,
+                    # its matches must not be counted under the previous header.
+                    header = None
+                    header = _parse_header(line, self._path)
+                elif header is None or not isinstance(kind, str):
                     self._skip(_DAMAGED, number)
                 elif kind == "hand":
-                    record = _parse_hand(entry, run.rules)
+                    record = _parse_hand(entry, header.rules)
                     if hands and record.number <= hands[-1].number:
                         self._skip(_UNFINISHED, number - 1)
                         hands = []
@@ -131,7 +143,7 @@ class _Log:
                     if entry["result"].one_of(*Result) is Result.UNFINISHED:
                         self._skip(_UNFINISHED, number)
                     else:
-                        yield _parse_match(entry, self._path, run, hands)
+                        yield _parse_match(entry, self._path, header, hands)
                     hands = []
             except InputError:
                 self._skip(_DAMAGED, number)
@@ -144,7 +156,7 @@ class _Log:
 
 
 def _lines(file: TextIO) -> Iterator[str]:
-    """A line that is too long is cut short, which leaves it torn."""
+    """Yield each line. Of a line that is too long, yield only the start, which counts as torn."""
     while line := file.readline(_LONGEST_LINE):
         rest = line
         while rest and not rest.endswith("\n"):
@@ -170,26 +182,28 @@ def _parse_header(line: str, path: Path) -> LogHeader:
 
 
 def _parse_hand(entry: JsonValue, rules: Rules) -> HandRecord:
-    chips, seat = entry["outcome"].whole(-2, 2), entry["seat"].whole(1, 2) - 1
+    chips = entry["outcome"].whole(-2, 2)
+    seat = entry["seat"].whole(1, 2) - 1
     standing = rules.standing(_bank(entry) - chips, seat)
     moves = ending_of([move.text() for move in entry["moves"].items(3)]) or ()
-    card, theirs = (entry[key].one_of(None, *rules.deck.ranks) for key in ("card", "opponent_card"))
+    card = entry["card"].one_of(None, *rules.deck.ranks)
+    opponent_card = entry["opponent_card"].one_of(None, *rules.deck.ranks)
+    image, reading = entry["image"], entry["reading"]
     return HandRecord(
         entry["hand"].whole(1, _LARGEST_COUNT),
-        HandResult(standing, moves, card, theirs, chips),
-        _parse_image(image) if (image := entry["image"]) else None,
-        _parse_reading(reading) if (reading := entry["reading"]) else None,
+        HandResult(standing, moves, card, opponent_card, chips),
+        _parse_image(image) if image else None,
+        _parse_reading(reading) if reading else None,
         entry["strategy_state"].value,
         _errors(entry),
     )
 
 
 def _parse_image(image: JsonValue) -> bytes:
-    try:
-        if len(pixels := b64decode(image.text(), validate=True)) == CARD_SIDE**2:
+    with suppress(ValueError):
+        pixels = b64decode(image.text(), validate=True)
+        if len(pixels) == CARD_SIDE**2:
             return pixels
-    except ValueError:
-        pass
     raise image.must_be("a card in base64")
 
 
@@ -199,20 +213,21 @@ def _parse_reading(reading: JsonValue) -> Reading | None:
 
 
 def _parse_match(
-    entry: JsonValue, path: Path, run: LogHeader, hands: list[HandRecord]
+    entry: JsonValue, path: Path, header: LogHeader, hands: list[HandRecord]
 ) -> LoggedMatch:
     """Read a match's result, and work out how it ended, which the protocol does not say.
 
     If both sides still had chips, then the match reached the hand limit, or --bank was wrong, or
     one side forfeited.
     """
-    won, length = entry["result"].value == Result.WIN, entry["hands"].whole(0, _LARGEST_COUNT)
-    has_chips = not run.rules.standing(_bank(entry), seat=0).is_over
+    won = entry["result"].value == Result.WIN
+    length = entry["hands"].whole(0, _LARGEST_COUNT)
+    has_chips = not header.rules.standing(_bank(entry), seat=0).is_over
     is_bank_wrong = _server_bank_seems_smaller(entry)
     # A longer match was on a course server, which has no hand limit and draws no lots.
-    is_by_lot = has_chips and length == run.rules.hand_limit
+    is_by_lot = has_chips and length == header.rules.hand_limit
     is_forfeit = has_chips and not is_by_lot and not is_bank_wrong
-    return LoggedMatch(path, run, won, is_forfeit, is_by_lot, length, hands)
+    return LoggedMatch(path, header, won, is_forfeit, is_by_lot, length, hands)
 
 
 def _server_bank_seems_smaller(entry: JsonValue) -> bool:

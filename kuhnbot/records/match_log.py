@@ -1,4 +1,4 @@
-"""The match log: one JSON line for the run, and one for each hand, result and error."""
+"""Write the match log, which has a header and then a JSON line for each hand, result and error."""
 
 from base64 import b64encode
 from collections.abc import Callable
@@ -17,20 +17,23 @@ PRACTICE = "practice"
 
 @dataclass(frozen=True)
 class LogHeader:
-    """What all the matches in one log share."""
+    """The header holds what all the matches in one log have in common."""
 
     rules: Rules
     strategy: str
     server: str
     game: str
+    """This is the game id that was asked for, or `bot` or `random`."""
     model: str | None = None
 
 
 @dataclass(frozen=True)
 class HandRecord:
+    """This is all that the log keeps about one hand."""
+
     number: int
     hand: HandResult
-    """Its card is what the server showed, never what was read."""
+    """The card in here is the one that the server showed, never the one that we read."""
     image: bytes | None
     reading: Reading | None
     strategy_state: dict[str, Any]
@@ -42,7 +45,7 @@ class HandRecord:
 
     @property
     def bank(self) -> int:
-        """After the hand."""
+        """This is our bank after the hand."""
         return self.hand.standing.bank + self.hand.chips
 
     def as_json(self) -> dict[str, Any]:
@@ -64,6 +67,8 @@ class HandRecord:
 
 @dataclass
 class MatchRecord:
+    """This is all that the log keeps about the result of one match."""
+
     game_id: str
     result: Result
     hands: int
@@ -79,15 +84,20 @@ class MatchRecord:
 
 
 class MatchLog:
-    def __init__(self, folder: Path, run: LogHeader, warn: Callable[[str], None]) -> None:
-        header = {
+    """A MatchLog writes one new log file in `folder`, and numbers the matches in it from 1."""
+
+    def __init__(self, folder: Path, header: LogHeader, warn: Callable[[str], None]) -> None:
+        first_line = {
             "format": FORMAT,
             "version": VERSION,
-            "cards": len(run.rules.deck),
-            "starting_bank": run.rules.bank,
-            **{key: getattr(run, key) for key in ("strategy", "server", "game", "model")},
+            "cards": len(header.rules.deck),
+            "starting_bank": header.rules.bank,
+            "strategy": header.strategy,
+            "server": header.server,
+            "game": header.game,
+            "model": header.model,
         }
-        self.journal = Journal(folder, header, warn)
+        self.journal = Journal(folder, first_line, warn)
         self._match = 1
 
     def add_hand(self, record: HandRecord) -> None:

@@ -1,9 +1,10 @@
-"""What a player's logs say: the record, the reader's accuracy, the noise and the opponents.
+"""Sum up a player's logs: the wins, the card reader's accuracy, the noise and the opponents.
 
 Only counts are kept, so memory does not grow with the logs.
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +24,8 @@ from kuhnbot.support.intervals import Estimate, proportion
 
 @dataclass
 class Mean:
+    """This keeps the total and the count of the values that were added to it."""
+
     total: float = 0.0
     count: int = 0
 
@@ -32,12 +35,13 @@ class Mean:
 
     @property
     def rate(self) -> Estimate:
+        """This is the share of successes, where each value was 1 for a success and otherwise 0."""
         return proportion(self.total, self.count)
 
 
 @dataclass
 class WinCounts:
-    """Wins. A forfeit says nothing of the play, so those are kept apart."""
+    """This counts one strategy's wins. Forfeits are kept apart, as they do not show its skill."""
 
     played_out: Mean = field(default_factory=Mean)
     forfeits: Mean = field(default_factory=Mean)
@@ -49,6 +53,8 @@ class WinCounts:
 
 
 class Misread(NamedTuple):
+    """This is the image of a card that was read wrongly, with a name that says how and where."""
+
     name: str
     image: bytes
 
@@ -59,25 +65,31 @@ class Misread(NamedTuple):
 
 @dataclass
 class Review:
+    """A review sums up the matches that are added to it."""
+
     matches: int = 0
     hands: int = 0
     records: dict[tuple[str, int], WinCounts] = field(
         default_factory=lambda: defaultdict(WinCounts)
     )
-    """By strategy and deck size."""
+    """The wins are counted for each strategy and deck size."""
     reads: Mean = field(default_factory=Mean)
-    """Right readings among the cards that the server showed."""
+    """This counts the right readings among the cards that the server showed."""
     noise: dict[str, Mean] = field(default_factory=lambda: defaultdict(Mean))
-    """By server."""
+    """The noise is measured for each server."""
     sightings: dict[Deck, Counter[Sighting]] = field(default_factory=lambda: defaultdict(Counter))
+    """This counts, for each deck, what we saw the opponents do."""
 
     def add(self, match: LoggedMatch) -> list[Misread]:
-        """Returns the match's misread cards, which are not kept."""
-        deck, misreads = match.run.rules.deck, []
+        """Count a match, and return its misread cards. The review does not keep their images."""
+        deck, misreads = match.header.rules.deck, []
         self.matches += 1
         self.hands += len(match.hands)
-        wins = self.records[match.run.strategy, len(deck)]
-        (wins.forfeits if match.is_forfeit else wins.played_out).add(match.won)
+        wins = self.records[match.header.strategy, len(deck)]
+        if match.is_forfeit:
+            wins.forfeits.add(match.won)
+        else:
+            wins.played_out.add(match.won)
         for record in match.hands:
             hand, reading = record.hand, record.reading
             if reading and hand.card:
@@ -85,7 +97,7 @@ class Review:
             elif reading:
                 hand = hand._replace(card=reading.sure_rank)
             if record.image:
-                self.noise[match.run.server].add(estimate_noise(from_wire(record.image)))
+                self.noise[match.header.server].add(estimate_noise(from_wire(record.image)))
             if hand.moves:
                 self.sightings[deck][Sighting.of(hand, deck)] += 1
             if reading and record.image and record.is_misread:
@@ -95,7 +107,7 @@ class Review:
         return misreads
 
     def opponent(self, deck: Deck) -> tuple[Table, Table]:
-        """All opponents as one table, and the number of decisions behind each entry."""
+        """Estimate one table for all opponents, and count the decisions behind each entry."""
         grid, seen = fit_grid(deck, self.sightings[deck])
         return table_of(grid.round(6), deck), table_of(seen, deck)
 
@@ -108,3 +120,30 @@ class Review:
         (deck,) = self.sightings
         about = f"Estimated by 'kuhnbot review' from {self.hands} hands."
         Policy(deck, self.opponent(deck)[0]).save(path, about)
+
+
+class NumberedMatch(NamedTuple):
+    number: int
+    match: LoggedMatch
+
+
+def review_matches(
+    matches: Iterable[LoggedMatch],
+    deck: Deck | None,
+    wanted: int | None,
+    on_misread: Callable[[Misread], None],
+) -> tuple[Review, NumberedMatch | None]:
+    """Sum up the matches that were played with `deck`, or all of them if there is no deck.
+
+    Also return the match with the `wanted` number, if there is one. Matches are numbered from 1,
+    and both -1 and None mean the last.
+    """
+    review, chosen = Review(), None
+    for match in matches:
+        if deck is not None and match.header.rules.deck != deck:
+            continue
+        for misread in review.add(match):
+            on_misread(misread)
+        if wanted in (None, -1, review.matches):
+            chosen = NumberedMatch(review.matches, match)
+    return review, chosen

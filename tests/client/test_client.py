@@ -103,7 +103,7 @@ def test_recordings_replay(play, name, results):
         ("malformed_game_id", "not a valid UUID"),
         ("finished_game_id", "already finished"),
         ("room_full", "already started"),
-        ("same_token_twice", "already in that game"),
+        ("same_token_twice", "has already joined"),
         ("nobody_joins_private", "Not enough players"),
         ("server_killed", "was lost"),
     ],

@@ -40,7 +40,7 @@ def in_grey(image: Image.Image) -> Pixels:
     on_white = np.asarray(Image.composite(grey, Image.new("L", image.size, WHITE), alpha))
     if on_white.min() > WHITE - LEAST_CONTRAST:
         # White ink on a transparent background shows only in the alpha channel.
-        return WHITE - np.asarray(alpha)
+        return np.asarray(ImageOps.invert(alpha))
     return on_white
 
 

@@ -31,7 +31,7 @@ def fit(
 
     After each batch, `on_progress` gets the share of the work that is done and the accuracy so far.
     """
-    per_epoch = len(stored.ranks) + recipe.fresh // recipe.epochs
+    per_epoch = recipe.images_per_epoch(len(stored.ranks))
     if not per_epoch:
         raise InputError("No images are left to train on. Keep fewer for validation.")
     batch = np.clip(per_epoch * recipe.epochs // _STEPS_WANTED, _SMALLEST_BATCH, _LARGEST_BATCH)

@@ -2,6 +2,13 @@
 
 from dataclasses import dataclass
 
+VALIDATION_IMAGES = 500
+
+
+def default_validation(stored: int) -> int:
+    """Choose how many of the stored images to keep for validation, which is at most a tenth."""
+    return min(VALIDATION_IMAGES, stored // 10)
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -22,3 +29,7 @@ class Recipe:
     """This is the most noise on the other fresh images."""
     rotation: float = 180.0
     """Letters are turned by up to this many degrees."""
+
+    def images_per_epoch(self, stored: int) -> int:
+        """Count the images in each epoch, if this many stored ones are used for training."""
+        return stored + self.fresh // self.epochs

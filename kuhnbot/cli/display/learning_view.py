@@ -1,4 +1,4 @@
-"""A learning run, shown as it goes and when it has ended."""
+"""Show a learning run's progress, its curve and its result."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -18,16 +18,23 @@ def train_with_progress(run: LearningRun) -> None:
 
 
 def plot_curve(run: LearningRun) -> None:
+    """Save a plot of the run's scores in its folder."""
     from kuhnbot.cli.display import plots
 
-    method, (steps, scores) = run.settings.method, zip(*run.curve, strict=True)
+    method = run.settings.method
+    steps, scores = zip(*run.curve, strict=True)
     with run.file(PLOT) as path:
-        plots.curves(path, {method: (steps, scores)}, "iteration", _label(run), method != PPO)
+        curves = {method: (steps, scores)}
+        plots.curves(path, curves, "iteration", _label(run), logarithmic=method != PPO)
 
 
 def show_result(output: Output, run: LearningRun, saved_in: Path) -> None:
-    rules, policy, score = run.settings.rules, run.learner.policy(), run.curve[-1][1]
-    chips, worst_case = exploitability(rules.deck, policy.table), worst_case_win_rate(rules, policy)
+    """Show the learned table, how good it is, and how to play with it."""
+    rules = run.settings.rules
+    policy = run.learner.policy()
+    _, score = run.curve[-1]
+    chips = exploitability(rules.deck, policy.table)
+    worst_case = worst_case_win_rate(rules, policy)
     show_table(output, rules.deck, policy.table)
     output.say()
     if run.settings.method == PPO:

@@ -1,4 +1,4 @@
-"""What the library logs goes to standard error: its warnings, and with --verbose all of it."""
+"""Print the library's log on standard error: its warnings, and with --verbose everything."""
 
 import logging
 from collections.abc import Iterator
@@ -27,7 +27,9 @@ class _Lines(logging.Handler):
 
 @contextmanager
 def show_log() -> Iterator[None]:
-    _log.addHandler(handler := _Lines())
+    """Print the library's log while the block runs."""
+    handler = _Lines()
+    _log.addHandler(handler)
     _log.propagate = False
     try:
         yield

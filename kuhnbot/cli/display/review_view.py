@@ -1,4 +1,4 @@
-"""What `review` shows: the summary, misread cards, a replay and its plot."""
+"""Show what `review` found: the summary, the misread cards, a replay and its plot."""
 
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,10 @@ def show_misread(output: Output, misread: Misread) -> None:
 
 
 def show_replay(output: Output, match: LoggedMatch, draws_cards: bool) -> None:
-    output.say(f"{match.run.strategy} on {match.run.server}, from {match.path}\n\n{HAND_HEADER}")
+    """Show a match hand by hand, in the same lines that `play` printed."""
+    output.say(
+        f"{match.header.strategy} on {match.header.server}, from {match.path}\n\n{HAND_HEADER}"
+    )
     for record in match.hands:
         if draws_cards and record.image:
             draw(output, from_wire(record.image))
@@ -40,15 +43,18 @@ def _unusual_ending(match: LoggedMatch) -> str:
 
 
 def plot_banks(path: Path, match: LoggedMatch, number: int) -> None:
+    """Save a plot of our bank after each hand of a match."""
     from kuhnbot.cli.display import plots
 
-    run, hands = match.run, count_of(match.length, "hand")
-    result, cause = "won" if match.won else "lost", _unusual_ending(match)
+    header = match.header
+    result = "won" if match.won else "lost"
+    cause = _unusual_ending(match)
     ending = f"{result} {cause}" if cause else result
-    who = " ".join(as_text(f"{shortened(run.strategy, 45)} on {shortened(run.server, 25)}").split())
-    banks = {0: run.rules.bank} | {record.number: record.bank for record in match.hands}
-    title = f"Match {number}: {ending} after {hands}\n{who}"
-    plots.bank_history(path, title, banks, 2 * run.rules.bank, match.won)
+    who = as_text(f"{shortened(header.strategy, 45)} on {shortened(header.server, 25)}")
+    who = " ".join(who.split())  # A name in a log may hold line breaks.
+    title = f"Match {number}: {ending} after {count_of(match.length, 'hand')}\n{who}"
+    banks = {0: header.rules.bank} | {record.number: record.bank for record in match.hands}
+    plots.bank_history(path, title, banks, 2 * header.rules.bank, match.won)
 
 
 def show_summary(output: Output, review: Review) -> None:
@@ -59,7 +65,8 @@ def show_summary(output: Output, review: Review) -> None:
     output.say()
     _show_records(output, review)
     output.say()
-    if (reads := review.reads).count:
+    reads = review.reads
+    if reads.count:
         right = f"{reads.total:.0f} of {reads.count} shown cards right"
         output.say(f"Card reader: {right}, {with_interval(reads.rate)}.")
     for server, noise in review.noise.items():
@@ -67,14 +74,14 @@ def show_summary(output: Output, review: Review) -> None:
         output.say(f"Noise on {server}: about {level:.2f}, from {count_of(noise.count, 'image')}.")
     for deck in review.sightings:
         table, seen = review.opponent(deck)
-        output.say(f"\nOpponents with {len(deck)} cards (and the decisions behind each figure):")
+        output.say(f"\nOpponents with {len(deck)} cards (in brackets, the decisions seen):")
         rows = [
             [SPOT_TITLES[spot], *(_cell(table[spot][rank], seen[spot][rank]) for rank in deck)]
             for spot in SPOTS
         ]
         output.columns(["Spot", *deck], rows)
         if any(cell.startswith("-") for row in rows for cell in row):
-            output.say(f"A dash: fewer than {_FEWEST_DECISIONS} decisions, too few to tell.")
+            output.say(f"A dash means fewer than {_FEWEST_DECISIONS} decisions, too few to tell.")
 
 
 def _show_records(output: Output, review: Review) -> None:
@@ -87,7 +94,7 @@ def _show_records(output: Output, review: Review) -> None:
         rows.append([strategy, str(cards), _won(played), rate])
     if any(record.forfeits.count for _, record in records):
         header.append("Won by forfeit")
-        header[2] = "Won at the table"
+        header[2] = "Won by play"
         for row, (_, record) in zip(rows, records, strict=True):
             row.append(_won(record.forfeits))
     output.columns(header, rows)
