@@ -16,6 +16,7 @@ from benchmarks import (
     reader,
     runs,
     server,
+    skill,
     soak,
     strategies,
     whole_class,
@@ -41,6 +42,7 @@ BENCHMARKS = {
     "server": server.load,
     "crowd": server.crowd,
     "pages": server.pages,
+    "skill": skill.errors,
     "cfr": learning.against_open_spiel,
     "learning": learning.methods,
 }
