@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import signal
 import subprocess
 import sys
 from collections import Counter
@@ -36,7 +37,7 @@ STORED_MATCHES = 100_000
 _OPEN = build_opener(ProxyHandler({})).open
 
 
-def _serve(players: int, database: Path | None = None) -> list[str]:
+def serve_command(players: int, database: Path | None = None) -> list[str]:
     database = database or Path(mkdtemp(dir="."), "class.db")
     return [
         *KUHNBOT,
@@ -46,7 +47,7 @@ def _serve(players: int, database: Path | None = None) -> list[str]:
 
 
 @contextmanager
-def _running(command: list[str]) -> Iterator[dict[str, Any]]:
+def running(command: list[str]) -> Iterator[dict[str, Any]]:
     """Yields its first record and its `pid`, and adds its `cpu` seconds once it has ended."""
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         try:
@@ -54,7 +55,7 @@ def _running(command: list[str]) -> Iterator[dict[str, Any]]:
             process.stdout.close()
             yield started
         finally:
-            process.terminate()
+            os.kill(process.pid, signal.SIGTERM)
             usage = os.wait4(process.pid, 0)[2]
     started["cpu"] = usage.ru_utime + usage.ru_stime
 
@@ -63,8 +64,8 @@ def _mib(server: dict[str, Any]) -> float:
     return int(run(["ps", "-o", "rss=", "-p", str(server["pid"])])) / 1024
 
 
-def _channel(address: str) -> grpc.aio.Channel:
-    """With a connection of its own."""
+def own_channel(address: str) -> grpc.aio.Channel:
+    """A channel with a connection of its own."""
     options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
     return grpc.aio.insecure_channel(address, options)
 
@@ -84,8 +85,10 @@ def _join(channel: grpc.aio.Channel, token: str, game: str) -> Any:
     )(metadata=(("token", token), ("coordinator_id", game), ("game_type", "3")))
 
 
-async def _player(channel: grpc.aio.Channel, token: str, game: str, counts: Counter[str]) -> None:
-    """Plays one match, and checks its result against the chips, which rules out a forfeit."""
+async def play_stream(
+    channel: grpc.aio.Channel, token: str, game: str, counts: Counter[str]
+) -> None:
+    """Play until the stream ends. Each result is checked by the chips, to rule out forfeits."""
     call, session = _join(channel, token, game), Session(Rules(Deck.of(3)), game)
     await call.write(messages.PlayGameRequest(action=Word.CONNECT))
     while True:
@@ -116,7 +119,7 @@ def _at_tables(
     """The seconds until each table has done its `work` so many times."""
 
     async def table(number: int) -> None:
-        async with _channel(address) as channel:
+        async with own_channel(address) as channel:
             for _ in range(rounds):
                 await work(channel, number)
 
@@ -133,7 +136,7 @@ def _play(address: str, tokens: Sequence[str], rounds: int) -> tuple[Counter[str
         pair = tokens[2 * table : 2 * table + 2]
         request = messages.CreateGameRequest(token=pair[0], game_type="3")
         game = await _ask(channel, "Create", request, messages.CreateGameResponse)
-        await asyncio.gather(*(_player(channel, token, game.id, counts) for token in pair))
+        await asyncio.gather(*(play_stream(channel, token, game.id, counts) for token in pair))
 
     return counts, _at_tables(address, len(tokens) // 2, rounds, match)
 
@@ -145,7 +148,7 @@ def _echo(players: int, rounds: int, total: int) -> tuple[float, float]:
         each = round(total / players / rounds)
         return asyncio.gather(echo.talk(channel, each), echo.talk(channel, each))
 
-    with _running([sys.executable, echo.__file__]) as server:
+    with running([sys.executable, echo.__file__]) as server:
         taken = _at_tables(server["address"], players // 2, rounds, pair)
     return taken, server["cpu"]
 
@@ -153,7 +156,7 @@ def _echo(players: int, rounds: int, total: int) -> tuple[float, float]:
 def load(options: Options) -> None:
     """Beside a bare echo, and a course server that you have started with no pauses."""
     for players, rounds in ((2, 200), (256, 1), (256, 10)):
-        with _running(_serve(players)) as server:
+        with running(serve_command(players)) as server:
             counts, taken = _play(server["address"], server["tokens"], rounds)
             memory = _mib(server)
         echo_taken, echo_cpu = _echo(players, rounds, counts["messages"])
@@ -176,7 +179,7 @@ def crowd(options: Options) -> None:
         resource.RLIMIT_NOFILE, (8192, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     )
     counts: Counter[str] = Counter()
-    with _running([*_serve(CROWD + 1), "--tokens", "tokens.json"]) as server:
+    with running([*serve_command(CROWD + 1), "--tokens", "tokens.json"]) as server:
         *tokens, spare = server["tokens"]
         visit = [sys.executable, "-m", __name__, server["address"], server["web"], spare]
         root = Path(__file__).parent.parent
@@ -184,7 +187,10 @@ def crowd(options: Options) -> None:
             visitor.stdout.readline()
             try:
                 taken = _at_tables(
-                    server["address"], CROWD, 1, lambda c, n: _player(c, tokens[n], RANDOM, counts)
+                    server["address"],
+                    CROWD,
+                    1,
+                    lambda c, n: play_stream(c, tokens[n], RANDOM, counts),
                 )
             finally:
                 visitor.terminate()
@@ -199,13 +205,13 @@ def crowd(options: Options) -> None:
 
 async def _visit(address: str, web: str, token: str) -> None:
     async def newcomer() -> None:
-        async with _channel(address) as channel:
+        async with own_channel(address) as channel:
             call = _join(channel, token, BOT)
             await call.write(messages.PlayGameRequest(action=Word.CONNECT))
             await call.read()
 
     async def rename() -> None:
-        async with _channel(address) as channel:
+        async with own_channel(address) as channel:
             request = messages.PlayerRenameRequest(token=token, name=str(uuid4()))
             reply = await _ask(channel, "Rename", request, messages.PlayerRenameResponse)
             if reply.response != RENAMED:
@@ -230,7 +236,7 @@ def pages(options: Options) -> None:
         league = _fill(database := Path(f"{teams}.db"), teams)
         paths = ["/", "/standings.csv", "/standings.json", "/teams", "/teams/1", "/matches"]
         paths += [f"/contests/{league}", f"/matches?contest={league}&before=900", "/matches/1"]
-        with _running(_serve(teams, database)) as server:
+        with running(serve_command(teams, database)) as server:
             times = {
                 path: [seconds(partial(_read, server["web"] + path)) for _ in range(5)]
                 for path in paths

@@ -110,14 +110,17 @@ class Visitor:
             self.secret = re.search(r'name="secret" value="(.*?)"', page)[1]
 
     def get(self, path, form=None):
+        return self.download(path, form).decode("utf-8-sig")
+
+    def download(self, path, form=None):
         body = None if form is None else urlencode(form).encode()
         try:
             response = self._opener.open(self._address + path, body, timeout=60)
         except HTTPError as error:
             response = error
         with response:
-            self.status, self.url = response.status, response.url
-            return response.read().decode("utf-8-sig")
+            self.status, self.url, self.headers = response.status, response.url, response.headers
+            return response.read()
 
     def post(self, path, **form):
         return self.get(f"/teacher{path}", {"secret": self.secret, **form})

@@ -49,7 +49,7 @@ def as_workbook(standings: Standings, title: str) -> bytes:
     rows: list[Sequence[object]] = [header]
     for player, values in zip(players, standings.as_json(for_teacher=True), strict=True):
         values["joined"] = standings.has_joined(player)
-        details = [player.details.get(text) for text in roster_titles]
+        details = [player.details.get(text) or None for text in roster_titles]
         rows.append([player.roster_name, *details, *(values[column] for column in figures)])
 
     workbook = Workbook()

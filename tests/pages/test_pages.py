@@ -204,16 +204,27 @@ def test_a_spectator_and_the_teacher_in_a_real_browser(server):
         teacher.on("dialog", lambda dialog: dialog.accept())
         spectator.goto(server.links.public)
         teacher.goto(server.links.teacher)
+        teacher.get_by_label("Matches a pair").fill("")  # Once hidden, it must not block Open.
+        teacher.get_by_label("Kind").select_option("Knock-out")
+        teacher.get_by_role("button", name="Open").click()
+        teacher.get_by_role("button", name="Cancel").click()
+        expect(teacher.locator("h1 .badge")).to_have_text("cancelled")
+        teacher.get_by_role("link", name="Standings").click()
         teacher.get_by_label("Title").fill("Week 1")
         teacher.get_by_label("Matches a pair").fill("1")
+        expect(teacher.locator(".precision")).to_contain_text("±40.0 percentage points")
         teacher.get_by_role("button", name="Open").click()
         game = teacher.locator(".join").inner_text().split()[-1]
         clients = [Client(player, game) for player in server.players]
         expect(teacher.locator(".chips.large li")).to_have_count(3)  # With no reload.
         spectator.get_by_role("link", name="Week 1").click()
         expect(spectator.get_by_role("button")).to_have_count(0)
+        spectator.locator(".chips.large").select_text()
         teacher.get_by_role("button", name="Start").click()
         together(clients, "Close")
+        expect(spectator.get_by_text("Updates are paused")).to_be_visible()
+        spectator.locator("h1").click()
+        expect(spectator.locator(".standings .name")).to_have_count(3)
         expect(spectator.locator("h1 .badge")).to_have_text("finished")
         assert sorted(spectator.locator(".standings .name").all_inner_texts()) == sorted(NAMES)
         expect(spectator.locator(".cross .ahead")).to_have_count(3)

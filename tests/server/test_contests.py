@@ -87,11 +87,42 @@ def test_a_league_with_free_seats_waits_for_latecomers():
     assert [row["matches"] for row in server.news[-1].standings] == [2, 2, 2]
 
 
-def test_a_league_that_was_played_out_can_be_reopened_for_a_latecomer():
+def test_a_league_that_was_played_out_stays_open_for_a_latecomer_once_it_is_reopened():
     with hosting(players=3, tournament=league(3, 1, wait=1), bank=1, web=True) as server:
         together(join(server, server.players[:2]), "Close")
         teacher = Visitor(server.links.public, server.links.teacher)
-        assert "Reopen" in teacher.get(f"/teacher/contests/{server.tournament_id}")
+        teacher.post(f"/contests/{server.tournament_id}/reopen")
+        organiser = server.lobby.organisers[server.tournament_id]
+        old_teams = join(server, server.players[:2])
+        eventually(lambda: len(organiser.present) == 2)
+        assert (organiser.contest.is_over, organiser.seconds_left) == (False, None)
+        together([*old_teams, *join(server, server.players[2:])], "Close")
+        assert [row["matches"] for row in teacher.standings().values()] == [2, 2, 2]
+
+
+def test_the_teachers_league_waits_for_a_disabled_team_and_shows_what_is_unplayed():
+    with hosting(players=3, db="class.db", bank=1, move_timeout=60, web=True) as server:
+        teacher = Visitor(server.links.public, server.links.teacher)
+        earlier = teacher.open_contest(seats=3)
+        together([Client(player, earlier) for player in server.players], "Close")
+        game = teacher.open_contest(seats=3, matches=2, wait=1)
+        clients = [Client(player, game) for player in server.players]
+        eventually(lambda: server.store.contests[game].entrants)
+        teacher.post("/teams/3/disable")
+        with ThreadPoolExecutor() as pool:
+            ending = pool.submit(together, clients[:2], "Close")
+            eventually(lambda: "only disabled teams can play" in teacher.get(f"/contests/{game}"))
+            page = teacher.post(f"/contests/{game}/finish")
+            assert "The teacher has ended" in ending.result()[0].error
+        assert ("provisional" in page, "place-1" in page) == (True, False)
+        rows = teacher.standings(f"/contests/{game}")
+        assert rows["Player 3"]["unplayed"] == 4 - rows["Player 3"]["matches"] > 0
+        assert {name for name, row in rows.items() if row["disabled"]} == {"Player 3"}
+        assert all(row["provisional"] for row in rows.values())
+    with hosting(players=3, db="class.db", web=True) as server:
+        rows = Visitor(server.links.public).standings(f"/contests/{earlier}").values()
+        assert not any(row["disabled"] or row["provisional"] for row in rows)
+        assert all(row["skill_low"] <= row["skill"] <= row["skill_high"] for row in rows)
 
 
 def test_a_league_that_is_finished_early_says_so_to_the_players_and_in_its_table():

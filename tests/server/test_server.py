@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import json
+import shutil
 import socket
 import time
 from itertools import pairwise
@@ -13,11 +14,21 @@ from PIL import Image
 from kuhnbot import KuhnbotError
 from kuhnbot.client.connection import Connection
 from kuhnbot.protocol import game_pb2 as messages
-from kuhnbot.server.events import Bracket
+from kuhnbot.server.events import Bracket, MatchSummary
 from kuhnbot.server.play.pacer import Pacer
 from kuhnbot.server.play.seats import Seat
 from kuhnbot.server.settings import ContestPlan, ServerLimits
-from tests.helpers import FOUR, GAME_ID, THREE, TOKEN, interrupt, start, write, write_strategy
+from tests.helpers import (
+    FOUR,
+    GAME_ID,
+    THREE,
+    TOKEN,
+    field_path,
+    interrupt,
+    start,
+    write,
+    write_strategy,
+)
 from tests.served import Client, eventually, hosting, seated_pair, together
 
 
@@ -224,3 +235,11 @@ def test_serve_and_play_work_together(kuhnbot, monkeypatch):
     log = next(Path("logs/server").iterdir()).read_text()
     assert json.loads(log.splitlines()[1])["hands"] == ours["hands"]
     assert guest not in log
+
+
+def test_a_bots_prior_file_is_opened_once_for_all_its_matches():
+    prior = Path(shutil.copy(field_path("textbook", THREE), "prior.json"))
+    with hosting(bot=f"adaptive:prior={prior}", bank=1) as server:
+        prior.unlink()
+        together([Client(player, "bot") for player in server.players], "Close")
+    assert [type(event) for event in server.news] == [MatchSummary] * 4

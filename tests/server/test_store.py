@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -15,10 +16,12 @@ from hypothesis import strategies as st
 
 from kuhnbot import KuhnbotError
 from kuhnbot.client.connection import Connection
+from kuhnbot.server.event_log import EventLog
+from kuhnbot.server.events import MatchSummary
 from kuhnbot.server.settings import ServerLimits
 from kuhnbot.server.teams import accounts as accounts_module
 from kuhnbot.server.teams.accounts import Accounts
-from tests.helpers import DATA, GAME_ID, TOKEN, write
+from tests.helpers import DATA, GAME_ID, TOKEN, log_entries, start, write
 from tests.served import Client, Visitor, eventually, hosting, together
 
 DATABASES = sorted(DATA.glob("database-*"))
@@ -188,9 +191,9 @@ def test_a_database_that_is_not_ours_or_is_damaged_is_refused(kuhnbot, sql, caus
     assert Path("class.db").read_bytes() == before
 
 
-@settings(max_examples=30)
+@settings(max_examples=40)
 @given(st.randoms(use_true_random=True))
-def test_a_mutated_database_is_refused_or_serves_every_page_without_a_traceback(rng):
+def test_a_mutated_database_is_refused_by_name_or_serves_every_page(rng):
     path = Path(shutil.copy(DATABASES[-1] / "class.db", mkdtemp(dir=".")))
     if rng.random() < 0.7:
         with closing(sqlite3.connect(path)) as database, database, suppress(sqlite3.IntegrityError):
@@ -204,7 +207,76 @@ def test_a_mutated_database_is_refused_or_serves_every_page_without_a_traceback(
             data[place] = rng.randrange(256)
         path.write_bytes(data[: rng.choice([None, None, len(data) // 2])])
     with suppress(KuhnbotError), hosting(0, path, web=True) as server:
-        visitor = Visitor(server.links.public)
+        teacher = Visitor(server.links.public, server.links.teacher)
         for page in ("/", "/teams/2", "/matches/1", "/matches/2", "/standings.csv"):
-            assert "Traceback" not in visitor.get(page)
-            assert visitor.status in (200, 404) or "cannot be shown" in visitor.get(page)
+            # A crash also gives an error page, but only a refusal names the database on it.
+            text = teacher.get(f"/teacher{page}")
+            assert teacher.status in (200, 404) or "class.db" in text, page
+
+
+def test_the_teacher_downloads_a_whole_copy_which_is_refused_beside_an_old_wal(kuhnbot):
+    with hosting(db="class.db", web=True, bank=1) as server:
+        Client(server.players[0], "bot").until("Close")
+        teacher = Visitor(server.links.public, server.links.teacher)
+        spectator = Visitor(server.links.public)
+        copy = teacher.download("/teacher/database.db")
+        for path in ("/database.db", "/teacher/database.db"):
+            spectator.get(path)
+            assert spectator.status == 403
+        for _ in range(3):
+            Client(server.players[0], "bot").until("Close")
+        old_wal = Path("class.db-wal").read_bytes()
+    Path("class.db").write_bytes(copy)
+    Path("class.db-wal").write_bytes(old_wal)
+    assert kuhnbot("serve --port 0 --db class.db").fails_with("class.db-wal", "out of its folder")
+    Path("class.db-wal").unlink()
+    with hosting(db="class.db") as restored:
+        assert restored.accounts.tokens == server.accounts.tokens
+        assert (count("matches"), count("hands") > 0) == (1, True)
+
+
+def test_a_write_that_can_never_succeed_blocks_no_later_one():
+    with hosting(db="class.db", bank=1) as server:
+        assert not server.store.database.write(("INSERT INTO nowhere VALUES (?)", [(1,)])).result()
+        Client(server.players[0], "bot").until("Close")
+        assert count("matches") == 1
+    assert "no such table" in server.news[0]
+
+
+def test_results_that_the_disk_never_took_are_counted_with_the_log_that_has_them():
+    log = EventLog(Path("logs"))
+    log.open()
+    with (
+        closing(sqlite3.connect("class.db")) as other_program,
+        hosting(db="class.db", bank=1, announce=log.add) as server,
+    ):
+        Client(server.players[0], "bot").until("Close")
+        other_program.execute("BEGIN IMMEDIATE")
+        for _ in range(2):
+            Client(server.players[0], "bot").until("Close")
+    (path,) = Path("logs").iterdir()
+    assert log.close()[-1] == (
+        f"class.db lacks 2 of the results, which could not be written to it. "
+        f"The log {path} has them."
+    )
+    assert len(log_entries("match")) == 3
+
+
+def test_an_output_that_is_read_too_slowly_says_how_many_results_it_dropped():
+    log = EventLog(Path("logs"))
+    log.open()
+    for _ in range(1250):
+        log.add(MatchSummary(GAME_ID, 3, "A", "B", (10, 0), 7, None))
+    *results, warning = iter(lambda: log.take(seconds=0), None)
+    assert (len(results), "dropped 250 of the results" in warning) == (1000, True)
+    assert log.close() == []
+    assert len(log_entries("match")) == 1250
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="Windows has no SIGHUP")
+def test_closing_the_terminal_leaves_no_wal_file():
+    with start("serve", "--port", 0, "--db", "class.db", "--json") as process:
+        process.stdout.readline()
+        assert Path("class.db-wal").exists()
+        process.send_signal(signal.SIGHUP)
+    assert not Path("class.db-wal").exists()
