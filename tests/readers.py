@@ -25,7 +25,7 @@ from kuhnbot.records.log_reader import logged_matches
 from kuhnbot.records.review import Review
 from kuhnbot.server.teams.accounts import Accounts
 from kuhnbot.server.teams.enrolment import enrol
-from kuhnbot.server.teams.roster import gather_teams, read_table
+from kuhnbot.server.teams.roster import gather_teams, read_sheet
 from kuhnbot.server.teams.token_list import TokenList
 from tests.helpers import DATA, THREE, TOKEN, field_path, strategy_factory
 
@@ -116,10 +116,10 @@ def read_roster(data):
     accounts, path = Accounts(0), Path("class-tokens.csv")
     path.unlink(missing_ok=True)
     for _ in range(2):
-        roster = gather_teams(read_table(saved("teams.csv", data)), None, accounts.teams)
+        roster = gather_teams(read_sheet(saved("teams.csv", data)), None, accounts.teams)
         TokenList(path, accounts).update(roster, enrol(roster, accounts, lambda warning: None))
     with path.open(encoding="utf-8-sig", newline="") as file:
-        _, *rows = csv.reader(file, delimiter=roster.table.delimiter)
+        _, *rows = csv.reader(file, delimiter=roster.sheet.delimiter)
     assert len(rows) == sum(len(team.rows) for team in roster.teams)
     assert {row[-1] for row in rows} == set(accounts.tokens)
 

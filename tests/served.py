@@ -72,15 +72,15 @@ def eventually(condition, seconds=60):
 
 
 @contextmanager
-def hosting(players=4, db=None, tokens=None, roster=None, web=False, announce=None, **settings):
+def hosting(players=4, db=None, tokens=None, roster=None, web=False, receive=None, **settings):
     paths = (name and Path(name) for name in (db, tokens, roster))
-    news, files = [], ServerFiles(*paths, settings.pop("team_column", None))
+    events, files = [], ServerFiles(*paths, settings.pop("team_column", None))
     with ExitStack() as stack:
         settings = ServerSettings(port=0, **settings)
-        server = Server(settings, announce or news.append, players, files, web)
+        server = Server(settings, receive or events.append, players, files, web)
         connections = stack.enter_context(ExitStack())  # They outlast it, or they would forfeit.
         stack.enter_context(server)
-        server.news = news
+        server.events = events
         server.players = [
             connections.enter_context(Connection(server.address, token))
             for token in server.accounts.tokens

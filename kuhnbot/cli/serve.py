@@ -125,7 +125,7 @@ def serve(
         reveal_cards=reveal_cards,
         move_timeout=move_timeout,
         seed=seed,
-        tournament=plan if seats else None,
+        contest=plan if seats else None,
         restart_wait=0 if options.was_given("tournament_wait") else ServerSettings.restart_wait,
     )
     log = EventLog(log_dir)

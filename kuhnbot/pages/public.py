@@ -18,7 +18,7 @@ from kuhnbot.protocol.address import Address
 from kuhnbot.server.contests.knock_out_organiser import KnockOutOrganiser
 from kuhnbot.server.contests.organiser import Organiser
 from kuhnbot.server.contests.standings import Standings
-from kuhnbot.server.play.table import LiveMatch
+from kuhnbot.server.play.live_match import LiveMatch
 from kuhnbot.server.results import ContestState, MatchRow
 from kuhnbot.server.server import Server
 from kuhnbot.server.teams.accounts import Account

@@ -10,7 +10,7 @@ from PIL import Image
 from kuhnbot.game import SPOT_AFTER, Move, Spot, chips_won, ending_of, is_showdown
 from kuhnbot.pages.sentences import count
 from kuhnbot.protocol.wire import CARD_SIDE, split_moves
-from kuhnbot.server.play.table import illegal_move_evidence
+from kuhnbot.server.play.live_match import illegal_move_evidence
 from kuhnbot.server.results import Forfeit, HandRow, MatchRow
 from kuhnbot.server.teams.accounts import Account
 

@@ -48,7 +48,7 @@ class Bracket:
 
 
 @dataclass(frozen=True)
-class LeagueTable:
+class LeagueStandings:
     game_id: str
     standings: list[dict[str, Any]]
     unplayed: int
@@ -63,12 +63,12 @@ class LostResults:
     database: str
 
 
-Outcome: TypeAlias = MatchSummary | Bracket | LeagueTable
+Outcome: TypeAlias = MatchSummary | Bracket | LeagueStandings
 ServerEvent: TypeAlias = Outcome | LostResults | Fault | str
 """Plain text is a warning."""
 Emit: TypeAlias = Callable[[ServerEvent], None]
 
-_TYPES = {MatchSummary: "match", Bracket: "tournament", LeagueTable: "league"}
+_TYPES = {MatchSummary: "match", Bracket: "tournament", LeagueStandings: "league"}
 
 
 def as_record(outcome: Outcome) -> dict[str, object]:

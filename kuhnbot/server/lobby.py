@@ -16,9 +16,9 @@ from kuhnbot.server.contests.organiser import Organiser
 from kuhnbot.server.contests.rankings import Rankings
 from kuhnbot.server.events import Emit
 from kuhnbot.server.play.bots import BotPool
+from kuhnbot.server.play.live_match import Game
 from kuhnbot.server.play.referee import Referee
 from kuhnbot.server.play.seats import Message, RefusedError, RemoteSeat, Seat
-from kuhnbot.server.play.table import Game
 from kuhnbot.server.results import Contest
 from kuhnbot.server.settings import ContestPlan, ServerSettings
 from kuhnbot.server.storage.store import Store

@@ -25,7 +25,7 @@ from kuhnbot.server.storage.store import Store
 from kuhnbot.server.tasks import Tasks
 from kuhnbot.server.teams.accounts import Accounts
 from kuhnbot.server.teams.registrar import Registrar
-from kuhnbot.server.teams.roster import gather_teams, read_table
+from kuhnbot.server.teams.roster import gather_teams, read_sheet
 from kuhnbot.support.errors import InputError, KuhnbotError, reason
 
 _MOST_PENDING_CALLS = 50_000
@@ -64,7 +64,7 @@ class Server:
             raise InputError(
                 "The database, the tokens file and the roster must be different files."
             )
-        table = read_table(files.roster, files.team_column) if files.roster else None
+        sheet = read_sheet(files.roster, files.team_column) if files.roster else None
         self.settings, self._tasks = settings, Tasks()
         self._listening: Future[int] = Future()
         self._thread = Thread(target=lambda: asyncio.run(self._serve()), name="server", daemon=True)
@@ -77,7 +77,7 @@ class Server:
             self.accounts = accounts = Accounts(players, files.tokens, store.players.values())
             self._bots = stack.enter_context(closing(BotPool(settings, emit)))
             self.referee = referee = Referee(settings, accounts, store, self._bots, emit)
-            roster = gather_teams(table, files.team_column, accounts.teams) if table else None
+            roster = gather_teams(sheet, files.team_column, accounts.teams) if sheet else None
             self.registrar = Registrar(settings, accounts, store, roster, emit)
             self._skills = stack.enter_context(closing(SkillKeeper(store, emit)))
             self.rankings = rankings = Rankings(store, self._skills)
@@ -85,9 +85,9 @@ class Server:
             self.service = Service(
                 settings, self.lobby, accounts, self.registrar, referee.clock, referee.pacer
             )
-            self.tournament_id: str | None = None
-            if plan := settings.tournament:
-                self.tournament_id = self.lobby.contest_for(plan).id
+            self.contest_id: str | None = None
+            if plan := settings.contest:
+                self.contest_id = self.lobby.contest_for(plan).id
             store.database.flush()
             self._resources = stack.pop_all()
 

@@ -12,9 +12,8 @@ from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.secrecy import logged
 from kuhnbot.protocol.wire import OWN_SERVICE, SERVICE, YES, Refusal
 from kuhnbot.server.lobby import Lobby, require_uuid
-from kuhnbot.server.play.clock import Clock
-from kuhnbot.server.play.pacer import Pacer
 from kuhnbot.server.play.seats import RefusedError, RemoteSeat
+from kuhnbot.server.play.timing import Clock, Pacer
 from kuhnbot.server.settings import ServerSettings
 from kuhnbot.server.teams.accounts import Account, Accounts
 from kuhnbot.server.teams.registrar import Registrar

@@ -14,7 +14,7 @@ class ServerLimits:
     streams_per_token: int = 256
     calls_per_connection: int = 1024
     open_games_per_token: int = 32
-    duels_with_a_bot_file: int = 8
+    matches_with_a_bot_file: int = 8
     """Each takes a process. Further ones wait their turn."""
     message_bytes: int = 4096
     unanswered_messages: int = 64
@@ -55,7 +55,8 @@ class ServerSettings:
     reveal_cards: bool = False
     move_timeout: float | None = 5.0
     seed: int | None = None
-    tournament: ContestPlan | None = None
+    contest: ContestPlan | None = None
+    """This is the contest that --league or --tournament opens."""
     restart_wait: float = 600.0
     """After a restart, a contest that a flag opened gives its teams at least this long."""
     limits: ServerLimits = field(default_factory=ServerLimits)

@@ -92,8 +92,8 @@ def test_on_the_ipv6_wildcard_the_pages_take_ipv4_too(monkeypatch):
 
 def test_a_contest_says_what_it_waits_for_and_a_full_league_shows_no_command():
     plan = ContestPlan(2, THREE.deck, 600, matches=2)
-    with hosting(2, tournament=plan, web=True, move_timeout=60) as server:
-        game, visitor = server.tournament_id, Visitor(server.links.public)
+    with hosting(2, contest=plan, web=True, move_timeout=60) as server:
+        game, visitor = server.contest_id, Visitor(server.links.public)
 
         def page():
             return words_on(visitor.get(f"/contests/{game}"))

@@ -86,7 +86,7 @@ def test_public_pages_hold_no_secret_and_names_stay_text(server, spectator, teac
     clients = seated_pair(server)
     pages = crawl(spectator)
     (live,) = [table.game.id for table in server.referee.live_matches]
-    secrets = [*server.accounts.tokens, server.news[0].game_id, live, "/teacher"]
+    secrets = [*server.accounts.tokens, server.events[0].game_id, live, "/teacher"]
     assert [secret for secret in secrets if secret in "".join(pages.values())] == []
     assert "bye" in pages[f"/contests/{game}"]
     html = "".join(page for page in pages.values() if page.startswith("<!doctype"))
@@ -127,7 +127,7 @@ def test_a_cancelled_contest_lets_its_players_go_and_is_nobodys_forfeit(server, 
 
 
 def test_a_cancelled_knock_out_gives_its_bots_back():
-    limits, bot = ServerLimits(duels_with_a_bot_file=1), write_strategy("bot.py", "return 1")
+    limits, bot = ServerLimits(matches_with_a_bot_file=1), write_strategy("bot.py", "return 1")
     with hosting(web=True, bot=str(bot), limits=limits, move_timeout=60) as server:
         teacher = Visitor(server.links.public, server.links.teacher)
         game = teacher.open_contest(kind="knock-out", seats=2)
@@ -137,7 +137,7 @@ def test_a_cancelled_knock_out_gives_its_bots_back():
         client.until("CardDeal")
         teacher.post(f"/contests/{game}/cancel")
         Client(server.players[0], "bot").until("Close")
-    assert [duel.forfeit for duel in server.news] == [None]
+    assert [duel.forfeit for duel in server.events] == [None]
 
 
 def test_a_disabled_team_is_sent_away_until_it_is_enabled(server, teacher):

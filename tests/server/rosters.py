@@ -6,7 +6,7 @@ from pathlib import Path
 from openpyxl import Workbook
 
 from kuhnbot.server.settings import ServerLimits
-from kuhnbot.server.teams.roster import gather_teams, read_table
+from kuhnbot.server.teams.roster import gather_teams, read_sheet
 from tests.served import hosting
 
 QUICK = ServerLimits(seconds_between_renames=0.001)
@@ -25,7 +25,7 @@ def save_roster(text):
 
 
 def read_roster(path, team_column=None):
-    return gather_teams(read_table(Path(path), team_column), team_column, [])
+    return gather_teams(read_sheet(Path(path), team_column), team_column, [])
 
 
 def sizes(roster):

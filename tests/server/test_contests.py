@@ -10,7 +10,7 @@ import pytest
 from kuhnbot.client.connection import Connection
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.address import Address
-from kuhnbot.server.events import Bracket, LeagueTable, MatchSummary
+from kuhnbot.server.events import Bracket, LeagueStandings, MatchSummary
 from kuhnbot.server.settings import ContestPlan
 from tests.helpers import THREE, start, write
 from tests.served import Client, Visitor, eventually, hosting, together
@@ -21,19 +21,19 @@ def league(teams, matches, wait=60):
 
 
 def join(server, players=None):
-    return [Client(player, server.tournament_id) for player in players or server.players]
+    return [Client(player, server.contest_id) for player in players or server.players]
 
 
 def test_in_a_league_every_pair_plays_with_the_first_seat_alternating():
-    with hosting(db="class.db", tournament=league(4, 3), bank=2) as server:
+    with hosting(db="class.db", contest=league(4, 3), bank=2) as server:
         clients = join(server)
         together(clients, "Close")
-        matches = server.store.of_contest(server.store.contests[server.tournament_id])
+        matches = server.store.of_contest(server.store.contests[server.contest_id])
         for pair in combinations(range(1, 5), 2):
             theirs = [match for match in matches if {match.winner, match.loser} == set(pair)]
             openers = [server.store.hands(match.id)[0].opener for match in theirs]
             assert [a != b for a, b in pairwise(openers)] == [True, True]
-    assert isinstance(table := server.news[-1], LeagueTable)
+    assert isinstance(table := server.events[-1], LeagueStandings)
     assert {row["name"]: (row["matches"], row["wins"]) for row in table.standings} == {
         f"Player {number}": (9, client.results.count("WIN"))
         for number, client in enumerate(clients, start=1)
@@ -42,7 +42,7 @@ def test_in_a_league_every_pair_plays_with_the_first_seat_alternating():
 
 @pytest.mark.parametrize("hangs", [False, True])
 def test_a_team_that_drops_out_forfeits_one_match_and_may_rejoin(hangs):
-    with hosting(players=2, tournament=league(2, 3), bank=2, move_timeout=1.5) as server:
+    with hosting(players=2, contest=league(2, 3), bank=2, move_timeout=1.5) as server:
         dropped, other = join(server)
         together([dropped, other], "CardDeal")
         if not hangs:
@@ -50,16 +50,16 @@ def test_a_team_that_drops_out_forfeits_one_match_and_may_rejoin(hangs):
         other.send("AVAILABLE_ACTIONS")
         other.until("GameResult")
         other.send("CONFIRM_END_GAME")
-        assert [team.id for team in server.lobby.organisers[server.tournament_id].ready] == [2]
+        assert [team.id for team in server.lobby.organisers[server.contest_id].ready] == [2]
         (again,) = join(server, server.players[:1])
         together([again, other], "Close")
-    rows = {row["name"]: row for row in server.news[-1].standings}
+    rows = {row["name"]: row for row in server.events[-1].standings}
     assert (len(again.results), len(other.results)) == (2, 3)
     assert (rows["Player 1"]["forfeits"], rows["Player 2"]["forfeits"]) == (1, 0)
 
 
 def test_a_league_ends_without_a_team_that_stays_away_and_can_be_reopened():
-    with hosting(players=3, tournament=league(3, 2, wait=1), bank=1, web=True) as server:
+    with hosting(players=3, contest=league(3, 2, wait=1), bank=1, web=True) as server:
         gone, *others = join(server)
         with ThreadPoolExecutor() as pool:
             pool.submit(together, others, "Close")
@@ -67,32 +67,32 @@ def test_a_league_ends_without_a_team_that_stays_away_and_can_be_reopened():
             gone.call.cancel()
         teacher = Visitor(server.links.public, server.links.teacher)
         assert teacher.standings()["Player 1"]["matches"] == 1
-        teacher.post(f"/contests/{server.tournament_id}/reopen")
+        teacher.post(f"/contests/{server.contest_id}/reopen")
         together(join(server), "Close")
         assert [row["matches"] for row in teacher.standings().values()] == [4, 4, 4]
 
 
 def test_a_league_with_free_seats_waits_for_latecomers():
-    with hosting(players=3, tournament=league(3, 1), bank=1, web=True) as server:
-        contest = server.lobby.organisers[server.tournament_id]
+    with hosting(players=3, contest=league(3, 1), bank=1, web=True) as server:
+        contest = server.lobby.organisers[server.contest_id]
         early = join(server, server.players[:2])
         eventually(lambda: len(contest.present) == 2)
         Visitor(server.links.public, server.links.teacher).post(
-            f"/contests/{server.tournament_id}/start"
+            f"/contests/{server.contest_id}/start"
         )
         together(early, "GameResult")
         for client in early:
             client.send("CONFIRM_END_GAME")
         together([*early, *join(server, server.players[2:])], "Close")
-    assert [row["matches"] for row in server.news[-1].standings] == [2, 2, 2]
+    assert [row["matches"] for row in server.events[-1].standings] == [2, 2, 2]
 
 
 def test_a_league_that_was_played_out_stays_open_for_a_latecomer_once_it_is_reopened():
-    with hosting(players=3, tournament=league(3, 1, wait=1), bank=1, web=True) as server:
+    with hosting(players=3, contest=league(3, 1, wait=1), bank=1, web=True) as server:
         together(join(server, server.players[:2]), "Close")
         teacher = Visitor(server.links.public, server.links.teacher)
-        teacher.post(f"/contests/{server.tournament_id}/reopen")
-        organiser = server.lobby.organisers[server.tournament_id]
+        teacher.post(f"/contests/{server.contest_id}/reopen")
+        organiser = server.lobby.organisers[server.contest_id]
         old_teams = join(server, server.players[:2])
         eventually(lambda: len(organiser.present) == 2)
         assert (organiser.contest.is_over, organiser.seconds_left) == (False, None)
@@ -126,16 +126,16 @@ def test_the_teachers_league_waits_for_a_disabled_team_and_shows_what_is_unplaye
 
 
 def test_a_league_that_is_finished_early_says_so_to_the_players_and_in_its_table():
-    with hosting(players=2, tournament=league(2, 3), move_timeout=60, web=True) as server:
+    with hosting(players=2, contest=league(2, 3), move_timeout=60, web=True) as server:
         together(clients := join(server), "GameStart")
         teacher = Visitor(server.links.public, server.links.teacher)
-        assert "3 matches unplayed" in teacher.post(f"/contests/{server.tournament_id}/finish")
+        assert "3 matches unplayed" in teacher.post(f"/contests/{server.contest_id}/finish")
         assert ["counts for nobody" in m.error for m in together(clients, "Error")] == [True] * 2
-        assert eventually(lambda: server.news)[-1].unplayed == 3
+        assert eventually(lambda: server.events)[-1].unplayed == 3
 
 
 def test_a_restart_with_another_bank_does_not_change_a_league_half_way(kuhnbot):
-    with hosting(2, "class.db", tournament=league(2, 3), bank=1) as server:
+    with hosting(2, "class.db", contest=league(2, 3), bank=1) as server:
         together(join(server), "GameResult")
     assert kuhnbot("serve --port 0 --db class.db").fails_with("'League 1'", "--bank 1")
 
@@ -149,47 +149,45 @@ def test_a_bot_that_is_slow_to_build_loses_no_move_in_a_league(kuhnbot, kind):
     slow = "def __init__(self): time.sleep(0.7)"
     write("bot.py", f"import kuhnbot, time\nclass {base}:\n {slow}\n def {method}")
     with (
-        hosting(players=2, tournament=league(2, 5), bank=1) as server,
+        hosting(players=2, contest=league(2, 5), bank=1) as server,
         ThreadPoolExecutor() as pool,
     ):
         pool.submit(together, join(server, server.players[1:]), "Close")
         flags = f"--server {server.address} --token {server.accounts.tokens[0]} --move-limit 0.5"
-        played = kuhnbot(
-            f"play --json --bank 1 --{kind} bot.py --play {server.tournament_id}", flags
-        )
+        played = kuhnbot(f"play --json --bank 1 --{kind} bot.py --play {server.contest_id}", flags)
     assert [match["late_moves"] for match in played.json] == [0] * 5
 
 
 def test_a_knock_out_goes_on_after_a_restart_and_the_match_cut_short_is_no_forfeit():
     plan = ContestPlan(3, THREE.deck)
-    with hosting(players=3, db="class.db", tournament=plan, move_timeout=60) as first:
-        clients, contest = join(first), first.store.contests[first.tournament_id]
+    with hosting(players=3, db="class.db", contest=plan, move_timeout=60) as first:
+        clients, contest = join(first), first.store.contests[first.contest_id]
         draw = [account.id - 1 for account in eventually(lambda: contest.entrants)]
         opening = [clients[draw[0]], clients[draw[2]]]
         together(opening, "GameResult")
         for client in opening:
             client.send("CONFIRM_END_GAME")
         clients[draw[1]].until("GameStart")
-    with hosting(players=3, db="class.db", tournament=plan) as second:
-        assert second.tournament_id == first.tournament_id
+    with hosting(players=3, db="class.db", contest=plan) as second:
+        assert second.contest_id == first.contest_id
         clients = join(second)
         together(clients, "Close")
     assert sorted(len(client.results) for client in clients) == [0, 1, 1]
-    (bracket,) = [news for news in second.news if isinstance(news, Bracket)]
-    assert bracket.rounds == [first.news, [second.news[0]]]
-    assert second.news[0].forfeit is None
-    with hosting(players=3, db="class.db", tournament=plan) as third:
-        assert third.tournament_id != first.tournament_id
+    (bracket,) = [news for news in second.events if isinstance(news, Bracket)]
+    assert bracket.rounds == [first.events, [second.events[0]]]
+    assert second.events[0].forfeit is None
+    with hosting(players=3, db="class.db", contest=plan) as third:
+        assert third.contest_id != first.contest_id
 
 
 def test_whoever_does_not_come_back_to_a_knock_out_forfeits_after_the_wait():
-    with hosting(2, "class.db", tournament=ContestPlan(2, THREE.deck)) as server:
+    with hosting(2, "class.db", contest=ContestPlan(2, THREE.deck)) as server:
         together(join(server), "GameStart")
     plan = ContestPlan(2, THREE.deck, wait=0.2)
-    with hosting(2, "class.db", tournament=plan, restart_wait=0) as server:
+    with hosting(2, "class.db", contest=plan, restart_wait=0) as server:
         join(server, server.players[:1])[0].until("Close")
-    assert server.news[0] == MatchSummary(
-        server.tournament_id, 3, "Player 1", "Player 2", (5, 5), 0, "left"
+    assert server.events[0] == MatchSummary(
+        server.contest_id, 3, "Player 1", "Player 2", (5, 5), 0, "left"
     )
 
 

@@ -19,14 +19,14 @@ def league(teams, matches, wait=60):
 
 
 def play(kuhnbot, server, address, flags=""):
-    where = f"--server {address} --token {server.accounts.tokens[0]} --play {server.tournament_id}"
+    where = f"--server {address} --token {server.accounts.tokens[0]} --play {server.contest_id}"
     return kuhnbot(f"play --json --bank 2 --strategy always-bet {where} {flags}")
 
 
 def test_play_rejoins_after_a_cut_and_after_a_restart_and_keeps_one_log(kuhnbot, tmp_path):
     with ThreadPoolExecutor() as pool, closing(Proxy(None)) as proxy:
-        with hosting(2, "class.db", tournament=league(2, 4), **PATIENT) as server:
-            proxy.server_port, game = server.address.port, server.tournament_id
+        with hosting(2, "class.db", contest=league(2, 4), **PATIENT) as server:
+            proxy.server_port, game = server.address.port, server.contest_id
             playing = pool.submit(play, kuhnbot, server, proxy.address)
             other = Client(server.players[1], game)
             other.until("CardDeal")
@@ -34,11 +34,11 @@ def test_play_rejoins_after_a_cut_and_after_a_restart_and_keeps_one_log(kuhnbot,
             assert other.until("GameResult").game_result == "WIN"
             other.send("CONFIRM_END_GAME")
             other.until("CardDeal")
-        with hosting(2, "class.db", tournament=league(2, 4), **PATIENT) as server:
+        with hosting(2, "class.db", contest=league(2, 4), **PATIENT) as server:
             proxy.server_port = server.address.port
             Client(server.players[1], game).until("Close")
             ran = playing.result()
-    rows = {row["name"]: row for row in server.news[-1].standings}
+    rows = {row["name"]: row for row in server.events[-1].standings}
     assert (rows["Player 1"]["matches"], rows["Player 1"]["forfeits"]) == (4, 1)
     results = [match["result"] for match in ran.json]
     assert (len(results), results.count("WIN")) == (5, rows["Player 1"]["wins"])
@@ -50,16 +50,16 @@ def test_play_rejoins_after_a_cut_and_after_a_restart_and_keeps_one_log(kuhnbot,
 
 def test_play_gives_up_rejoining_when_its_wait_is_over(kuhnbot):
     with ThreadPoolExecutor() as pool:
-        with hosting(2, tournament=league(2, 4), **PATIENT) as server:
+        with hosting(2, contest=league(2, 4), **PATIENT) as server:
             playing = pool.submit(play, kuhnbot, server, server.address, "--wait 2")
-            eventually(lambda: server.lobby.organisers[server.tournament_id].present)
+            eventually(lambda: server.lobby.organisers[server.contest_id].present)
         assert playing.result().fails_with("Gave up rejoining", "--wait", code=1)
 
 
 def test_play_does_not_rejoin_after_a_refusal(kuhnbot):
-    with ThreadPoolExecutor() as pool, hosting(2, web=True, tournament=league(2, 4)) as server:
+    with ThreadPoolExecutor() as pool, hosting(2, web=True, contest=league(2, 4)) as server:
         playing = pool.submit(play, kuhnbot, server, server.address)
-        eventually(lambda: server.lobby.organisers[server.tournament_id].present)
+        eventually(lambda: server.lobby.organisers[server.contest_id].present)
         Visitor(server.links.public, server.links.teacher).post("/teams/1/disable")
         ran = playing.result()
     assert ran.fails_with("disabled", code=1)
@@ -68,56 +68,56 @@ def test_play_does_not_rejoin_after_a_refusal(kuhnbot):
 
 @pytest.mark.parametrize("matches", [None, 1])
 def test_a_teams_newer_stream_takes_the_seat_of_its_waiting_one(matches):
-    with hosting(2, tournament=ContestPlan(2, THREE.deck, 60, matches), **PATIENT) as server:
-        game = server.tournament_id
+    with hosting(2, contest=ContestPlan(2, THREE.deck, 60, matches), **PATIENT) as server:
+        game = server.contest_id
         stale = Client(server.players[0], game)
         eventually(lambda: server.lobby.organisers[game].present)
         newer = Client(server.players[0], game)
         assert "newer stream" in stale.until("Error").error
         together([newer, Client(server.players[1], game)], "Close")
-    assert server.news[0].forfeit is None
+    assert server.events[0].forfeit is None
 
 
 def test_a_knock_out_team_on_a_bye_may_drop_and_return():
-    with hosting(3, tournament=ContestPlan(3, THREE.deck), **PATIENT) as server:
-        game = server.tournament_id
+    with hosting(3, contest=ContestPlan(3, THREE.deck), **PATIENT) as server:
+        game = server.contest_id
         clients = [Client(player, game) for player in server.players]
         on_a_bye = eventually(lambda: server.store.contests[game].entrants)[1]
         clients[on_a_bye.id - 1].call.cancel()
         eventually(lambda: server.lobby.organisers[game].absent)
         clients[on_a_bye.id - 1] = Client(server.players[on_a_bye.id - 1], game)
         together(clients, "Close")
-    assert [match.forfeit for match in server.news[:2]] == [None, None]
+    assert [match.forfeit for match in server.events[:2]] == [None, None]
 
 
 def test_after_a_restart_a_league_gives_its_teams_ten_minutes():
-    with hosting(2, "class.db", tournament=league(2, 1), **PATIENT) as server:
-        together([Client(player, server.tournament_id) for player in server.players], "CardDeal")
-    with hosting(2, "class.db", tournament=league(2, 1, wait=0.01), **PATIENT) as server:
-        game = server.tournament_id
+    with hosting(2, "class.db", contest=league(2, 1), **PATIENT) as server:
+        together([Client(player, server.contest_id) for player in server.players], "CardDeal")
+    with hosting(2, "class.db", contest=league(2, 1, wait=0.01), **PATIENT) as server:
+        game = server.contest_id
         first = Client(server.players[0], game)
         assert 500 < eventually(lambda: server.lobby.organisers[game].seconds_left) <= 600
         together([first, Client(server.players[1], game)], "Close")
-    assert server.news[-1].unplayed == 0
+    assert server.events[-1].unplayed == 0
 
 
 def test_a_team_that_waited_in_vain_is_told_why_the_league_ended():
-    with hosting(2, tournament=league(2, 3, wait=2), **PATIENT) as server:
-        staying, leaving = (Client(player, server.tournament_id) for player in server.players)
+    with hosting(2, contest=league(2, 3, wait=2), **PATIENT) as server:
+        staying, leaving = (Client(player, server.contest_id) for player in server.players)
         together([staying, leaving], "CardDeal")
         leaving.call.cancel()
         why = staying.until("Close").error
         with pytest.raises(grpc.RpcError, match="2 of its matches unplayed"):
-            Client(server.players[1], server.tournament_id).until("GameStart")
+            Client(server.players[1], server.contest_id).until("GameStart")
     assert "did not come back in time" in why
 
 
 def test_start_on_a_knock_out_with_absent_teams_says_who_would_forfeit_and_asks():
     plan = ContestPlan(2, THREE.deck)
-    with hosting(2, "class.db", tournament=plan, **PATIENT) as server:
-        together([Client(player, server.tournament_id) for player in server.players], "CardDeal")
-    with hosting(2, "class.db", tournament=plan, web=True, **PATIENT) as server:
-        game, teacher = server.tournament_id, Visitor(server.links.public, server.links.teacher)
+    with hosting(2, "class.db", contest=plan, **PATIENT) as server:
+        together([Client(player, server.contest_id) for player in server.players], "CardDeal")
+    with hosting(2, "class.db", contest=plan, web=True, **PATIENT) as server:
+        game, teacher = server.contest_id, Visitor(server.links.public, server.links.teacher)
         back = Client(server.players[0], game)
         eventually(lambda: server.lobby.organisers[game].present)
         assert "Go on without Player 2?" in teacher.post(f"/contests/{game}/start")

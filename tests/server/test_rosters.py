@@ -72,7 +72,7 @@ def test_rows_with_the_same_team_are_its_members_and_share_its_token():
         "group_id": "",
     }
     assert [row[-1] for row in listed_rows()] == [first.token, first.token, second.token]
-    assert server.news == []
+    assert server.events == []
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def test_team_column_settles_a_doubt_that_is_refused_with_the_columns(kuhnbot):
 def test_a_bare_group_loses_to_a_name_with_a_warning():
     roster = read_roster(save_roster("Name,Group\nRed,Monday\nBlue,Monday\n"))
     assert sizes(roster) == {"Red": 1, "Blue": 1}
-    assert '--team-column "Group"' in roster.table.warnings[0]
+    assert '--team-column "Group"' in roster.sheet.warnings[0]
 
 
 def test_rows_with_no_team_are_left_out_and_numbered():
@@ -163,7 +163,7 @@ def test_rows_with_no_team_are_left_out_and_numbered():
 def test_a_roster_that_may_not_mean_what_it_says_gets_a_warning(text, warning):
     with serving(text) as server:
         pass
-    (news,) = server.news
+    (news,) = server.events
     assert warning in news
 
 
@@ -223,7 +223,7 @@ def test_a_database_keeps_the_teams_that_came_from_another_column():
     listed = Path("class-tokens.csv").read_bytes()
     with serving(CANVAS) as server:
         assert tokens_of(server) == before
-    (news,) = server.news
+    (news,) = server.events
     assert "from the column 'name' of teams.csv, and not from 'group_name'" in news
     assert Path("class-tokens.csv").read_bytes() == listed
     with (
@@ -236,7 +236,7 @@ def test_a_database_keeps_the_teams_that_came_from_another_column():
         pass
     with serving(CANVAS, team_column="name") as server:
         assert tokens_of(server) == before
-    assert server.news == []
+    assert server.events == []
 
 
 def test_the_column_can_change_once_the_earlier_teams_are_disabled():
@@ -282,7 +282,7 @@ def test_a_new_row_never_gets_the_token_of_other_people_who_took_its_name():
         pass
     with serving("name,mail\nSharks,a@x\n") as server:
         assert tokens_of(server) == {"Sharks": token}
-    assert server.news == []
+    assert server.events == []
 
 
 def test_a_team_that_must_give_up_a_latecomers_name_gets_a_free_one():
@@ -291,7 +291,7 @@ def test_a_team_that_must_give_up_a_latecomers_name_gets_a_free_one():
         server.players[1].rename("Beta")
     with serving("name\nBeta\nGamma\nDelta\n") as server:
         assert [team.name for team in server.accounts.teams] == ["Beta 2", "Beta", "Delta"]
-    assert "had renamed itself 'Delta'" in server.news[0]
+    assert "had renamed itself 'Delta'" in server.events[0]
 
 
 def test_a_changed_name_is_a_new_team_and_the_old_one_gets_a_warning():
@@ -299,4 +299,4 @@ def test_a_changed_name_is_a_new_team_and_the_old_one_gets_a_warning():
         assert server.accounts.teams[0].details == {"Mail": "a, b"}
     with serving("Name;Mail;Mail\nAlpha;a;b\n") as server:
         assert list(tokens_of(server)) == ["Alpah", "Alpha"]
-    assert "no longer lists 'Alpah'" in server.news[0]
+    assert "no longer lists 'Alpah'" in server.events[0]

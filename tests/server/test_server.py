@@ -15,8 +15,8 @@ from kuhnbot import KuhnbotError
 from kuhnbot.client.connection import Connection
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.server.events import Bracket, MatchSummary
-from kuhnbot.server.play.pacer import Pacer
 from kuhnbot.server.play.seats import Seat
+from kuhnbot.server.play.timing import Pacer
 from kuhnbot.server.settings import ContestPlan, ServerLimits
 from tests.helpers import (
     FOUR,
@@ -38,7 +38,7 @@ def test_many_matches_at_once_keep_the_rules_and_the_secrets(reader):
         clients = [Client(p, "random", deck) for p, deck in zip(server.players, decks, strict=True)]
         together(clients, "Close")
     assert sorted(client.results[0] for client in clients) == ["DEFEAT"] * 12 + ["WIN"] * 12
-    assert sorted(duel.cards for duel in server.news) == [3] * 6 + [4] * 6
+    assert sorted(duel.cards for duel in server.events) == [3] * 6 + [4] * 6
     for client in clients:
         deals = [m for m in client.received if m.event == messages.CardDeal]
         endings = [m for m in client.received if m.event == messages.RoundResult]
@@ -85,7 +85,7 @@ def test_a_player_who_misbehaves_forfeits_and_the_other_is_told(misbehave, news,
         misbehave(culprit)
         other.until("Close")
     assert other.events[-3:] == [news, "GameResult", "Close"]
-    assert (other.results, server.news[0].forfeit) == (["WIN"], forfeit)
+    assert (other.results, server.events[0].forfeit) == (["WIN"], forfeit)
 
 
 def test_someone_who_left_the_queue_is_not_paired():
@@ -95,7 +95,7 @@ def test_someone_who_left_the_queue_is_not_paired():
         ghost.send(None)
         ghost.until("Close")
         together([Client(player, "random") for player in server.players[1:3]], "Close")
-    assert server.news[0].forfeit is None
+    assert server.events[0].forfeit is None
 
 
 def test_refusals_use_the_courses_words():
@@ -154,11 +154,11 @@ def test_finished_games_free_their_seats():
 @pytest.mark.parametrize(("seats", "people", "rounds"), [(4, 4, [2, 1]), (6, 2, [2, 2, 1])])
 def test_a_tournament_fills_with_bots_and_has_one_winner(seats, people, rounds):
     plan = ContestPlan(seats, THREE.deck, wait=60 if seats == people else 1)
-    with hosting(tournament=plan) as server:
-        clients = [Client(player, server.tournament_id) for player in server.players[:people]]
+    with hosting(contest=plan) as server:
+        clients = [Client(player, server.contest_id) for player in server.players[:people]]
         together(clients, "Close")
-        eventually(lambda: isinstance(server.news[-1], Bracket))
-    bracket = server.news[-1]
+        eventually(lambda: isinstance(server.events[-1], Bracket))
+    bracket = server.events[-1]
     assert [len(duels) for duels in bracket.rounds] == rounds
     losers = [duel.loser for duels in bracket.rounds for duel in duels]
     assert len({bracket.winner, *losers}) == seats
@@ -169,8 +169,8 @@ def test_a_tournament_fills_with_bots_and_has_one_winner(seats, people, rounds):
 def test_a_bot_that_raises_is_played_for():
     with hosting(bot=str(write_strategy("bad.py", "1 / 0"))) as server:
         Client(server.players[0], "bot").until("Close")
-    assert "ZeroDivisionError" in server.news[0].message
-    assert server.news[-1].forfeit is None
+    assert "ZeroDivisionError" in server.events[0].message
+    assert server.events[-1].forfeit is None
 
 
 def test_the_servers_own_delay_is_not_charged_to_a_player():
@@ -182,7 +182,7 @@ def test_the_servers_own_delay_is_not_charged_to_a_player():
         server.run(stall())
         clients[0].send("AVAILABLE_ACTIONS")
         together(clients, "Close")
-    assert server.news[0].forfeit is None
+    assert server.events[0].forfeit is None
 
 
 def test_new_calls_go_before_tables_that_wait_but_cannot_stop_them():
@@ -242,4 +242,4 @@ def test_a_bots_prior_file_is_opened_once_for_all_its_matches():
     with hosting(bot=f"adaptive:prior={prior}", bank=1) as server:
         prior.unlink()
         together([Client(player, "bot") for player in server.players], "Close")
-    assert [type(event) for event in server.news] == [MatchSummary] * 4
+    assert [type(event) for event in server.events] == [MatchSummary] * 4

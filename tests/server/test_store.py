@@ -69,18 +69,18 @@ def test_a_locked_database_is_reported_holds_up_no_game_and_loses_nothing():
         editor.execute("BEGIN IMMEDIATE")
         for _ in range(2):
             Client(server.players[0], "bot").until("Close")
-        assert "database is locked" in server.news[0]
+        assert "database is locked" in server.events[0]
         editor.rollback()
         eventually(lambda: count("matches") == 2)
 
 
 def test_a_disk_that_hangs_and_an_output_that_fails_hold_up_no_game(monkeypatch):
-    def announce(news):
+    def receive(news):
         warnings.append(news + "")  # Anything but text fails.
 
     monkeypatch.setattr("kuhnbot.server.storage.store._SECONDS_FOR_THE_DISK", 0.1)
     warnings = []
-    with hosting(db="class.db", announce=announce) as server, server.store.database._lock:
+    with hosting(db="class.db", receive=receive) as server, server.store.database._lock:
         Client(server.players[0], "bot").until("Close")
     assert "hangs" in warnings[0]
     assert "Cannot report a result" in warnings[1]
@@ -128,7 +128,7 @@ def test_a_name_that_cannot_be_saved_is_not_given():
         with pytest.raises(KuhnbotError, match="could not save"):
             server.players[0].rename("Ada")
         assert server.accounts.teams[0].name == "Player 1"
-    assert "tokens.json" in server.news[0]
+    assert "tokens.json" in server.events[0]
     assert Path("tokens.json").read_text() == "half edited"
 
 
@@ -240,7 +240,7 @@ def test_a_write_that_can_never_succeed_blocks_no_later_one():
         assert not server.store.database.write(("INSERT INTO nowhere VALUES (?)", [(1,)])).result()
         Client(server.players[0], "bot").until("Close")
         assert count("matches") == 1
-    assert "no such table" in server.news[0]
+    assert "no such table" in server.events[0]
 
 
 def test_results_that_the_disk_never_took_are_counted_with_the_log_that_has_them():
@@ -248,7 +248,7 @@ def test_results_that_the_disk_never_took_are_counted_with_the_log_that_has_them
     log.open()
     with (
         closing(sqlite3.connect("class.db")) as other_program,
-        hosting(db="class.db", bank=1, announce=log.add) as server,
+        hosting(db="class.db", bank=1, receive=log.add) as server,
     ):
         Client(server.players[0], "bot").until("Close")
         other_program.execute("BEGIN IMMEDIATE")

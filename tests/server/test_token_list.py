@@ -64,8 +64,8 @@ def test_a_new_member_gets_a_row_and_one_who_left_gets_a_warning():
         with serving(moved) as server:
             added = [["Red", "Student 4", "s4@x", red], ["Blue", "Student 2", "s2@x", blue]]
             assert listed_rows() == before + added
-        assert len(server.news) == warnings
-        assert all("more rows than the roster for 'Red'" in news for news in server.news)
+        assert len(server.events) == warnings
+        assert all("more rows than the roster for 'Red'" in news for news in server.events)
 
 
 def test_a_row_that_the_teacher_typed_for_a_new_team_gets_its_token():
@@ -108,9 +108,9 @@ def test_a_new_token_works_while_excel_holds_the_list_which_then_catches_up(held
         with pytest.raises(KuhnbotError, match=r"(?i)token"):
             server.players[0].rename("Thieves")
         held_open(LIST.name, 0)
-        eventually(lambda: "class-tokens.csv is up to date again." in server.news)
+        eventually(lambda: "class-tokens.csv is up to date again." in server.events)
         assert [row[-1] for row in listed_rows()] == [red, red, blue]
-    assert sum("out of date" in str(news) for news in server.news) == 1
+    assert sum("out of date" in str(news) for news in server.events) == 1
 
 
 def test_a_list_that_is_held_until_the_server_stops_catches_up_at_the_next_start(held_open):
@@ -151,7 +151,7 @@ def test_a_list_that_cannot_take_a_row_is_left_alone_with_a_warning(typed, cause
     LIST.write_bytes(saved)
     with serving(f"{ROSTER}Тузы,Student 4,s4@x\n") as server:
         assert LIST.read_bytes() == saved
-    assert cause in server.news[0]
+    assert cause in server.events[0]
 
 
 def test_the_list_of_tokens_replaces_no_other_file(kuhnbot):

@@ -81,7 +81,7 @@ def test_the_visible_sheet_with_teams_is_read_and_others_like_it_are_named():
     roster = read_roster(PATH)
     assert sizes(roster) == RED_AND_BLUE
     assert (
-        "'Monday' of teams.xlsx was read, and not 'People', 'Tuesday'" in roster.table.warnings[0]
+        "'Monday' of teams.xlsx was read, and not 'People', 'Tuesday'" in roster.sheet.warnings[0]
     )
 
 

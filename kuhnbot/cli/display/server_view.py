@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from kuhnbot.cli.display.output import Output, count_of, note, warn, with_interval
 from kuhnbot.players.faults import Fault, FaultCounts
-from kuhnbot.server.events import Bracket, LeagueTable, MatchSummary, Outcome, as_record
+from kuhnbot.server.events import Bracket, LeagueStandings, MatchSummary, Outcome, as_record
 from kuhnbot.server.results import Contest, ContestState
 from kuhnbot.server.server import Server
 from kuhnbot.server.teams.roster import Roster
-from kuhnbot.server.teams.table import first_few
+from kuhnbot.server.teams.sheet import first_few
 from kuhnbot.support.errors import quoted
 from kuhnbot.support.intervals import Estimate
 
@@ -51,7 +51,7 @@ class ServerView:
                 "type": "listening",
                 "address": str(address),
                 "tokens": [team.token for team in teams],
-                "tournament_id": server.tournament_id,
+                "tournament_id": server.contest_id,
                 "web": links and links.public,
                 "teacher": links and links.teacher,
                 "handout": token_list and str(token_list.path),
@@ -82,8 +82,8 @@ class ServerView:
         names = [quoted(team.name) for team in roster.teams]
         if len(names) > 2 * _NAMES_AT_EACH_END:
             names = [*names[:_NAMES_AT_EACH_END], "...", *names[-_NAMES_AT_EACH_END:]]
-        teams, rows = count_of(len(roster.teams), "team"), count_of(len(roster.table.rows), "row")
-        column = f"the column {quoted(roster.title)} of {roster.table.source}"
+        teams, rows = count_of(len(roster.teams), "team"), count_of(len(roster.sheet.rows), "row")
+        column = f"the column {quoted(roster.title)} of {roster.sheet.source}"
         say(f"Read {teams} from {rows}, by {column}:")
         say(f"  {', '.join(names)}")
         # Rows are given by number and not by name, because a class may be looking at this screen.
@@ -111,7 +111,7 @@ class ServerView:
                 self._output.say(f"  {match}")
         self._output.say(f"Tournament winner: {bracket.winner}", colour="green")
 
-    def _show_league(self, league: LeagueTable) -> None:
+    def _show_league(self, league: LeagueStandings) -> None:
         header = "Place", "Team", "Won", "Lost", "Forfeited", "Unplayed", "Rating", "Skill"
         self._output.say("Provisional standings:" if league.provisional else "Final standings:")
         self._output.columns(header, [_league_row(row) for row in league.standings], left=2)

@@ -8,7 +8,7 @@ from kuhnbot.server.contests import league
 from kuhnbot.server.contests.league import Awaits
 from kuhnbot.server.contests.organiser import Organiser
 from kuhnbot.server.contests.rankings import Rankings
-from kuhnbot.server.events import LeagueTable
+from kuhnbot.server.events import LeagueStandings
 from kuhnbot.server.play.seats import RefusedError, RemoteSeat
 from kuhnbot.server.results import ContestState
 from kuhnbot.server.teams.accounts import Account
@@ -99,7 +99,9 @@ class LeagueOrganiser(Organiser):
         finally:
             standings = standings or self._rankings.of_contest(self.contest)
             rows = standings.as_json(for_teacher=True)
-            self._emit(LeagueTable(self.contest.id, rows, self.unplayed, standings.is_provisional))
+            self._emit(
+                LeagueStandings(self.contest.id, rows, self.unplayed, standings.is_provisional)
+            )
 
     def _join_late(self, seat: RemoteSeat) -> None:
         team = seat.account

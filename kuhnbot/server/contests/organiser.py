@@ -10,9 +10,9 @@ from typing import Any
 from kuhnbot.game import Rules
 from kuhnbot.protocol.wire import Refusal
 from kuhnbot.server.events import Emit
+from kuhnbot.server.play.live_match import Game
 from kuhnbot.server.play.referee import Referee
 from kuhnbot.server.play.seats import RefusedError, RemoteSeat, Seat
-from kuhnbot.server.play.table import Game
 from kuhnbot.server.results import Contest, ContestState
 from kuhnbot.server.settings import ServerSettings
 from kuhnbot.server.storage.store import Store

@@ -81,7 +81,7 @@ class BotPool:
     def __init__(self, settings: ServerSettings, on_fault: OnFault) -> None:
         self._settings, self._on_fault = settings, on_fault
         self._is_a_file = StrategyName.parse(settings.bot).is_python_file
-        self._turns = asyncio.Semaphore(settings.limits.duels_with_a_bot_file)
+        self._turns = asyncio.Semaphore(settings.limits.matches_with_a_bot_file)
         self._openers: dict[Deck, Callable[[], Guard]] = {}
         self._opened: list[Guard] = []
         self._idle: dict[Deck, list[Guard]] = {}

@@ -8,10 +8,9 @@ from kuhnbot.game import Result
 from kuhnbot.server.events import Emit, MatchSummary
 from kuhnbot.server.play.bots import BotPool, BotSeat
 from kuhnbot.server.play.card_images import CardImages
-from kuhnbot.server.play.clock import Clock
-from kuhnbot.server.play.pacer import Pacer
+from kuhnbot.server.play.live_match import Game, LiveMatch, Verdict
 from kuhnbot.server.play.seats import Seat
-from kuhnbot.server.play.table import Game, LiveMatch, Verdict
+from kuhnbot.server.play.timing import Clock, Pacer
 from kuhnbot.server.results import MatchRow
 from kuhnbot.server.settings import ServerSettings
 from kuhnbot.server.storage.store import Store

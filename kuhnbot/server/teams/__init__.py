@@ -2,7 +2,7 @@
 
 A roster is the teacher's list of teams or students. It takes these steps:
 
-1. `csv_table` or `workbook` reads the file as a `Table`. `titles` finds its header.
+1. `csv_sheet` or `workbook` reads the file as a `Sheet`. `titles` finds its header.
 2. `team_column` chooses the column that names the teams.
 3. `roster` gathers the rows of each team.
 4. `enrolment` finds or makes each team's account.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kuhnbot.server.teams.accounts import Account, Accounts
 from kuhnbot.server.teams.names import name_key
 from kuhnbot.server.teams.roster import ListedTeam, Roster
-from kuhnbot.server.teams.table import first_few
+from kuhnbot.server.teams.sheet import first_few
 from kuhnbot.support.errors import InputError, quoted
 
 
@@ -21,7 +21,7 @@ class Enrolment(NamedTuple):
 
 def enrol(roster: Roster, accounts: Accounts, warn: Callable[[str], None]) -> list[Enrolment]:
     """Enrol the roster's teams. A team is new unless an earlier roster or a tokens file had it."""
-    source = roster.table.source
+    source = roster.sheet.source
     listed_names = {name_key(team.name) for team in roster.teams}
     by_name = {name_key(team.name): team for team in reversed(accounts.teams)}
     by_roster_name = {name_key(t.roster_name): t for t in accounts.teams if t.roster_name}

@@ -11,7 +11,7 @@ from kuhnbot.server.teams.accounts import Account, Accounts
 from kuhnbot.server.teams.enrolment import Enrolment, enrol
 from kuhnbot.server.teams.names import name_key, why_not_allowed
 from kuhnbot.server.teams.roster import Roster
-from kuhnbot.server.teams.table import first_few
+from kuhnbot.server.teams.sheet import first_few
 from kuhnbot.server.teams.token_list import TokenList
 from kuhnbot.support.errors import KuhnbotError, quoted
 
@@ -108,7 +108,7 @@ class Registrar:
         if self.token_list:
             self.token_list.check_nothing_is_in_the_way()
         self._enrolments = enrol(roster, self._accounts, self._emit)
-        for warning in roster.table.warnings:
+        for warning in roster.sheet.warnings:
             self._emit(warning)
 
     def _warn_of_members_who_left(self) -> None:

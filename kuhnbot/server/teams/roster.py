@@ -9,9 +9,9 @@ from pathlib import Path
 
 from kuhnbot.server.settings import ServerLimits
 from kuhnbot.server.teams.accounts import Account
-from kuhnbot.server.teams.csv_table import read_csv
+from kuhnbot.server.teams.csv_sheet import read_csv
 from kuhnbot.server.teams.names import name_key
-from kuhnbot.server.teams.table import LARGEST_FILE, Row, Table, ask_for_the_column, first_few
+from kuhnbot.server.teams.sheet import LARGEST_FILE, Row, Sheet, ask_for_the_column, first_few
 from kuhnbot.server.teams.team_column import choose_column
 from kuhnbot.server.teams.titles import TOKEN_TITLE, Meaning, meaning_of, title_key
 from kuhnbot.server.teams.workbook import UNCOMPUTED_FORMULA, read_workbook
@@ -39,9 +39,9 @@ class ListedTeam:
 
 @dataclass
 class Roster:
-    """A roster is a table whose rows are gathered into teams."""
+    """A roster is a sheet whose rows are gathered into teams."""
 
-    table: Table
+    sheet: Sheet
     column: int
     """This is the position of the column that names the teams."""
     teams: list[ListedTeam]
@@ -50,19 +50,19 @@ class Roster:
     @property
     def title(self) -> str:
         """This is the title of the column that names the teams."""
-        return self.table.header[self.column]
+        return self.sheet.header[self.column]
 
     def details_of(self, team: ListedTeam) -> dict[str, str]:
         """Return the team's other columns by title, with its members' distinct values joined."""
         values: dict[str, list[str]] = defaultdict(list)  # Several columns may be headed "Member".
-        for column, title in enumerate(self.table.header):
+        for column, title in enumerate(self.sheet.header):
             cells = [row.cells[column] for row in team.rows if row.cells[column]]
             if column != self.column and (title or cells):
                 values[title] += cells
         return {title: _joined(cells) for title, cells in values.items()}
 
 
-def read_table(path: Path, team_column: str | None = None) -> Table:
+def read_sheet(path: Path, team_column: str | None = None) -> Sheet:
     """Read a roster file, which is CSV or an .xlsx workbook whatever its name says."""
     data = read_bytes(path, LARGEST_FILE)
     if data.startswith(_START_OF_AN_OLD_OFFICE_FILE):
@@ -71,36 +71,36 @@ def read_table(path: Path, team_column: str | None = None) -> Table:
             "Save it as .xlsx with no password, or as CSV."
         )
     read = read_workbook if data.startswith(_START_OF_A_ZIP) else read_csv
-    table = read(path, data, team_column)
-    if TOKEN_TITLE in map(title_key, table.header):
+    sheet = read(path, data, team_column)
+    if TOKEN_TITLE in map(title_key, sheet.header):
         raise InputError(f"{path} has a 'token' column, which kuhnbot adds itself. Remove it.")
-    if not table.rows:
-        raise InputError(f"{table.source} has no rows below its header.")
-    return table
+    if not sheet.rows:
+        raise InputError(f"{sheet.source} has no rows below its header.")
+    return sheet
 
 
-def gather_teams(table: Table, team_column: str | None, known: Sequence[Account]) -> Roster:
-    """Gather the rows into teams, and add any doubt to the table's warnings.
+def gather_teams(sheet: Sheet, team_column: str | None, known: Sequence[Account]) -> Roster:
+    """Gather the rows into teams, and add any doubt to the sheet's warnings.
 
     `team_column` is the title that the teacher asked for. `known` are the server's teams so far.
     """
-    column = choose_column(table, team_column, known)
+    column = choose_column(sheet, team_column, known)
     enrolled = {name_key(team.roster_name) for team in known if team.roster_name}
     teams: dict[str, ListedTeam] = {}
     rows_without_team = []
-    for row in table.rows:
+    for row in sheet.rows:
         name = unicodedata.normalize("NFC", row.cells[column])
         key = name_key(name)
         if key not in enrolled:  # A team that has a token keeps it, whatever it is called.
             if _NO_TEAM.fullmatch(key):
                 rows_without_team.append(row)
                 continue
-            _check_name(table, row, name)
+            _check_name(sheet, row, name)
         teams.setdefault(key, ListedTeam(name)).rows.append(row)
-    roster = Roster(table, column, list(teams.values()), rows_without_team)
+    roster = Roster(sheet, column, list(teams.values()), rows_without_team)
     if not teams:
-        problem = f"No row of {table.source} has a team under {quoted(roster.title)}."
-        raise ask_for_the_column(problem, table.header)
+        problem = f"No row of {sheet.source} has a team under {quoted(roster.title)}."
+        raise ask_for_the_column(problem, sheet.header)
     checks = [
         _two_spellings,
         _numbers_with_a_point,
@@ -111,7 +111,7 @@ def gather_teams(table: Table, team_column: str | None, known: Sequence[Account]
     doubts = [check(roster) for check in checks]
     if team_column is None:
         doubts.append(_shared_names(roster))
-    table.warnings += [f"{table.source}: {doubt}" for doubt in doubts if doubt]
+    sheet.warnings += [f"{sheet.source}: {doubt}" for doubt in doubts if doubt]
     return roster
 
 
@@ -120,15 +120,15 @@ def _joined(cells: list[str]) -> str:
     return separator.join(dict.fromkeys(cells))
 
 
-def _check_name(table: Table, row: Row, name: str) -> None:
+def _check_name(sheet: Sheet, row: Row, name: str) -> None:
     if len(name) > ServerLimits.name_length:
-        raise table.error(row, f"a name can have at most {ServerLimits.name_length} characters.")
+        raise sheet.error(row, f"a name can have at most {ServerLimits.name_length} characters.")
     if name == UNCOMPUTED_FORMULA:
-        raise table.error(
+        raise sheet.error(
             row, "the team is a formula with no result. Open the file in a spreadsheet and save it."
         )
     if _SPREADSHEET_ERROR.fullmatch(name):
-        raise table.error(row, f"the team is the error {name}. Correct the cell, or empty it.")
+        raise sheet.error(row, f"the team is the error {name}. Correct the cell, or empty it.")
 
 
 def _two_spellings(roster: Roster) -> str | None:
@@ -173,8 +173,8 @@ def _a_second_header(roster: Roster) -> str | None:
 def _a_footer(roster: Roster) -> str | None:
     """The last row may be a total, or a lone note below rows that all have several cells."""
     last = roster.teams[-1]
-    *others, last_width = [sum(map(bool, row.cells)) for row in roster.table.rows]
-    is_only_a_name = last.rows == roster.table.rows[-1:] and last_width == 1
+    *others, last_width = [sum(map(bool, row.cells)) for row in roster.sheet.rows]
+    is_only_a_name = last.rows == roster.sheet.rows[-1:] and last_width == 1
     is_a_note = is_only_a_name and len(others) > 1 and min(others) > 1
     if is_a_note or _TOTAL.fullmatch(title_key(last.name)):
         return _may_be_no_team(last)

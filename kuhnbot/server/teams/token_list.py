@@ -17,7 +17,7 @@ from kuhnbot.server.teams.editable_csv import EditableCsv, Record
 from kuhnbot.server.teams.enrolment import Enrolment
 from kuhnbot.server.teams.names import name_key
 from kuhnbot.server.teams.roster import Roster
-from kuhnbot.server.teams.table import Row
+from kuhnbot.server.teams.sheet import Row
 from kuhnbot.server.teams.titles import ROWS_TO_SEARCH, TOKEN_TITLE, title_key
 from kuhnbot.support.errors import InputError, KuhnbotError, reason
 from kuhnbot.support.files import decode_text, read_bytes, replacing
@@ -92,7 +92,7 @@ def _new_list(roster: Roster, enrolments: Sequence[Enrolment]) -> bytes:
         for row in listed.rows:
             rows[row.number] = [*row.cells, account.token]
     in_order = [rows[number] for number in sorted(rows)]
-    return as_csv([[*roster.table.header, TOKEN_TITLE], *in_order], roster.table.delimiter)
+    return as_csv([[*roster.sheet.header, TOKEN_TITLE], *in_order], roster.sheet.delimiter)
 
 
 def _open_list(data: bytes, teams: Sequence[Account]) -> "_OpenList | None":
@@ -166,7 +166,7 @@ class _OpenList:
             if place != self._token_column
         }
         places = {}
-        for column, title in enumerate(roster.table.header):
+        for column, title in enumerate(roster.sheet.header):
             fitting = [place for place, key in free.items() if key == title_key(title)]
             if fitting:
                 places[column] = fitting[0]

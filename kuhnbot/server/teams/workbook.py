@@ -13,7 +13,7 @@ from typing import Any
 from xml.etree import ElementTree
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
-from kuhnbot.server.teams.table import MOST_COLUMNS, MOST_ROWS, Row, Table, first_few, too_large
+from kuhnbot.server.teams.sheet import MOST_COLUMNS, MOST_ROWS, Row, Sheet, first_few, too_large
 from kuhnbot.server.teams.titles import ROWS_TO_SEARCH, Header, Meaning, find_header, no_header
 from kuhnbot.support.errors import InputError, quoted, reason, shortened
 from kuhnbot.support.extras import require
@@ -30,7 +30,7 @@ _LONGEST_CELL = 32_767  # This is Excel's own limit.
 _ESCAPED_CONTROL = re.compile("_x00[01][0-9A-F]_")  # A carriage return is stored as _x000D_.
 
 
-def read_workbook(path: Path, data: bytes, team_column: str | None) -> Table:
+def read_workbook(path: Path, data: bytes, team_column: str | None) -> Sheet:
     """Read the visible sheet that most surely lists the teams. Of equal ones, take the first."""
     require("openpyxl", "web")
     sheets = _read_sheets(path, data)
@@ -43,13 +43,13 @@ def read_workbook(path: Path, data: bytes, team_column: str | None) -> Table:
         raise no_header(str(path), first_rows, team_column)
     chosen = max(headers, key=lambda name: _merit_of_sheet(sheets[name], headers[name]))
     source = str(path) if len(sheets) == 1 else f"{path} (sheet {quoted(chosen)})"
-    table = _as_table(source, sheets[chosen], headers[chosen].row)
+    sheet = _as_sheet(source, sheets[chosen], headers[chosen].row)
     if others := [quoted(name) for name in headers if name != chosen]:
-        table.warnings.append(
+        sheet.warnings.append(
             f"Only the sheet {quoted(chosen)} of {path} was read, and not {first_few(others)}. "
             "To read another sheet, hide or remove the others."
         )
-    return table
+    return sheet
 
 
 def _merit_of_sheet(rows: list[Row], header: Header) -> tuple[bool, bool]:
@@ -59,13 +59,13 @@ def _merit_of_sheet(rows: list[Row], header: Header) -> tuple[bool, bool]:
     return has_rows, not has_only_names
 
 
-def _as_table(source: str, rows: list[Row], header: Row) -> Table:
+def _as_sheet(source: str, rows: list[Row], header: Row) -> Sheet:
     body = [row for row in rows if row.number > header.number]
     width = max(len(row.cells) for row in [header, *body])
-    table = Table(source, header.cells + [""] * (width - len(header.cells)))
+    sheet = Sheet(source, header.cells + [""] * (width - len(header.cells)))
     for row in body:
-        table.add(row)
-    return table
+        sheet.add(row)
+    return sheet
 
 
 def _read_sheets(path: Path, data: bytes) -> dict[str, list[Row]]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from kuhnbot.server.teams.table import Row, Table
+from kuhnbot.server.teams.sheet import Row, Sheet
 from kuhnbot.server.teams.titles import ROWS_TO_SEARCH, find_header, no_header
 from kuhnbot.support.errors import InputError, quoted
 from kuhnbot.support.files import decode_text, is_unicode
@@ -17,7 +17,7 @@ from kuhnbot.support.spreadsheets import DELIMITERS
 _EXCELS_HINT = re.compile(r"\Asep=.(?=[\r\n])", re.IGNORECASE)
 
 
-def read_csv(path: Path, data: bytes, team_column: str | None) -> Table:
+def read_csv(path: Path, data: bytes, team_column: str | None) -> Sheet:
     """Read the file's `data` with the delimiter that gives the best header."""
     text = _EXCELS_HINT.sub("", decode_text(data))
     first_rows = {delimiter: _first_rows(text, delimiter) for delimiter in DELIMITERS}
@@ -30,11 +30,11 @@ def read_csv(path: Path, data: bytes, team_column: str | None) -> Table:
         raise no_header(str(path), all_readings, team_column)
     delimiter = max(headers, key=lambda delimiter: headers[delimiter].merit)
     header = headers[delimiter].row
-    table = Table(str(path), header.cells, delimiter)
-    _add_rows(table, text, header.number)
+    sheet = Sheet(str(path), header.cells, delimiter)
+    _add_rows(sheet, text, header.number)
     if not is_unicode(data):
-        table.warnings.append(_how_it_was_read(table))
-    return table
+        sheet.warnings.append(_how_it_was_read(sheet))
+    return sheet
 
 
 def _first_rows(text: str, delimiter: str) -> list[Row]:
@@ -45,18 +45,18 @@ def _first_rows(text: str, delimiter: str) -> list[Row]:
     return rows
 
 
-def _add_rows(table: Table, text: str, header_number: int) -> None:
+def _add_rows(sheet: Sheet, text: str, header_number: int) -> None:
     # With only one column, a comma is part of a name.
-    delimiter = table.delimiter if len(table.header) > 1 else "\t"
+    delimiter = sheet.delimiter if len(sheet.header) > 1 else "\t"
     last_number = 0
     try:
         for row in _rows(text, delimiter, strict=True):
             last_number = row.number
             if row.number > header_number:
-                table.add(row)
+                sheet.add(row)
     except csv.Error as error:
         raise InputError(
-            f"{table.source}, after row {last_number}: it is not CSV ({error})."
+            f"{sheet.source}, after row {last_number}: it is not CSV ({error})."
         ) from None
 
 
@@ -70,11 +70,11 @@ def _rows(text: str, delimiter: str, strict: bool) -> Iterator[Row]:
             yield Row(number, stripped)
 
 
-def _how_it_was_read(table: Table) -> str:
-    cells = [*table.header, *(cell for row in table.rows for cell in row.cells)]
+def _how_it_was_read(sheet: Sheet) -> str:
+    cells = [*sheet.header, *(cell for row in sheet.rows for cell in row.cells)]
     example = next((quoted(cell) for cell in cells if not cell.isascii()), "a name")
     return (
-        f"{table.source} is not UTF-8, so it was read as Windows-1252 (Western European). "
+        f"{sheet.source} is not UTF-8, so it was read as Windows-1252 (Western European). "
         f"If {example} looks wrong, save the file as 'CSV UTF-8' or as .xlsx. "
         "Do that before you hand out tokens, because a changed name is a new team."
     )

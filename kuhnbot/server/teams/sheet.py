@@ -22,8 +22,8 @@ class Row(NamedTuple):
 
 
 @dataclass
-class Table:
-    """A table is a header and the rows below it. Every row has a cell for each title."""
+class Sheet:
+    """A sheet is a header and the rows below it. Every row has a cell for each title."""
 
     source: str
     """This names the file in messages, and the sheet if the file has several."""

@@ -11,9 +11,8 @@ from kuhnbot.players.player import Deal
 from kuhnbot.protocol.secrecy import without_tokens
 from kuhnbot.protocol.wire import Word, join_moves
 from kuhnbot.server.play.card_images import CardImages
-from kuhnbot.server.play.clock import Clock
-from kuhnbot.server.play.pacer import Pacer
 from kuhnbot.server.play.seats import Inbox, Seat
+from kuhnbot.server.play.timing import Clock, Pacer
 from kuhnbot.server.results import Contest, Forfeit, HandRow
 from kuhnbot.server.settings import ServerSettings
 from kuhnbot.support.errors import quoted
