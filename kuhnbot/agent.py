@@ -1,4 +1,4 @@
-"""PokerAgent: a card reader and a strategy behind the course's callbacks."""
+"""kuhnbot's own agent for the course: a card reader and a strategy behind its callbacks."""
 
 from random import Random
 
@@ -27,7 +27,7 @@ __all__ = ["ClientGameRoundState", "ClientGameState", "PokerAgent"]
 
 
 class PokerAgent:
-    """Plays with the deck `game_type`, '3' or '4'. It also runs inside the course's own client."""
+    """An agent that also runs inside the course's own client. `game_type` is '3' or '4' cards."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class PokerAgent:
         self._rng = rng or Random()
 
     def on_game_start(self) -> None:
-        self.strategy.on_new_opponent()  # The course's client does not say who it is.
+        self.strategy.on_new_opponent()  # The course's client does not name the opponent.
         self.strategy.on_match_start(self.rules)
 
     def on_new_round_request(self, state: ClientGameState) -> None:
@@ -61,7 +61,8 @@ class PokerAgent:
 
     def make_action(self, state: ClientGameState, round: ClientGameRoundState) -> str:
         offered = round.get_available_actions()
-        if (spot := spot_offering(offered, len(round.get_moves_history()))) is None:
+        spot = spot_offering(offered, len(round.get_moves_history()))
+        if spot is None:
             if len(offered) == 1:
                 return offered[0]
             raise InputError(f"No decision in Kuhn poker offers {list(offered)}.")
@@ -71,9 +72,11 @@ class PokerAgent:
         return spot.draw(confidence, self._rng).value
 
     def on_round_end(self, state: ClientGameState, round: ClientGameRoundState) -> None:
-        if (moves := ending_of(round.get_moves_history())) is None:
+        moves = ending_of(round.get_moves_history())
+        if moves is None:
             return
-        seat, chips = int(round.get_turn_order() == 2), int(round.get_outcome() or 0)
+        seat = 1 if round.get_turn_order() == 2 else 0
+        chips = int(round.get_outcome() or 0)
         cards = round.get_cards() or HIDDEN * 2
         card: str | None = cards[seat]
         opponent_card: str | None = cards[1 - seat]
@@ -83,10 +86,10 @@ class PokerAgent:
         self.strategy.on_hand_end(HandResult(standing, moves, card, opponent_card, chips))
 
     def on_game_end(self, state: ClientGameState, result: str) -> None:
-        """The strategy has already seen the last hand."""
+        """Do nothing, because the strategy has already seen the last hand."""
 
     def on_error(self, error: str) -> None:
-        """The client reports errors, and none changes how the next hand is played."""
+        """Do nothing, because no error changes how the next hand is played."""
 
     def _belief(self, round: ClientGameRoundState) -> Reading:
         if (revealed := round.get_card()) and revealed in self.rules.deck.ranks:

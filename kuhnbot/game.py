@@ -28,6 +28,7 @@ class Deck:
 
     @staticmethod
     def of(cards: int | str) -> Deck:
+        """Return the deck with 3 or 4 cards."""
         if str(cards) not in _DECKS:
             raise InputError(f"A deck has 3 or 4 cards, not {cards!r}.")
         return _DECKS[str(cards)]
@@ -67,6 +68,8 @@ Moves: TypeAlias = tuple[Move, ...]
 
 
 class Result(StrEnum):
+    """How a match ended for one player."""
+
     WIN = "WIN"
     DEFEAT = "DEFEAT"
     UNFINISHED = "UNFINISHED"
@@ -79,7 +82,9 @@ class Spot(StrEnum):
     seat: int
     facing_a_bet: bool
     passive: Move
+    """The move that risks no chip: a check or a fold."""
     aggressive: Move
+    """The move that risks a chip: a bet or a call."""
 
     def __new__(cls, name: str, history: Moves = ()) -> Spot:
         spot = str.__new__(cls, name)
@@ -107,7 +112,7 @@ class Spot(StrEnum):
 
 SPOTS = tuple(Spot)
 SPOT_AFTER: Mapping[Moves, Spot] = {spot.history: spot for spot in SPOTS}
-"""The decision that follows some moves. Moves that end the hand are not in it."""
+"""The spot that follows each sequence of moves. A sequence that ends the hand has none."""
 
 ENDINGS: tuple[Moves, ...] = tuple(
     moves
@@ -119,18 +124,21 @@ ENDINGS: tuple[Moves, ...] = tuple(
 
 
 def decisions(moves: Moves) -> Iterator[tuple[Spot, Move]]:
-    """Each move of a hand with the spot at which it was made."""
+    """Yield each move of a hand with the spot at which it was made."""
     return ((SPOT_AFTER[moves[:index]], move) for index, move in enumerate(moves))
 
 
 def spot_offering(offered: Collection[str], moves_so_far: int) -> Spot | None:
-    """The spot with these moves on offer. The count tells apart spots that offer the same two."""
+    """Return the spot at which these moves are on offer, or None if there is none.
+
+    Two spots offer the same moves, and the number of moves so far tells them apart.
+    """
     spots = [spot for spot in SPOTS if all(move in offered for move in spot.moves)]
     return min(spots, key=lambda spot: abs(len(spot.history) - moves_so_far), default=None)
 
 
 def ending_of(words: Sequence[str]) -> Moves | None:
-    """The moves of a finished hand, or None if the words are no way to end one."""
+    """Return the moves of a finished hand, or None if these words do not finish a hand."""
     return next((ending for ending in ENDINGS if ending == tuple(words)), None)
 
 
@@ -139,7 +147,7 @@ def is_showdown(ending: Moves) -> bool:
 
 
 def chips_won(ending: Moves, cards: Cards, seat: int = 0) -> int:
-    """What the player in `seat` wins. The ante and the bet are one chip each."""
+    """Return what the player in `seat` wins. The ante and the bet are one chip each."""
     if is_showdown(ending):
         stake = 2 if ending[-1] is Move.CALL else 1
         return stake if RANKS.index(cards[seat]) > RANKS.index(cards[1 - seat]) else -stake
@@ -147,7 +155,7 @@ def chips_won(ending: Moves, cards: Cards, seat: int = 0) -> int:
 
 
 class Standing(NamedTuple):
-    """One player's place in a match before a hand. Seat 0 moves first."""
+    """One player's situation before a hand: both banks, and its seat. Seat 0 moves first."""
 
     bank: int
     opponent_bank: int
@@ -162,7 +170,10 @@ class Standing(NamedTuple):
         return self.opponent_bank <= 0
 
     def after(self, chips: int) -> Standing:
-        """Seats alternate, and a bank may go below zero: it does not cap a bet."""
+        """Return the standing for the next hand, after winning this many chips.
+
+        The seats alternate. A bank does not limit a bet, so it may go below zero.
+        """
         return Standing(self.bank + chips, self.opponent_bank - chips, 1 - self.seat)
 
     def for_opponent(self) -> Standing:
@@ -187,13 +198,14 @@ class Rules:
 
     @property
     def hand_limit(self) -> int:
-        """Where a match is drawn: two bots can pass one chip back and forth for ever."""
+        """A match is a draw after this many hands, because two bots could play for ever."""
         return 200 * self.bank**2
 
     def standing(self, bank: int, seat: int) -> Standing:
         return Standing(bank, 2 * self.bank - bank, seat)
 
     def start(self, seat: int) -> Standing:
+        """Return the standing before the first hand."""
         return self.standing(self.bank, seat)
 
 
@@ -206,11 +218,13 @@ class HandResult(NamedTuple):
     card: str | None
     """Our card, or None if it was neither read nor shown."""
     opponent_card: str | None
-    """None unless it was shown down."""
+    """The opponent's card, or None if the hand ended with a fold."""
     chips: int
+    """What we won, which is negative for a loss."""
 
     @staticmethod
     def seen_from(standing: Standing, moves: Moves, cards: Cards) -> HandResult:
+        """Build the result that the player with this standing sees."""
         seat = standing.seat
         shown = cards[1 - seat] if is_showdown(moves) else None
         return HandResult(standing, moves, cards[seat], shown, chips_won(moves, cards, seat))
@@ -220,15 +234,17 @@ class Match:
     """The banks, the seats and the hand limit of one match. Its two players are sides 0 and 1."""
 
     def __init__(self, rules: Rules, seat: int = 0) -> None:
-        """`seat` is side 0's in the first hand."""
+        """Start a match. `seat` is the seat of side 0 in the first hand."""
         start = rules.start(seat)
         self.standing_of = start, start.for_opponent()
-        self.hands, self._hand_limit = 0, rules.hand_limit
+        """The standing of each side before the current hand."""
+        self.hands = 0
+        self._hand_limit = rules.hand_limit
         self.is_over = False
 
     @property
     def score(self) -> float:
-        """Side 0's, once it is over: 1 for a win, 0 for a defeat, and 0.5 at the hand limit."""
+        """Side 0's final score: 1 for a win, 0 for a defeat, and 0.5 for a draw."""
         ours = self.standing_of[0]
         return float(ours.is_won) if ours.is_over else 0.5
 
@@ -239,6 +255,7 @@ class Match:
         return Result.WIN if standing.is_won else Result.DEFEAT
 
     def side_at(self, seat: int) -> int:
+        """Return the side that has this seat in the current hand."""
         return int(seat != self.standing_of[0].seat)
 
     def pay(self, chips: int) -> None:
@@ -254,7 +271,7 @@ class Match:
         return hands
 
 
-# The arena spends much of its time in these two, and few hands differ.
+# These two are cached, because the arena calls them for every hand and few hands differ.
 @lru_cache(4096)
 def _after(standing: Standing, chips: int) -> tuple[tuple[Standing, Standing], bool]:
     after = standing.after(chips)
@@ -291,5 +308,5 @@ class Reading(NamedTuple):
 
     @property
     def sure_rank(self) -> str | None:
-        """The rank, if it is certain enough to reason from."""
+        """The likeliest rank if it is almost certain, and otherwise None."""
         return self.rank if self.certainty > 0.99 else None

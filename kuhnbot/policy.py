@@ -1,4 +1,4 @@
-"""The one probability table, and its file format."""
+"""A policy holds the probabilities to bet or call. This module also reads and writes its file."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ from kuhnbot.support.json_values import JsonValue, parse_json
 FORMAT = "kuhnbot-policy"
 VERSION = 1
 _LARGEST_FILE = 4 * MIB
-_ROUNDING = 1e-6  # Enough for 32-bit floats.
-_PRINTED_ROUNDING = 0.011  # Two numbers, cut to two decimals.
+_ROUNDING = 1e-6  # This covers the error of a 32-bit float.
+_PRINTED_ROUNDING = 0.011  # This covers the sum of two numbers with two decimals each.
 # An estimate is marked in `about`, because that is the one key that every release accepts.
 _ESTIMATE = re.compile(
     r"(?:This is an estimate(?:, with 95% intervals,)?|Estimated by 'kuhnbot review') "
@@ -31,13 +31,14 @@ Table: TypeAlias = Mapping[Spot, Mapping[str, float]]
 
 
 def as_probability(value: object) -> float | None:
-    """A number from 0 to 1, or outside that range by rounding alone. Anything else gives None."""
+    """Return the value as a number from 0 to 1, or None if it is not one. Rounding is forgiven."""
     if isinstance(value, Real) and -_ROUNDING <= value <= 1 + _ROUNDING:  # type: ignore[operator]
         return min(1.0, max(0.0, float(value)))
     return None
 
 
 def tabulate(deck: Deck, confidence: Callable[[Spot, str], float]) -> Table:
+    """Build a table by calling `confidence` for each spot and rank."""
     return {spot: {rank: float(confidence(spot, rank)) for rank in deck} for spot in SPOTS}
 
 
@@ -51,10 +52,11 @@ class Policy:
     bank: int = STARTING_BANK
     """The starting bank that `by_bank` was made for."""
     estimated_from: str | None = field(default=None, compare=False)
-    """Set if the tables are an estimate of some bot's: what was counted, as in "1,200 hands"."""
+    """If the tables were estimated from a bot's play, this says how much: "1,200 hands"."""
 
     @staticmethod
     def of_banks(rules: Rules, table_at: Callable[[int], Table]) -> Policy:
+        """Build a policy with its own table for each bank."""
         by_bank = {bank: table_at(bank) for bank in rules.banks}
         return Policy(rules.deck, by_bank[rules.bank], by_bank, rules.bank)
 
@@ -86,18 +88,18 @@ class Policy:
         if self.deck != rules.deck:
             cards = len(self.deck)
             raise InputError(
-                f"{path}: 'cards' is {cards}, but this game has {len(rules.deck)}. "
+                f"{path}: 'cards' is {cards}, but this match has {len(rules.deck)}. "
                 f"Add '--cards {cards}'."
             )
         if self.by_bank and self.bank != rules.bank:
             raise InputError(
-                f"{path}: 'bank' is {self.bank}, but this game starts with {rules.bank}. "
+                f"{path}: 'bank' is {self.bank}, but this match starts with {rules.bank}. "
                 f"Add '--bank {self.bank}'."
             )
 
 
 def is_policy_file(path: StrPath) -> bool:
-    """Whether it is in kuhnbot's own format, even with a wrong entry."""
+    """Say whether a file is in kuhnbot's policy format, even if it has a wrong entry."""
     with suppress(InputError):
         return _read(path).has_format(FORMAT)
     return False
@@ -134,13 +136,13 @@ def _probability(entry: JsonValue) -> float:
 
 
 def _parse_open_spiel(content: JsonValue) -> Policy:
-    """A state is the card's number and the moves so far, as in `1pb`: pass, bet."""
+    """Read OpenSpiel's format. A key such as `1pb` is card 1, after a pass and a bet."""
     deck = Deck.of(4 if "3" in content.value else 3)
-    names = {
-        (spot, rank): f"{number}{''.join('b' if m is Move.BET else 'p' for m in spot.history)}"
-        for number, rank in enumerate(deck)
-        for spot in SPOTS
-    }
+    names = {}
+    for number, rank in enumerate(deck):
+        for spot in SPOTS:
+            moves = "".join("b" if move is Move.BET else "p" for move in spot.history)
+            names[spot, rank] = f"{number}{moves}"
     states = content.entries(names.values(), required=names.values())
     return Policy(
         deck, tabulate(deck, lambda spot, rank: _chance_to_bet(states[names[spot, rank]]))
@@ -148,7 +150,7 @@ def _parse_open_spiel(content: JsonValue) -> Policy:
 
 
 def _chance_to_bet(state: JsonValue) -> float:
-    """From [pass, bet], or from the [action, probability] pairs that `to_dict` gives."""
+    """Read `[pass, bet]`, or the `[action, probability]` pairs of OpenSpiel's `to_dict`."""
     chances = [0.0, 0.0]
     for action, entry in enumerate(state.items(2)):
         if isinstance(entry.value, list):

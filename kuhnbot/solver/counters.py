@@ -1,8 +1,8 @@
-"""The win rates of the best counter-strategy to each of thousands of tables, solved at once.
+"""Find the win rates of the best counter-strategy to each of thousands of tables at once.
 
-This is `match.counter_strategy` for tables that ignore the bank, to about three decimals, or two
-for a table that is close to an equilibrium. The tables run along the last axis of every array, so
-that each step is one long loop in NumPy.
+This does what `match.counter_strategy` does, for tables that ignore the bank. It is right to about
+three decimals, or to two for a table that is close to an equilibrium. The tables run along the last
+axis of every array, so that each step is one long loop in NumPy.
 """
 
 import numpy as np
@@ -25,28 +25,41 @@ _REACH = len(SEATS) * max(OUTCOMES) + 1
 
 
 def odds_against_each(deck: Deck, grids: Array) -> list[Array]:
-    """For each of our seats, (outcome, card, sequence, table) -> its chance, if we play for it."""
+    """Return the chance of each outcome against each table, if we follow a given sequence.
+
+    There is one array for each of our seats, with the axes (outcome, card, sequence, table).
+    """
     plans = [np.moveaxis(plan_of(grids, seat), 0, -1).copy() for seat in SEATS]
     return [contract("ocsdt,dtk->ocsk", outcome_odds(deck, s), plans[1 - s]) for s in SEATS]
 
 
 def scores_at(odds: list[Array], values: Array, seat: int, bank: int) -> Array:
-    """(card, sequence, table) -> scores, where each outcome is worth its next value."""
+    """Return our scores in one state, with the axes (card, sequence, table).
+
+    Each outcome is worth the value of the state that it leads to.
+    """
     _, banks, tables = values.shape
     worth = np.empty((len(OUTCOMES), tables))
     for row, chips in zip(worth, OUTCOMES, strict=True):
-        row[:] = values[1 - seat, bank + chips - 1] if 0 < bank + chips <= banks else chips > 0
+        if 0 < bank + chips <= banks:
+            row[:] = values[1 - seat, bank + chips - 1]
+        else:  # The match is over.
+            row[:] = 1 if chips > 0 else 0
     return contract("ok,ocsk->csk", worth, odds[seat])
 
 
 def counter_values(rules: Rules, odds: list[Array]) -> Array:
-    """(seat, bank - 1, table) -> the win rate. No table may be certain of a move."""
+    """Return the counter-strategies' win rates, with the axes (seat, bank - 1, table).
+
+    No table may hold a probability of exactly 0 or 1.
+    """
     seats, banks, tables = len(SEATS), len(rules.banks), odds[0].shape[-1]
     shares = np.array(rules.banks) / (2 * rules.bank)
     values = np.broadcast_to(shares[:, np.newaxis], (seats, banks, tables))
     steps = np.empty((banks * seats, 2 * _REACH + 1, tables))
     for _ in range(_ROUNDS):
-        steps[...], wins = 0, np.zeros((banks * seats, tables))
+        steps[...] = 0
+        wins = np.zeros((banks * seats, tables))
         for state, (at, seat) in enumerate(np.ndindex(banks, seats)):
             plan = _best_plan(scores_at(odds, values, seat, at + 1), seat)
             chances = contract("csk,ocsk->ok", plan, odds[seat])
@@ -61,7 +74,7 @@ def counter_values(rules: Rules, odds: list[Array]) -> Array:
 
 
 def _best_plan(scores: Array, seat: int) -> Array:
-    """Uses up `scores`."""
+    """Return the plan with the highest score against each table. This overwrites `scores`."""
     plan = np.empty_like(scores)
     for spot in reversed(SPOTS_OF[seat]):
         passive, aggressive = CHOICES[spot]
@@ -76,9 +89,10 @@ def _best_plan(scores: Array, seat: int) -> Array:
 
 
 def _solve_chain(steps: Array, wins: Array) -> Array:
-    """Each state's win rate, if `steps[i, _REACH + d]` is the chance to go from i to i + d.
+    """Return each state's win rate. `steps[i, _REACH + d]` is the chance to go from i to i + d.
 
-    Gaussian elimination within the band, in place. A dense solve is cubic in the bank.
+    This is Gaussian elimination within the band, and it overwrites its arguments. A dense solve
+    would take time that is cubic in the bank.
     """
     states = len(wins)
     for state in range(states):

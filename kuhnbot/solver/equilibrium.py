@@ -1,4 +1,7 @@
-"""The equilibria of a hand and of a match. Where several tie, the best against `random` wins."""
+"""Compute the equilibria of a hand and of a match.
+
+If there are several, the one that does best against `random` is chosen.
+"""
 
 from dataclasses import dataclass
 from functools import cache
@@ -23,14 +26,18 @@ _DECIMALS = 8  # Drops the solver's rounding errors, so that "never" is exactly 
 
 
 def _tidy_grid(plans: Array, scores: Array) -> Array:
-    """A spot that the plans never reach is still met after a misread, so it plays for `scores`."""
+    """Turn both seats' plans into one grid, without rounding errors.
+
+    A spot that the plans never reach can still come up after a misread. There, the grid makes the
+    move with the higher score.
+    """
     unreached = greedy_grid(dict(enumerate(scores)))
     return np.abs(grid_from(dict(enumerate(plans.round(_DECIMALS))), unreached).round(_DECIMALS))
 
 
 @cache
 def hand_equilibrium(deck: Deck) -> Policy:
-    """A table that loses no chips in the long run, against any opponent."""
+    """Return a table that loses no chips in the long run, against any opponent."""
     random = np.full((len(SPOTS), len(deck)), 0.5)
     scores = np.array([chip_scores(deck, seat, random) for seat in SEATS])
     programs = [HandProgram(payoff_matrix(deck, seat), seat) for seat in SEATS]
@@ -40,7 +47,10 @@ def hand_equilibrium(deck: Deck) -> Policy:
 
 @dataclass(frozen=True)
 class Stage:
-    """One hand of a match, as a game whose payoffs are the values of the states that follow."""
+    """One hand of a match, in which each outcome is worth the value of the state that follows.
+
+    `plan` is an equilibrium plan for that hand, and `value` is the win rate that it guarantees.
+    """
 
     matrix: Array
     program: HandProgram
@@ -60,7 +70,10 @@ def _stages(rules: Rules, values: Array) -> list[list[Stage]]:
 
 @cache
 def match_values(rules: Rules) -> Array:
-    """(seat, bank - 1) -> the win rate under best play (strategy iteration, Hoffman and Karp)."""
+    """Return the win rate under best play from each state, with the axes (seat, bank - 1).
+
+    The method is strategy iteration (Hoffman and Karp).
+    """
 
     def improve(values: Array) -> Array:
         plans = [np.array([stage.plan for stage in row]) for row in _stages(rules, values)]
@@ -71,13 +84,13 @@ def match_values(rules: Rules) -> Array:
 
 @cache
 def match_stages(rules: Rules) -> list[list[Stage]]:
-    """The stage at each (seat, bank - 1), under best play from then on."""
+    """Return the stage at each (seat, bank - 1), given best play from then on."""
     return _stages(rules, match_values(rules))
 
 
 @cache
 def match_equilibrium(rules: Rules) -> Policy:
-    """A policy that wins at least half of its matches, against any opponent."""
+    """Return a policy that wins at least half of its matches, against any opponent."""
     stages = match_stages(rules)
     random = np.full((len(rules.banks), len(SPOTS), len(rules.deck)), 0.5)
 

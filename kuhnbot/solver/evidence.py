@@ -1,4 +1,4 @@
-"""What the hands that a player saw say about the opponent's table."""
+"""Work out what the hands that a player saw say about the opponent's table."""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -33,7 +33,7 @@ class Sighting(NamedTuple):
         return Sighting(1 - hand.standing.seat, hand.moves, cards)
 
     def choices(self) -> list[tuple[int, bool]]:
-        """The grid row of each of the opponent's decisions, and whether it bet or called."""
+        """List the opponent's decisions: the row in a grid, and whether it bet or called."""
         return [
             (ROW[spot], move is spot.aggressive)
             for spot, move in decisions(self.moves)
@@ -41,7 +41,7 @@ class Sighting(NamedTuple):
         ]
 
     def likelihood(self, grids: Array) -> Array:
-        """(..., possible card) -> the probability that each grid would have moved like this."""
+        """Return the chance that each grid makes these moves. The last axis is `self.cards`."""
         chance = np.ones((*grids.shape[:-2], len(self.cards)))
         for row, aggressive in self.choices():
             confidence = grids[..., row, self.cards]
@@ -50,7 +50,7 @@ class Sighting(NamedTuple):
 
 
 def fit_grid(deck: Deck, sightings: Mapping[Sighting, int]) -> tuple[Array, Array]:
-    """The likeliest grid given some counted sightings, and the decisions behind each entry.
+    """Return the likeliest grid for some counted sightings, and the decisions behind each entry.
 
     Expectation-maximization shares each hidden hand among the cards that it could have been.
     Counting showdowns alone would be biased: it never sees a fold.

@@ -1,4 +1,8 @@
-"""Where a policy gives matches away, in words that say what to change."""
+"""Find a policy's leaks, and say what to change.
+
+A *leak* is an entry of a table that lowers the worst-case win rate. A *tip* is a leak in a list of
+changes that are to be made in order.
+"""
 
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
@@ -29,30 +33,32 @@ _HABITS = {
 
 @dataclass(frozen=True)
 class Leak:
-    """One entry, and what changing it would gain."""
+    """One entry of a table, and what changing it would gain."""
 
     spot: Spot
     rank: str
     bank: int | None
     """The one bank at which it matters, or None for all."""
     probability: float
+    """How often the bot bets or calls there now."""
     better: float
+    """How often it should."""
     cost: float
-    """In worst-case win rate."""
+    """The worst-case win rate that the leak costs."""
     chips: float
-    """In exploitability, at that bank or else the starting one."""
+    """The exploitability that it adds, at `bank` or else at the starting bank."""
     reaches: float
     """The worst-case win rate once it is mended."""
     banks: tuple[int, ...] = ()
     """The banks at which the bot has this habit, or nothing if it has it at all of them."""
 
     def entries(self, rules: Rules) -> tuple[Any, ...]:
-        """The index of its entries in any array whose last axes are bank - 1, spot and card."""
+        """Return the index of its entries in an array that ends in (bank - 1, spot, card)."""
         rows = [bank - 1 for bank in self.banks or rules.banks]
         return ..., rows, ROW[self.spot], rules.deck.ranks.index(self.rank)
 
     def mend(self, rules: Rules, grids: Array) -> Array:
-        """A copy of the grids, with the better probability in its entries."""
+        """Return a copy of the grids, with the better probability in this leak's entries."""
         mended = grids.copy()
         mended[self.entries(rules)] = self.better
         return mended
@@ -61,14 +67,19 @@ class Leak:
         too_often = self.probability > self.better
         now = self.probability if too_often else 1 - self.probability
         move = "calling" if self.spot.facing_a_bet else "betting"
-        when = {None: "", 1: "with its last chip, "}.get(self.bank, "one chip from winning, ")
-        if self.bank is None and self.banks:
-            when = f"with a bank of {_in_words(self.banks)}, "
-        habit = _HABITS[self.spot][too_often].format(self.rank)
+        passive_habit, aggressive_habit = _HABITS[self.spot]
+        habit = (aggressive_habit if too_often else passive_habit).format(self.rank)
         return (
-            f"{when}{habit} {now:.0%} of the time: "
+            f"{self._when()}{habit} {now:.0%} of the time: "
             f"costs {100 * self.cost:.1f} points of win rate; try {move} {self.better:.0%}"
         )
+
+    def _when(self) -> str:
+        if self.bank == 1:
+            return "with its last chip, "
+        if self.bank is not None:
+            return "one chip from winning, "
+        return f"with a bank of {_in_words(self.banks)}, " if self.banks else ""
 
 
 def _in_words(banks: Sequence[int]) -> str:
@@ -81,14 +92,14 @@ def _in_words(banks: Sequence[int]) -> str:
 
 
 def find_leaks(rules: Rules, policy: Policy) -> list[Leak]:
-    """The leaks, worst first. Each is judged alone, so their costs do not add up."""
+    """List the leaks, worst first. Each is judged alone, so their costs do not add up."""
     return _leaks(rules, match.grids_of(policy, rules))
 
 
 def plan_tips(
     rules: Rules, grids: Array, check: Callable[[Leak], Leak | None] = lambda tip: tip
 ) -> list[Leak]:
-    """Leaks in the order to mend them, each judged with the earlier ones mended.
+    """List leaks in the order to mend them, each judged with the earlier ones mended.
 
     `check` may correct a tip's figures, or refuse the tip by returning None.
     """
@@ -116,9 +127,14 @@ def plan_tips(
 def _leaks(
     rules: Rules, grids: Array, skipped: Container[tuple[Spot, str, int | None]] = ()
 ) -> list[Leak]:
-    """The last chip changes what is right, so those two banks are also tried on their own."""
+    """Try to improve each entry, and list those that can be improved, worst first.
+
+    The right move changes when either player has only one chip. So the lowest and the highest bank
+    are also tried on their own.
+    """
     counter, values = match.counter_strategy(rules, grids)
-    worst_case, found = 1 - match.at_start(rules, values), []
+    worst_case = 1 - match.at_start(rules, values)
+    found = []
     for spot, rank in product(SPOTS, rules.deck):
         to_beat = _WORTH_A_MENTION
         habits = grids[:, ROW[spot], rules.deck.ranks.index(rank)]
@@ -129,8 +145,13 @@ def _leaks(
             now = float(habits[at])
             # These are the banks that play as this one does. Others may differ on purpose.
             alike = tuple(other for other in rules.banks if abs(habits[other - 1] - now) < _ALIKE)
-            banks = (bank,) if bank else alike if len(alike) < len(habits) else ()
-            unchanged = Leak(spot, rank, bank, now, now, 0, 0, worst_case, banks)
+            if bank:
+                banks: tuple[int, ...] = (bank,)
+            else:
+                banks = alike if len(alike) < len(habits) else ()
+            unchanged = Leak(
+                spot, rank, bank, now, better=now, cost=0, chips=0, reaches=worst_case, banks=banks
+            )
             leak = _climb(rules, grids, unchanged, counter)
             if (cost := leak.reaches - worst_case) > to_beat:
                 before, after = (
@@ -138,17 +159,22 @@ def _leaks(
                     for grid in (grids, leak.mend(rules, grids))
                 )
                 found.append(replace(leak, cost=cost, chips=before - after))
-                to_beat += cost if bank is None else 0
+                if bank is None:  # A leak at one bank must then gain more than this one does.
+                    to_beat += cost
     return sorted(found, key=lambda leak: -leak.cost)
 
 
 def _climb(rules: Rules, grids: Array, leak: Leak, counter: Array) -> Leak:
-    """The leak with the best value for its entry. The worst case has one peak along the entry."""
+    """Return the leak with the best probability for its entry.
+
+    The worst case has only one peak along an entry, so each direction ends at the first step down.
+    """
     now, best = leak.probability, leak
     for values in (_CANDIDATES[now < _CANDIDATES], _CANDIDATES[now > _CANDIDATES][::-1]):
         for value in values[np.abs(values - now) > 1e-4].tolist():
-            trial, to_beat = replace(leak, better=value).mend(rules, grids), best.reaches + 1e-7
-            # Today's counter-strategy is a quick upper bound.
+            trial = replace(leak, better=value).mend(rules, grids)
+            to_beat = best.reaches + 1e-7
+            # The win rate against the old counter-strategy is a quick upper bound.
             if match.at_start(rules, match.values_between(rules, trial, counter)) < to_beat:
                 break
             reaches = match.at_start(rules, match.worst_case_values(rules, trial))

@@ -1,8 +1,10 @@
 """Take the luck out of a score, after AIVAT (Burch, Schmid, Moravčík, Morrill and Bowling, 2018).
 
-Both players' tables are fitted to other matches, which gives every node a worth. A deal's luck is
-its worth less the mean of all deals. A drawn move's luck is its worth less what was expected of it.
-Each averages zero whatever the fit is, so long as a match never has a part in its own.
+A *node* is a point in a match at which a player moves. Both players' tables are fitted to other
+matches, which gives every node a *worth*: side 0's chance to win from there. A deal's luck is its
+worth minus the mean worth of all deals. A random move's luck is its worth minus the worth that was
+expected before it was drawn. Both kinds of luck average zero even if the fit is poor, as long as
+no match is used for its own fit.
 """
 
 from collections.abc import Sequence
@@ -17,8 +19,10 @@ from kuhnbot.game import SEATS, SPOT_AFTER, SPOTS, Cards, Moves, Rules, Standing
 from kuhnbot.solver.match import MAX_BANK, outcome_worth, values_between
 from kuhnbot.solver.sequences import OUTCOMES, ROW, Array
 
-# A stated probability tells an entry at once, where a move seen is one noisy sample of it.
-_STATED_WEIGHT, _POOLED_WEIGHT, _EVEN_WEIGHT = 30.0, 10.0, 0.5
+# In a fit, each of these counts as so many moves seen.
+_STATED_WEIGHT = 30.0  # A probability that the player stated, which has no noise.
+_POOLED_WEIGHT = 10.0  # What the player does at all banks together.
+_EVEN_WEIGHT = 0.5  # A probability of one half, for an entry that was never seen.
 
 
 class Trace(NamedTuple):
@@ -28,7 +32,7 @@ class Trace(NamedTuple):
     """
 
     score: float
-    """Side 0's mean."""
+    """Side 0's mean score in these matches."""
     hands: int
     nodes: NDArray[np.intp]
     taken: Array
@@ -39,29 +43,35 @@ class Trace(NamedTuple):
 
 @cache
 def _entries(rules: Rules) -> NDArray[np.intp]:
-    """(seat, bank - 1, deal, spot) -> the mover's entry, in a flat (side, bank - 1, spot, card)."""
+    """Map each node to the entry that its mover uses.
+
+    A node's axes are (seat, bank - 1, deal, spot). An entry is a flat index into
+    (side, bank - 1, spot, card).
+    """
     banks, deck = len(rules.banks), rules.deck
     seat, bank, deal, row = np.indices((len(SEATS), banks, len(deck.deals), len(SPOTS)))
     mover = np.array([spot.seat for spot in SPOTS])[row]
-    side = mover ^ seat
+    side = mover ^ seat  # This is 0 if the mover is in side 0's seat, and otherwise 1.
     card = np.array([[deck.ranks.index(rank) for rank in cards] for cards in deck.deals])
     entry = side, np.where(side, banks - 1 - bank, bank), row, card[deal, mover]
     return np.asarray(np.ravel_multi_index(entry, (2, banks, len(SPOTS), len(deck))))
 
 
 def count_moves(rules: Rules, traces: Sequence[Trace]) -> Array:
-    """(bets and calls, all moves, or moves drawn from a stated mix; side; bank - 1; spot; card)"""
+    """Count the moves in some traces. The axes are (kind of count, side, bank - 1, spot, card).
+
+    The three kinds are: bets and calls; all moves; and moves drawn from a stated probability.
+    """
     shape = 2, len(rules.banks), len(SPOTS), len(rules.deck)
     nodes, taken, expected = _joined(traces)
-    entries, columns = (
-        _entries(rules).ravel()[nodes],
-        (expected, None, abs(taken - expected) > 1e-4),
-    )
-    return np.reshape([np.bincount(entries, c, prod(shape)) for c in columns], (-1, *shape))
+    entries = _entries(rules).ravel()[nodes]
+    was_drawn = abs(taken - expected) > 1e-4
+    counts = [np.bincount(entries, weights, prod(shape)) for weights in (expected, None, was_drawn)]
+    return np.reshape(counts, (-1, *shape))
 
 
 def skill_scores(rules: Rules, traces: Sequence[Trace], evidence: Array) -> list[float]:
-    """Each trace's score less its luck. `evidence` must count the moves of other matches."""
+    """Return each trace's score minus its luck. `evidence` must count other matches' moves."""
     if rules.bank > MAX_BANK:
         return [trace.score for trace in traces]
     deal_luck, swing = _worth(rules, _fit(evidence))
@@ -73,14 +83,14 @@ def skill_scores(rules: Rules, traces: Sequence[Trace], evidence: Array) -> list
 
 
 def node_of_deal(rules: Rules, standing: Standing, cards: Cards) -> int:
-    """The node of a hand's first move, given side 0's standing. Add a spot's row for the others."""
+    """Return the node of a hand's first move. Add a spot's row to get that spot's node."""
     deals = rules.deck.deals
     state = standing.seat * len(rules.banks) + standing.bank - 1
     return (state * len(deals) + deals.index(cards)) * len(SPOTS)
 
 
 def luck_of_deals(rules: Rules, evidence: Array) -> Array:
-    """Side 0's luck at each `node_of_deal`. `evidence` must count the moves of other matches."""
+    """Return side 0's luck at each `node_of_deal`. `evidence` must count other matches' moves."""
     return _worth(rules, _fit(evidence))[0]
 
 
@@ -90,19 +100,23 @@ def _joined(traces: Sequence[Trace]) -> tuple[NDArray[np.intp], Array, Array]:
 
 
 def _fit(evidence: Array) -> Array:
-    """Each bank's table leans on what the player does at all banks, until it can stand alone."""
+    """Estimate both sides' grids. A bank with few moves is drawn towards the mean of all banks."""
     counts = evidence[:2] * np.where(evidence[2], _STATED_WEIGHT, 1)
     bets, seen = counts
     all_bets, all_seen = counts.sum(axis=2, keepdims=True)
     pooled = (all_bets + _EVEN_WEIGHT / 2) / (all_seen + _EVEN_WEIGHT)
-    # Banks that plainly differ from the pool get less of it: a last-chip rule shows at once.
+    # A bank that clearly differs is drawn less, so that a rule for the last chip shows at once.
     surprise = (bets - seen * pooled) ** 2 / (seen * pooled * (1 - pooled) + 1e-9)
     weight = _POOLED_WEIGHT / np.maximum(1, surprise / 2) ** 2
     return np.asarray((bets + weight * pooled) / (seen + weight))
 
 
 def _worth(rules: Rules, grids: Array) -> tuple[Array, Array]:
-    """For each node: its deal's luck if it opens a hand, and what betting or calling changes."""
+    """Return two figures for each node.
+
+    The first is the luck of the deal, if the node opens a hand. The second is how much more a bet
+    or a call is worth than a check or a fold.
+    """
     outcomes = outcome_worth(rules, values_between(rules, grids[0], grids[1]))
     confidence = grids.ravel()[_entries(rules)]
     deal_luck, swing = np.zeros((2, *confidence.shape))
@@ -121,6 +135,6 @@ def _worth(rules: Rules, grids: Array) -> tuple[Array, Array]:
 
 @cache
 def _outcomes(rules: Rules, ending: Moves) -> NDArray[np.intp]:
-    """(seat, 1, deal) -> the index of what side 0 wins."""
+    """Return the index in OUTCOMES of what side 0 wins, with the axes (seat, 1, deal)."""
     deals = rules.deck.deals
     return np.array([[[OUTCOMES.index(chips_won(ending, d, s)) for d in deals]] for s in SEATS])

@@ -1,4 +1,4 @@
-"""The linear program of one hand, for one seat."""
+"""Solve one hand for one seat, as a linear program."""
 
 from functools import cache
 from threading import Lock
@@ -11,14 +11,14 @@ from kuhnbot.support.errors import KuhnbotError
 
 _INFINITY = highspy.kHighsInf
 _TOLERANCE = 1e-10
-# A floor at the equilibrium value leaves only a sliver, which rounding can close. Each new
-# attempt starts from scratch with a little more room.
+# With the floor at the equilibrium value, very few plans are allowed, and rounding can rule out
+# all of them. So each new attempt lowers the floor a little more.
 _SLACKS = (1e-10, 1e-9, 1e-8, 1e-7)
 
 
 @cache
 def _flow(seat: int, cards: int) -> tuple[Array, Array]:
-    """Rows and right-hand sides which say that each spot's two moves add up to its reach."""
+    """Return the equations that make a plan valid: a spot's two moves add up to its reach."""
     rows = np.zeros((len(SPOTS_OF[seat]), SEQUENCES))
     for row, spot in zip(rows, SPOTS_OF[seat], strict=True):
         row[list(CHOICES[spot])] = 1
@@ -29,9 +29,10 @@ def _flow(seat: int, cards: int) -> tuple[Array, Array]:
 
 
 def _run_alone(highs: highspy.Highs) -> None:
-    """HiGHS keeps the thread count of its first solve, and refuses a later one that differs.
+    """Solve, and reset HiGHS's threads before and after.
 
-    A user's bot may use HiGHS too, so we neither inherit its count nor leave it ours.
+    HiGHS keeps the thread count of its first solve, and refuses a later solve with another count.
+    A user's bot may use HiGHS too, with a count of its own.
     """
     highspy.Highs.resetGlobalScheduler(True)
     highs.run()
@@ -67,12 +68,12 @@ class HandProgram:
         self._add_rows(np.hstack([matrix.reshape(size, size).T, -theirs.T]), 0, _INFINITY)
 
     def safest(self) -> tuple[Array, float]:
-        """An equilibrium plan, and its worst-case value."""
+        """Return an equilibrium plan, and its worst-case value."""
         solution = self._maximize(self._worst_case, floor=-_INFINITY)
         return self._plan_in(solution), float(solution @ self._worst_case)
 
     def best(self, scores: Array, floor: float, caution: float = 0.0) -> Array:
-        """The plan that scores most, among those whose worst-case value is at least `floor`.
+        """Return the plan that scores most, among those whose worst case is at least `floor`.
 
         `caution` adds that many times the worst-case value to the objective.
         """
@@ -81,7 +82,8 @@ class HandProgram:
         return self._plan_in(self._maximize(objective, floor))
 
     def _add_rows(self, rows: Array, low: Array | float, high: Array | float) -> None:
-        count, (at, columns) = len(rows), np.nonzero(rows)
+        count = len(rows)
+        at, columns = np.nonzero(rows)
         starts = np.searchsorted(at, np.arange(count))
         sparse = starts.astype(np.int32), columns.astype(np.int32), rows[at, columns]
         self._highs.addRows(count, np.full(count, low), np.full(count, high), len(at), *sparse)

@@ -21,33 +21,38 @@ from kuhnbot.policy import Table, tabulate
 Array: TypeAlias = NDArray[np.float64]
 
 OUTCOMES = (-2, -1, 1, 2)
+"""The chips that a player can win in one hand."""
 CHIPS = np.array(OUTCOMES, np.float64)
 SEQUENCES = 4
 
 SPOTS_OF = tuple(tuple(spot for spot in SPOTS if spot.seat == seat) for seat in SEATS)
+"""The two spots of each seat."""
 ROW = {spot: row for row, spot in enumerate(SPOTS)}
+"""Each spot's row in a grid."""
 
 
 def contract(subscripts: str, *arrays: Array) -> Array:
-    """einsum. A matrix product would start BLAS threads, which stall on a busy machine."""
+    """Call `np.einsum`. `@` would start BLAS threads, which stall on a busy machine."""
     result: Array = np.einsum(subscripts, *arrays)
     return result
 
 
 def sequence(spot: Spot, move: Move) -> int:
+    """Return the number of the sequence that ends with this move at this spot."""
     return 2 * SPOTS_OF[spot.seat].index(spot) + (move is spot.aggressive)
 
 
 @cache
 def last_sequence(moves: Moves, seat: int) -> int | None:
-    """The latest of a seat's own moves, or None if it has not moved."""
+    """Return the sequence of a seat's latest move, or None if it has not moved."""
     own = [sequence(spot, move) for spot, move in decisions(moves) if spot.seat == seat]
     return own[-1] if own else None
 
 
 CHOICES = {spot: (sequence(spot, spot.passive), sequence(spot, spot.aggressive)) for spot in SPOTS}
+"""Each spot's passive and aggressive sequence."""
 PARENT = {spot: last_sequence(spot.history, spot.seat) for spot in SPOTS}
-
+"""The mover's own sequence that leads to each spot, or None if this is its first move."""
 
 _NUDGE = 1e-8 * np.isin(range(SEQUENCES), [aggressive for _, aggressive in CHOICES.values()])
 
@@ -62,7 +67,10 @@ def table_of(grid: Array, deck: Deck) -> Table:
 
 @cache
 def outcome_odds(deck: Deck, seat: int) -> Array:
-    """(outcome, card, sequence, opponent's card, opponent's sequence) -> the deal's probability."""
+    """Return the chance of the deal, wherever two sequences lead to an outcome, and else zero.
+
+    The axes are (outcome, card, sequence, opponent's card, opponent's sequence).
+    """
     odds = np.zeros((len(OUTCOMES), len(deck), SEQUENCES, len(deck), SEQUENCES))
     for cards in deck.deals:
         own, other = deck.ranks.index(cards[seat]), deck.ranks.index(cards[1 - seat])
@@ -74,7 +82,10 @@ def outcome_odds(deck: Deck, seat: int) -> Array:
 
 
 def payoff_matrix(deck: Deck, seat: int, worth: Array = CHIPS) -> Array:
-    """(card, sequence, opponent's card, opponent's sequence), given what each outcome is worth."""
+    """Return a seat's payoffs, given what each outcome is worth.
+
+    The axes are (card, sequence, opponent's card, opponent's sequence).
+    """
     return contract("o,ocsdt->csdt", worth, outcome_odds(deck, seat))
 
 
@@ -93,7 +104,7 @@ def plan_of(grid: Array, seat: int) -> Array:
 
 
 def grid_from(weights: Mapping[int, Array], default: Array | float = 0.5) -> Array:
-    """The grid that splits each spot in proportion to each seat's weights for its sequences.
+    """Return the grid that splits each spot in proportion to each seat's weights for its sequences.
 
     That turns plans, sums of plans or positive regrets back into probabilities. `default` fills
     the spots that have no weight.
@@ -110,7 +121,7 @@ def grid_from(weights: Mapping[int, Array], default: Array | float = 0.5) -> Arr
 
 
 def advantages(scores: Array, seat: int, grid: Array | None = None) -> tuple[Array, Array]:
-    """The value of playing `grid`, and how much more each sequence makes than its spot does.
+    """Return the value of playing `grid`, and how much more each sequence makes than its spot.
 
     Without a grid the seat plays a best response, so no advantage is above zero.
     """
@@ -132,11 +143,11 @@ def advantages(scores: Array, seat: int, grid: Array | None = None) -> tuple[Arr
 
 
 def favouring_bets(scores: Array) -> Array:
-    """Break ties towards betting and calling, which a misread card then has a chance to win."""
+    """Break ties towards betting and calling. A card that was misread can then still win."""
     return scores + _NUDGE
 
 
 def greedy_grid(scores: Mapping[int, Array]) -> Array:
-    """The best response to each seat's scores. Tied moves share the probability."""
+    """Return the best response to each seat's scores. Tied moves share the probability."""
     best = {seat: advantages(score, seat)[1] >= 0 for seat, score in scores.items()}
     return grid_from({seat: chosen.astype(np.float64) for seat, chosen in best.items()})

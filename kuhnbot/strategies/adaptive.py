@@ -1,11 +1,17 @@
-"""Learn the opponent and exploit it, risking only what it has provably given away.
+"""Learn the opponent and exploit it, but risk only what it has provably given away.
 
-After Ganzfried and Sandholm, "Safe opponent exploitation" (2015). Let V be the equilibrium win rate
-of the current state, and keep a budget to which each match adds `risk`. Each hand is played with a
-plan whose worst case is at most the budget below V. The budget is charged that shortfall, and
-credited with no more, on average, than the opponent's mistakes were worth. So V less the budget
-never falls on average within a match. V starts at 0.5 and the budget is never negative, so N
-matches that share a budget bring N(0.5 - risk) wins or more.
+This follows Ganzfried and Sandholm, "Safe opponent exploitation" (2015).
+
+Let V be the equilibrium win rate of the current state. The strategy keeps a *budget*, which is the
+win rate that it may put at risk. Each match adds `risk` to the budget. In each hand:
+
+- It plays a plan whose worst case is no lower than V minus the budget.
+- The budget pays for how far that worst case is below V.
+- The budget earns a *gift* for the opponent's mistakes. On average, the gift is no more than those
+  mistakes were worth.
+
+So V minus the budget never falls on average within a match. V starts at 0.5 and the budget is never
+negative. Therefore N matches that share a budget bring at least N(0.5 - risk) wins on average.
 """
 
 from math import inf
@@ -31,12 +37,13 @@ from kuhnbot.strategies.base import Strategy, Turn
 from kuhnbot.strategies.opponent_model import OpponentModel, Prior
 
 NO_LIMIT = 0.5
+"""A risk of this size guarantees nothing, so no budget is kept."""
 
-# What a unit of budget is worth later on, so that it is not all spent on the first faint hunch.
-_THRIFT = 0.1
-_PLENTY = 0.5  # A budget that needs no thrift.
-# A tie would go to whichever plan the solver found last, for any instance, and a seeded arena would
-# then depend on its workers. So an early bet is better than a later call, most with a high card.
+# Unspent budget is given this value, so that it is not all spent on the first weak evidence.
+_VALUE_OF_SAVING = 0.1
+_AMPLE_BUDGET = 0.5  # From here on, there is no need to save.
+# All instances share the solver, which would break a tie by the last plan that it found. A seeded
+# arena would then depend on its workers. So ties go to an early bet, above all with a high card.
 _TIE_BREAK = 1e-7 * np.outer([1.0, 1.3, 1.7, 2.3], [0, 1, 0, 0.1])
 
 
@@ -56,7 +63,10 @@ class _Commitment(NamedTuple):
         return float(scores[aggressive] >= scores[passive])  # Only a doubtful card gets here.
 
     def as_played(self, reading: Reading | None) -> Array:
-        """The plan, blurred by our doubt about the card. With no idea, all cards play alike."""
+        """Return the plan as it is really played, given our doubt about our own card.
+
+        The greater the doubt, the more alike all cards are played.
+        """
         if reading is None or reading.sure_rank:
             return self.plan
         seat, cards = self.standing.seat, len(self.plan)
@@ -68,7 +78,10 @@ class _Commitment(NamedTuple):
 
 
 class Adaptive(Strategy):
-    """The matches against one opponent share a budget. With `pools_budget`, all matches do."""
+    """Exploits its opponent within a budget of risk.
+
+    The matches against one opponent share a budget. With `pools_budget`, all matches share one.
+    """
 
     def __init__(
         self, rules: Rules, prior: Prior, risk: float = 0.0, *, pools_budget: bool = False
@@ -90,7 +103,8 @@ class Adaptive(Strategy):
     def on_match_start(self, rules: Rules) -> None:
         self._close_match()
         self._solve(rules)
-        self._standing = rules.start(seat=1)  # In the other seat, we are asked before all else.
+        # If we have seat 0, `confidence` corrects this before anything else can happen.
+        self._standing = rules.start(seat=1)
 
     def confidence(self, turn: Turn) -> float:
         self._standing = Standing(turn.bank, turn.opponent_bank, turn.spot.seat)
@@ -98,7 +112,7 @@ class Adaptive(Strategy):
         return self._commit(self._standing).confidence(turn.deck.ranks.index(turn.card), turn.spot)
 
     def on_hand_end(self, hand: HandResult) -> None:
-        self._settle(hand.standing, Sighting.of(hand, self._rules.deck))
+        self._update_budget(hand.standing, Sighting.of(hand, self._rules.deck))
         self._opponent.update(hand)
         self._standing = hand.standing.after(hand.chips)
 
@@ -106,7 +120,9 @@ class Adaptive(Strategy):
         return {"budget": round(self.budget, 6) if self.budget < inf else None}
 
     def _solve(self, rules: Rules) -> None:
-        self._rules, self._stages, self._aims = rules, match_stages(rules), self._prior.aims(rules)
+        self._rules = rules
+        self._stages = match_stages(rules)
+        self._scores_at = self._prior.scores(rules)
 
     def _close_match(self) -> None:
         """Pay for a hand that was cut short, and add the next match's allowance.
@@ -116,35 +132,38 @@ class Adaptive(Strategy):
         if self._standing is None:
             return
         if not self._standing.is_over:
-            self._settle(self._standing, None)
+            self._update_budget(self._standing, None)
         self.budget += self._allowance
         self._standing = self._commitment = None
 
     def _commit(self, standing: Standing) -> _Commitment:
+        """Return the plan for this hand. It is chosen on the first call in the hand."""
         if self._commitment is None or self._commitment.standing != standing:
             # A server with a larger bank than we were told takes us outside the solved states.
-            seat, bank = standing.seat, min(max(standing.bank, 1), self._rules.banks[-1])
+            bank = min(max(standing.bank, 1), self._rules.banks[-1])
+            seat = standing.seat
             stage = self._stages[seat][bank - 1]
-            scores = favouring_bets(self._opponent.expected(self._aims(seat, bank)))
+            scores = favouring_bets(self._opponent.expected(self._scores_at(seat, bank)))
             scores += _TIE_BREAK[: len(scores)]
-            thrift = _THRIFT if self.budget < _PLENTY else 0.0
-            plan = stage.program.best(scores, stage.value - self.budget, thrift)
+            caution = _VALUE_OF_SAVING if self.budget < _AMPLE_BUDGET else 0.0
+            plan = stage.program.best(scores, stage.value - self.budget, caution)
             self._commitment = _Commitment(standing, stage, plan, scores)
         return self._commitment
 
-    def _settle(self, standing: Standing, sighting: Sighting | None) -> None:
-        """Credit what the opponent provably gave away, and charge our worst-case shortfall."""
+    def _update_budget(self, standing: Standing, sighting: Sighting | None) -> None:
+        """Add what the opponent provably gave away in a hand, and subtract what we risked."""
         if self.budget < inf:
             commitment = self._commit(standing)
             stage, plan = commitment.stage, commitment.as_played(self._reading)
             their_scores = -(plan.ravel() @ stage.matrix.reshape(plan.size, -1)).reshape(plan.shape)
             their_best, their_gains = advantages(their_scores, 1 - standing.seat)
             gift = self._gift(plan, their_gains, sighting) if sighting else 0.0
-            self.budget = max(0.0, self.budget + gift - float(stage.value + their_best))
+            risked = float(stage.value + their_best)
+            self.budget = max(0.0, self.budget + gift - risked)
         self._commitment = self._reading = None
 
     def _gift(self, plan: Array, their_gains: Array, sighting: Sighting) -> float:
-        """What the opponent's moves cost it, with the card that makes them the least bad."""
+        """Return what the opponent's moves cost it, with the card for which they cost least."""
         gifts = dict.fromkeys(sighting.cards, 0.0)
         for spot, move in decisions(sighting.moves):
             if spot.seat == sighting.seat:
@@ -155,10 +174,10 @@ class Adaptive(Strategy):
         return min(gifts.values())
 
     def _chance_to_reach(self, plan: Array, spot: Spot) -> list[float]:
-        """For each of the opponent's cards, the chance that the deal and our moves lead to `spot`.
+        """Return the chance that the deal and our moves lead to `spot`, for each of their cards.
 
-        Scores carry this factor. Dividing it out makes a mistake earn, when it is seen, just what
-        it is worth on average.
+        Scores are weighted by this chance. A mistake is seen only when the spot is reached, so its
+        gift is divided by the chance. On average it then earns just what it is worth.
         """
         ours = last_sequence(spot.history, 1 - spot.seat)
         reaches = [1.0] * len(plan) if ours is None else plan[:, ours].tolist()

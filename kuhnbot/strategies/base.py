@@ -1,4 +1,4 @@
-"""What a strategy is: given what it may know, the probability to bet or call."""
+"""A strategy is given what a player may know, and returns the probability to bet or call."""
 
 import reprlib
 from typing import Any, NamedTuple
@@ -26,13 +26,13 @@ class Strategy:
     """Subclass this and write `confidence`. By default, each opponent gets a new instance."""
 
     def confidence(self, turn: Turn) -> float:
-        """The probability, from 0 to 1, to bet or call."""
+        """Return the probability, from 0 to 1, to bet or call."""
         raise NotImplementedError(f"{type(self).__name__} has no confidence(self, turn) method")
 
     def on_new_opponent(self) -> None:
-        """Define this to last through a whole `play` run.
+        """Called before the first match, and before each match whose opponent may be another.
 
-        It is called before the first match, and before each one whose opponent may be another.
+        If you define this method, one instance plays all the matches of a `kuhnbot play`.
         """
 
     def on_match_start(self, rules: Rules) -> None:
@@ -42,7 +42,7 @@ class Strategy:
         """Called after each hand, with the opponent's card if it was shown down."""
 
     def state(self) -> dict[str, Any]:
-        """JSON values that are worth keeping in the log after each hand."""
+        """Return a dictionary of JSON values, to be logged after each hand."""
         return {}
 
 
@@ -61,7 +61,7 @@ class NotAProbabilityError(InputError):
 
 
 def ask(strategy: Strategy, turn: Turn) -> float:
-    """A strategy's answer, checked to be a probability."""
+    """Return a strategy's answer, after checking that it is a probability."""
     answer: object = strategy.confidence(turn)
     if type(answer) is float and 0 <= answer <= 1:
         return answer
@@ -76,7 +76,7 @@ def ask(strategy: Strategy, turn: Turn) -> float:
 def weighed_confidence(
     strategy: Strategy, deck: Deck, reading: Reading, spot: Spot, standing: Standing
 ) -> float:
-    """The strategy's answers for each rank, weighed by how likely it is that we hold it."""
+    """Return the mean of the strategy's answers for each rank, weighted by the rank's chance."""
     total = weight = 0.0
     for rank, probability in reading.probabilities.items():
         if probability > _NEGLIGIBLE:
@@ -87,7 +87,7 @@ def weighed_confidence(
 
 
 def starting_policy(strategy: Strategy, rules: Rules) -> Policy:
-    """The tables that a strategy would play at each bank before it has seen a hand."""
+    """Return the tables that a strategy would play at each bank before it has seen a hand."""
     if isinstance(strategy, FixedStrategy):
         return strategy.policy
     strategy.on_match_start(rules)

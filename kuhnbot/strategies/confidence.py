@@ -1,4 +1,9 @@
-"""The confidence/decay strategy: a confidence for each card, shaded by how the match has gone."""
+"""The confidence/decay strategy.
+
+Each card has a *confidence*, which is its probability to bet or call. The middle cards also have a
+*decay*, which says how much the opponent's move counts. The confidence is multiplied by the decay
+after a check, and divided by it after a bet. The decay changes with the result of each hand.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,6 +18,8 @@ RAISE_DECAY, LOWER_DECAY = 1.05, 0.95
 
 
 class Confidence(Strategy):
+    """Plays the confidence/decay strategy. `confidence` replaces the defaults of some ranks."""
+
     def __init__(self, deck: Deck, confidence: Mapping[str, float] | None = None) -> None:
         self._confidence = {**CONFIDENCE[len(deck)], **(confidence or {})}
         self.decay = dict(STARTING_DECAY[len(deck)])
@@ -33,8 +40,9 @@ class Confidence(Strategy):
         last, won = hand.moves[-1], hand.chips > 0
         if last is Move.CHECK:
             return
-        # An opponent who folds, or bets only with good cards, tells more by each move.
-        factor = RAISE_DECAY if won == (last is Move.FOLD) else LOWER_DECAY
+        # If the opponent folds, or wins after a call, its moves seem to show its card.
+        opponent_seems_honest = won if last is Move.FOLD else not won
+        factor = RAISE_DECAY if opponent_seems_honest else LOWER_DECAY
         for rank, decay in self.decay.items():
             self.decay[rank] = min(MAX_DECAY, max(MIN_DECAY, decay * factor))
 

@@ -1,4 +1,4 @@
-"""From a strategy's name to the strategy. The solver is imported only by those that use it."""
+"""Build a strategy from its name. The slow solver is imported only by those that use it."""
 
 from collections.abc import Callable
 from os.path import expanduser
@@ -16,7 +16,7 @@ DEFAULT_STRATEGY = "confidence"
 HUMAN = "human"
 
 StrategyFactory: TypeAlias = Callable[[], Strategy]
-"""Makes a strategy with no memory. All slow work and all checks come before it."""
+"""Makes a new strategy that has seen no hand. All slow work and all checks are already done."""
 
 
 def _fixed(policy: Policy) -> StrategyFactory:
@@ -59,9 +59,8 @@ def _match_nash(spec: StrategyName, rules: Rules) -> StrategyFactory:
 
 def _frozen_confidence(spec: StrategyName, rules: Rules) -> StrategyFactory:
     spec.allow(())
-    return _fixed(
-        Policy(rules.deck, starting_policy(Confidence(rules.deck), Rules(rules.deck)).table)
-    )
+    first_table = starting_policy(Confidence(rules.deck), Rules(rules.deck)).table
+    return _fixed(Policy(rules.deck, first_table))
 
 
 def _textbook(spec: StrategyName, rules: Rules) -> StrategyFactory:
@@ -75,7 +74,8 @@ def _adaptive(spec: StrategyName, rules: Rules) -> StrategyFactory:
 
     spec.allow(["risk", "prior", "floor"])
     risk = spec.number("risk", highest=str(NO_LIMIT)) or 0.0
-    floor, floors = spec.text("floor") or "opponent", ("opponent", "run")
+    floors = ("opponent", "run")
+    floor = spec.text("floor") or "opponent"
     if floor.lower() not in floors:
         raise InputError(f"adaptive: there is no floor '{floor}'. {suggest(floor, floors)}")
     if path := spec.text("prior"):
@@ -99,7 +99,7 @@ BUILT_IN: dict[str, Callable[[StrategyName, Rules], StrategyFactory]] = {
 
 
 def built_in_factory(spec: StrategyName, rules: Rules) -> StrategyFactory:
-    """For a built-in strategy or a policy file."""
+    """Return the factory of a built-in strategy or a policy file, after checking its options."""
     if spec.is_policy_file:
         spec.allow(())
         return _fixed(Policy.load(spec.name, rules))

@@ -1,4 +1,8 @@
-"""A belief about the opponent's table: weights over samples from families of tables."""
+"""Keep a belief about the opponent's table.
+
+The belief is a weight for each of a few thousand sample tables, which are drawn from several
+families of typical bots. Each hand moves weight to the samples that explain the opponent's moves.
+"""
 
 from collections.abc import Callable
 from functools import cache, lru_cache
@@ -15,20 +19,23 @@ from kuhnbot.solver.sequences import Array, contract, grid_of
 from kuhnbot.strategies.simple import textbook
 
 _SAMPLES_PER_FAMILY = 300
-_SLIP = 0.01  # No sample is certain of a move, so that one surprise cannot rule it out.
-_RETHINK = 0.002  # Each hand's chance that the opponent has changed its ways.
-_TRUST_IN_PRIOR = 0.9
+_SLIP = 0.01  # No sample is certain of a move, so one surprise cannot rule it out.
+_CHANCE_OF_A_CHANGE = 0.002  # In each hand, the opponent may switch to another table.
+_TRUST_IN_PRIOR = 0.9  # The weight of the samples around a table that the user expects.
 # Most teams copy an equilibrium from a textbook, and some then get a few entries wrong.
 # More weight gains more against them, but at 0.5 `floor=run` loses 1.5 points against strangers.
 _TEXTBOOK_WEIGHT = 0.15
 _CHANGED_ENTRIES = (0, 0, 0, 1, 1, 2, 3)  # Each textbook sample draws one of these counts.
-# We never quite learn the table, so a bank is worth less than to its counter-strategy.
+# We never learn a table exactly, so we win less than its best counter-strategy would. A state's
+# value is this share of the counter-strategy's value, and for the rest the equilibrium's.
 _FORESIGHT = 0.7
 _STATES_KEPT = 32  # Their scores take 0.1 MiB each, and a large bank has hundreds.
 _FACING_A_BET = np.array([int(spot.facing_a_bet) for spot in SPOTS])
+_IS_THE_OPENING = np.array([[float(not spot.history)] for spot in SPOTS])
 
 
 def _near(centre: Array, closeness: Array | float, rng: np.random.Generator) -> Array:
+    """Draw probabilities around `centre`. A higher `closeness` gives a smaller spread."""
     return rng.beta(centre * closeness + 0.1, (1 - centre) * closeness + 0.1)
 
 
@@ -38,6 +45,7 @@ def _habits(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
 
 
 def _broad_families(deck: Deck, rng: np.random.Generator) -> Array:
+    """Draw the same number of grids from each of seven families of bots."""
     count, cards = _SAMPLES_PER_FAMILY, len(deck)
     shape = (count, len(SPOTS), cards)
 
@@ -51,25 +59,20 @@ def _broad_families(deck: Deck, rng: np.random.Generator) -> Array:
     by_threshold = by_spot(
         np.where(np.arange(cards) < rng.integers(1, cards, (count, 2, 1)), 0.0, 1.0)
     )
+    # A sensible bot nearly always plays its highest card, and seldom calls with its lowest.
     sensible = np.sort(rng.random(shape))
     sensible[..., -1] = sensible[..., -1] ** 0.25
     sensible[:, _FACING_A_BET == 1, 0] **= 4
     equilibrium = np.broadcast_to(grid_of(hand_equilibrium(deck).table), shape)
+    near_a_threshold = _near(by_threshold, rng.uniform(2, 30, (count, 1, 1)), rng)
+    # The first seat may bet less and still be in equilibrium, so the opening row is scaled down.
+    scales = rng.uniform(0, 1, (count, 1, 1)) ** _IS_THE_OPENING
+    near_equilibrium = _near(equilibrium * scales, 12, rng)
+    extreme = rng.beta(0.6, 0.6, shape)
+    uniform = rng.random(shape)
     return np.concatenate(
-        [
-            card_blind,
-            monotone,
-            _near(by_threshold, rng.uniform(2, 30, (count, 1, 1)), rng),
-            sensible,
-            _near(equilibrium * rng.uniform(0, 1, (count, 1, 1)) ** _OPENS, 12, rng),
-            rng.beta(0.6, 0.6, shape),
-            rng.random(shape),
-        ]
+        [card_blind, monotone, near_a_threshold, sensible, near_equilibrium, extreme, uniform]
     )
-
-
-# The first seat may bet less and still be in equilibrium, so only its opening row is scaled down.
-_OPENS = np.array([[float(not spot.history)] for spot in SPOTS])
 
 
 def _textbook_family(deck: Deck, rng: np.random.Generator) -> Array:
@@ -92,7 +95,7 @@ def _equal_weights(grids: Array, total: float) -> Array:
 
 
 def _compact(array: Array) -> Array:
-    """Every hand reads all the samples' scores. In single precision they fit the CPU's cache."""
+    """Convert to single precision, so that the scores that every hand reads fit the CPU's cache."""
     return cast(Array, array.astype(np.float32))
 
 
@@ -116,23 +119,24 @@ class Prior:
             )
         self.deck = deck
         self.grids = grids.clip(_SLIP, 1 - _SLIP)
-        self.aims = cache(self._aims)
+        self.scores = cache(self._scores)
         self.likelihood = cache(self._likelihood)
 
-    def _aims(self, rules: Rules) -> Callable[[int, int], Array]:
-        """(seat, bank) -> our scores against each sample. They have no part in the guarantee.
+    def _scores(self, rules: Rules) -> Callable[[int, int], Array]:
+        """Return a function from a seat and a bank to our scores against each sample.
 
-        An outcome is worth the win rate that it leads to, against that sample.
+        An outcome is worth the win rate that it leads to, against that sample. These scores only
+        choose among the safe plans, so the guarantee of `adaptive` does not depend on them.
         """
         odds = odds_against_each(rules.deck, self.grids)
         values = _FORESIGHT * counter_values(rules, odds)
         values += (1 - _FORESIGHT) * match_values(rules)[..., np.newaxis]
 
         @lru_cache(_STATES_KEPT)
-        def aims(seat: int, bank: int) -> Array:
+        def scores(seat: int, bank: int) -> Array:
             return _compact(scores_at(odds, values, seat, bank))
 
-        return aims
+        return scores
 
     def _likelihood(self, sighting: Sighting) -> Array:
         return contract("kc->k", sighting.likelihood(self.grids))
@@ -140,21 +144,24 @@ class Prior:
 
 @cache
 def broad_prior(deck: Deck) -> Prior:
-    """Shared, because a prior's aims take several MiB, and an arena may hold many variants."""
+    """Return the default prior. It is shared, because its scores take several MiB."""
     return Prior(deck)
 
 
 class OpponentModel:
+    """The weights of a prior's samples, after the hands seen against one opponent."""
+
     def __init__(self, prior: Prior) -> None:
         self._prior = prior
-        self._weights, self._second_thoughts = prior.weights, _RETHINK * prior.weights
+        self._weights = prior.weights
+        self._weights_of_a_change = _CHANCE_OF_A_CHANGE * prior.weights
 
     def update(self, hand: HandResult) -> None:
         weights = self._weights * self._prior.likelihood(Sighting.of(hand, self._prior.deck))
-        weights *= (1 - _RETHINK) / weights.sum()
-        weights += self._second_thoughts
+        weights *= (1 - _CHANCE_OF_A_CHANGE) / weights.sum()
+        weights += self._weights_of_a_change
         self._weights = weights
 
     def expected(self, scores: Array) -> Array:
-        """The mean of (card, sequence, sample) scores, by how likely each sample now is."""
+        """Average scores with the axes (card, sequence, sample), by each sample's weight."""
         return contract("csk,k->cs", scores, _compact(self._weights))

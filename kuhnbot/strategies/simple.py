@@ -14,7 +14,7 @@ BASELINES: dict[str, Callable[[Deck, Spot, str], float]] = {
 
 POT_ODDS = 1 / 4  # A call adds one chip to a pot of three.
 BET_BANDS = ((0.75, 1.0), (0.5, 0.5), (0.25, 0.25), (0.0, 0.1))
-"""The least showdown win rate of each band, and how often that band bets."""
+"""Each is a showdown win rate, and how often to bet a card that wins at least that often."""
 
 
 def baseline(name: str, deck: Deck) -> Policy:
@@ -27,6 +27,8 @@ def showdown_win_rate(deck: Deck, rank: str) -> float:
 
 
 def pot_odds(deck: Deck) -> Policy:
+    """Return a policy that calls when the pot odds allow it, and bets more with better cards."""
+
     def confidence(spot: Spot, rank: str) -> float:
         win_rate = showdown_win_rate(deck, rank)
         if spot.facing_a_bet:
@@ -37,17 +39,18 @@ def pot_odds(deck: Deck) -> Policy:
 
 
 def kuhn_equilibrium(alpha: float) -> Policy:
-    """Kuhn's (1950) three-card equilibria. `alpha` is how often the first seat bluffs its J."""
+    """Return one of Kuhn's (1950) three-card equilibria. `alpha` is how often it bets J first."""
     return _of_rows((alpha, 0, 3 * alpha), (1 / 3, 0, 1), (0, 1 / 3, 1), (0, alpha + 1 / 3, 1))
 
 
 def textbook(deck: Deck) -> Policy:
-    """One particular equilibrium of the hand, written out so that the field never changes."""
+    """Return one equilibrium of the hand. It is written out, so that the field never changes."""
     if len(deck) == 3:
         return kuhn_equilibrium(0)
     return _of_rows((0.25, 0, 0, 0.75), (0.5, 0, 0.5, 1), (0, 1 / 3, 2 / 3, 1), (0, 0.25, 1, 1))
 
 
 def _of_rows(*rows: tuple[float, ...]) -> Policy:
-    deck, by_spot = Deck.of(len(rows[0])), dict(zip(Spot, rows, strict=True))
+    deck = Deck.of(len(rows[0]))
+    by_spot = dict(zip(Spot, rows, strict=True))
     return Policy(deck, tabulate(deck, lambda spot, rank: by_spot[spot][deck.ranks.index(rank)]))

@@ -1,4 +1,4 @@
-"""The syntax of a strategy's name: `name`, `name:key=value,key=value` or a file's path."""
+"""Parse a strategy's name: `name`, `name:key=value,key=value` or a file's path."""
 
 import os
 import re
@@ -13,7 +13,7 @@ _LONGEST = 4096
 
 
 def parse_number(text: str) -> float:
-    """A decimal or a fraction. Anything else is NaN."""
+    """Read a decimal or a fraction. Return NaN for any other text."""
     above, is_fraction, below = text.partition("/")
     try:
         return float(above) / float(below if is_fraction else 1)
@@ -21,8 +21,21 @@ def parse_number(text: str) -> float:
         return nan
 
 
+def _is_only_a_path(text: str) -> bool:
+    """Say whether the whole text is a file's path, so that a colon in it starts no options."""
+    lowered = text.lower()
+    if lowered.endswith(".py"):
+        return os.path.isfile(text)
+    if lowered.endswith(".json") and ".py:" not in lowered:
+        has_drive_letter = text[1:3] in (":\\", ":/")
+        return has_drive_letter or os.path.isfile(text)
+    return False
+
+
 @dataclass(frozen=True)
 class StrategyName:
+    """A built-in strategy's name or a file's path, and the options that follow it."""
+
     name: str
     options: dict[str, str]
 
@@ -33,13 +46,9 @@ class StrategyName:
             raise InputError(
                 f"A strategy's name is one line of up to {_LONGEST} characters, not {quoted(text)}."
             )
-        name, _, options = text.partition(":")
-        is_drive_letter = len(name) == 1 and options.startswith(("\\", "/"))
-        is_path = is_drive_letter or os.path.isfile(text)
-        if (text.lower().endswith(".json") and is_path and ".py:" not in text.lower()) or (
-            text.lower().endswith(".py") and os.path.isfile(text)
-        ):
+        if _is_only_a_path(text):
             return StrategyName(text, {})
+        name, _, options = text.partition(":")
         if python_file := _PYTHON_FILE.fullmatch(text):
             name, options = python_file[1], python_file[2] or ""
         parsed = StrategyName(name.strip(), {})
@@ -62,15 +71,17 @@ class StrategyName:
         return self.name.lower().endswith(".json")
 
     def allow(self, keys: Collection[str]) -> None:
+        """Raise InputError if there is an option that is not one of these."""
         for key in self.options:
             if key.lower() not in map(str.lower, keys):
                 raise InputError(f"'{self.name}' has no option {quoted(key)}. {suggest(key, keys)}")
 
     def text(self, key: str) -> str | None:
+        """Return an option's text, or None if it was not given. The key's case is ignored."""
         return next((v for k, v in self.options.items() if k.lower() == key.lower()), None)
 
     def number(self, key: str, highest: str = "1") -> float | None:
-        """An option from 0 to `highest`, written as a decimal or a fraction."""
+        """Return an option as a number from 0 to `highest`, or None if it was not given."""
         if (text := self.text(key)) is None:
             return None
         number, most = parse_number(text), parse_number(highest)
