@@ -1,4 +1,4 @@
-"""How badly some tables can be beaten, and what to change. Estimated tables get intervals."""
+"""Find how badly a bot's tables can be beaten, and what to change."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -27,6 +27,8 @@ _FEWEST_MOVES_FOR_A_TIP = 20
 
 
 class Analysis(NamedTuple):
+    """What `analyze` finds. For tables that were not estimated, each interval has no width."""
+
     worst_case: Estimate
     exploitability: Estimate
     tips: list[Leak]
@@ -35,7 +37,7 @@ class Analysis(NamedTuple):
     with_misreads: Estimate | None = None
     """The worst case by the cards that were dealt, if the agent was seen to misread some."""
     misread_cost: Estimate | None = None
-    """How much lower that is than `worst_case`."""
+    """How much lower `with_misreads` is than `worst_case`."""
 
     @property
     def saw_too_little(self) -> bool:
@@ -44,7 +46,9 @@ class Analysis(NamedTuple):
 
 
 def analyze(rules: Rules, tables: Tables, gives_tips: bool = True) -> Analysis:
-    """Tips are of no use for a bot whose faults made many of its moves."""
+    """Find the worst case of some tables, and the tips that would raise it."""
+    if tables.has_many_faults:  # The tips would be about kuhnbot's safe moves, and not the bot's.
+        gives_tips = False
     grids, sample = match.grids_of(tables.policy, rules), tables.sample
     if sample is None:
         wins = min(0.5, match.worst_case_win_rate(rules, tables.policy))
@@ -69,7 +73,7 @@ def analyze(rules: Rules, tables: Tables, gives_tips: bool = True) -> Analysis:
 
 
 def _margin_of_difference(rules: Rules, one: Sample, other: Sample) -> float:
-    """For the worst cases of two samples from the same hands, whose luck is largely the same."""
+    """Return the 95% margin of the difference between two worst cases from the same hands."""
     if len(one.counts) < 2:
         return 1.0
     ones, others = (
@@ -80,7 +84,7 @@ def _margin_of_difference(rules: Rules, one: Sample, other: Sample) -> float:
 
 
 class _TipChecker:
-    """Keeps a tip only if both the habit and the gain from mending it stand clear of chance."""
+    """Keeps a tip only if chance explains neither the habit nor the gain from changing it."""
 
     def __init__(self, rules: Rules, sample: Sample, worst_case: float) -> None:
         self._rules, self._totals, self._worst_case = rules, sample.totals(), worst_case
@@ -88,7 +92,10 @@ class _TipChecker:
         self._by_bank = self._grids.fair_scores(rules, wins_against_the_counter_to).by_bank.mean()
 
     def checked(self, tip: Leak) -> Leak | None:
-        """The tip with the figures that were measured, or None. Later tips count on a kept one."""
+        """Return the tip with the figures that were measured, or None to refuse it.
+
+        A tip that is kept is applied to the grids, so later tips are judged on top of it.
+        """
         rules = self._rules
         bets, moves = self._totals[tip.entries(rules)].sum(axis=1)
         if moves < _FEWEST_MOVES_FOR_A_TIP:
@@ -96,8 +103,8 @@ class _TipChecker:
         seen_share = float(bets / moves)
         is_same_direction = (seen_share > tip.better) == (tip.probability > tip.better)
         variance = max(share * (1 - share) for share in (tip.better, seen_share))
-        chance = _STANDARD_ERRORS * ((variance * moves) ** 0.5 + 0.3)
-        if not is_same_direction or abs(seen_share - tip.better) * moves <= chance:
+        within_chance = _STANDARD_ERRORS * ((variance * moves) ** 0.5 + 0.3)
+        if not is_same_direction or abs(seen_share - tip.better) * moves <= within_chance:
             return None
 
         mended = FoldedGrids(*(tip.mend(rules, grids) for grids in self._grids))
@@ -112,9 +119,12 @@ class _TipChecker:
             return None
         if (cost := reaches - self._worst_case) < SMALLEST_GAIN:
             return None
-        self._grids, self._worst_case, self._by_bank = mended, reaches, scores.by_bank.mean()
+        self._grids = mended
+        self._worst_case = reaches
+        self._by_bank = scores.by_bank.mean()
         return replace(tip, probability=seen_share, cost=cost, reaches=reaches)
 
     def _worst_cases_without(self, grids: FoldedGrids) -> Array:
+        """Return the worst case with each fold left out in turn."""
         values = [match.worst_case_values(self._rules, one) for one in grids.smoothed_without]
         return np.array([match.at_start(self._rules, value) for value in values])

@@ -21,15 +21,18 @@ from kuhnbot.strategies.syntax import StrategyName
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.intervals import Estimate
 
-_SECONDS_ALONE = 0.3  # Work that is done by then is not worth another process.
+_SECONDS_ALONE = 0.3  # Other workers start only after this long, because a short run needs none.
 
 
 class Comparison(ExitStack):
-    """Every two of `names` meet, or with `against`, each of them meets each of those.
+    """One run of the arena: it loads the entrants, plays their pairs and keeps the results.
 
-    Entrants are known by their index in `names`. One that does not load is left out, and is in
-    `failures`. Each of `workers` processes runs its own copy of a user's bot. With None, a user's
-    bot runs as one copy, and the other pairs use every core.
+    Every two of `names` form a pair. With `against`, each of `names` is paired with each of those
+    opponents instead. Entrants are known by their index in `names`. An entrant that does not load
+    is left out, and its error is in `failures`.
+
+    `workers` is a number of processes, each with its own copy of every user's bot. If it is None,
+    a user's bot runs as one copy, and pairs of built-in strategies use every core.
     """
 
     def __init__(
@@ -45,8 +48,10 @@ class Comparison(ExitStack):
         on_loading: Callable[[float, str], None] = lambda share, name: None,
     ) -> None:
         super().__init__()
-        self.names, self.conditions, self.rule = [*names, *against], conditions, rule
-        self._workers = workers
+        self.names = [*names, *against]
+        self.conditions = conditions
+        self.rule = rule
+        self._worker_count = workers
         self.faults = [FaultCounts() for _ in self.names]
         self.failures: dict[int, InputError] = {}
         self.policies: dict[int, Policy] = {}
@@ -54,7 +59,7 @@ class Comparison(ExitStack):
         self.agents: list[int] = []
         """The entrants that are course agents."""
         self._reading_through_model: set[int] = set()
-        self._users_bots = {index for index, name in enumerate(self.names) if _is_a_file(name)}
+        self._users_bots = {i for i, name in enumerate(self.names) if _is_users_bot(name)}
         self.is_out_of_time = False
         self._worker = self.enter_context(Worker(self.names, conditions))
         try:
@@ -73,31 +78,34 @@ class Comparison(ExitStack):
         for a, b in pairs_in_rotation(self.entrants, self.opponents if against else None, seed):
             if can_solve and a in self.policies and b in self.policies:
                 rate = win_rate(conditions.rules, self.policies[a], self.policies[b])
-                exact = Pairing(self.names[a], self.names[b], Estimate(rate, rate, rate), True)
+                exact = Pairing(
+                    self.names[a], self.names[b], Estimate(rate, rate, rate), exact=True
+                )
                 self._exact[a, b] = self._with_estimates_marked((a, b), exact)
             else:
-                # In a gauntlet, all entrants meet an opponent on the same deals.
+                # With `against`, all entrants meet an opponent on the same deals.
                 deals = f"{seed}-{b - len(names)}" if against else f"{seed}-{a}-{b}"
                 self._series[a, b] = Series((a, b), deals, conditions.rules, rule)
 
     def run(self, on_progress: Callable[[float], None] = lambda share: None) -> None:
         """Play the pairs. After any exception, even Ctrl-C, `pairings` has all that was played."""
         self._started = started = monotonic()
-        all_series, seconds = list(self._series.values()), self.rule.seconds or inf
-        may_copy_bots = self._workers is not None
+        all_series = list(self._series.values())
+        seconds = self.rule.seconds or inf
+        may_copy_bots = self._worker_count is not None
         for_any_worker = [
             series
             for series in all_series
             if may_copy_bots or self._users_bots.isdisjoint(series.sides)
         ]
-        spare_workers = (self._workers or _cores()) - 1 if for_any_worker else 0
+        spare_workers = (self._worker_count or _cores()) - 1 if for_any_worker else 0
         processes: list[WorkerProcess] = []
         with ExitStack() as stack:
             for series in all_series:
                 stack.callback(series.stop)
             while not all(series.is_done for series in all_series):
                 elapsed = monotonic() - started
-                if elapsed > seconds or self.rule.is_settled(elapsed, all_series):
+                if elapsed > seconds or self.rule.should_stop_early(elapsed, all_series):
                     self.is_out_of_time = True
                     break
                 while elapsed > _SECONDS_ALONE and len(processes) < spare_workers:
@@ -109,11 +117,12 @@ class Comparison(ExitStack):
                 on_progress(min(1, max(done, (monotonic() - started) / seconds)))
 
     def pairings(self) -> dict[tuple[int, int], Pairing]:
+        """Return the result so far of each pair, by the indices of its two entrants."""
         simulated = {sides: self._pairing(series) for sides, series in self._series.items()}
         return dict(sorted((self._exact | simulated).items()))
 
     def running_pairing(self) -> Pairing | None:
-        """The first pair that is still being played."""
+        """Return the result so far of the first pair that is still being played."""
         running = (series for series in self._series.values() if not series.is_done)
         return next(map(self._pairing, running), None)
 
@@ -121,7 +130,7 @@ class Comparison(ExitStack):
         return seconds_for_a_full_answer(list(self._series.values()), monotonic() - self._started)
 
     def agents_outside_model(self) -> list[int]:
-        """The course agents that have moved, and were never seen to read through `model`."""
+        """List the course agents that have moved, but never read a card through `model`."""
         return [
             index
             for index in self.agents
@@ -129,7 +138,9 @@ class Comparison(ExitStack):
         ]
 
     def _load(self, on_loading: Callable[[float, str], None]) -> list[int]:
-        memory, loaded = MemoryWatch(len(self._users_bots), self._workers or 1), []
+        """Open every entrant, and return the indices of those that loaded."""
+        memory = MemoryWatch(len(self._users_bots), self._worker_count or 1)
+        loaded = []
         for index, name in enumerate(self.names):
             on_loading(index / len(self.names), name)
             try:
@@ -164,6 +175,7 @@ class Comparison(ExitStack):
         for process in processes:
             for job in [job for job in process.pending if job.done()]:
                 batch = process.pending.pop(job)
+                # The other process may have failed, for example if a bot can load only once.
                 self._take(job.result() or self._worker.play(batch, until))
 
     def _pairing(self, series: Series) -> Pairing:
@@ -176,20 +188,24 @@ class Comparison(ExitStack):
         return replace(pairing, has_an_estimated_table=is_estimated)
 
     def _take(self, played: Played) -> None:
-        if (series := self._series[played.batch.sides]).is_done:
+        series = self._series[played.batch.sides]
+        if series.is_done:
             return
         series.take(played)
         self._reading_through_model |= played.reading_through_model
         for index, faults in zip(series.sides, played.faults, strict=True):
             self.faults[index].merge(faults)
             if faults.is_beyond_help or self.faults[index].is_beyond_help:
-                for other in self._series.values():
-                    if index in other.sides and (other is series or not other.is_done):
-                        other.is_abandoned = True
-                        other.stop()
+                series.abandon()
+                self._abandon_open_pairs_of(index)
+
+    def _abandon_open_pairs_of(self, entrant: int) -> None:
+        for series in self._series.values():
+            if entrant in series.sides and not series.is_done:
+                series.abandon()
 
 
-def _is_a_file(name: str) -> bool:
+def _is_users_bot(name: str) -> bool:
     try:
         return StrategyName.parse(name).is_python_file
     except InputError:  # It is reported when the entrant is loaded.
@@ -214,9 +230,10 @@ def compare(
     seconds: float | None = None,
     against: Sequence[str] = (),
 ) -> list[Pairing]:
-    """A pairing for every two names, or for each name with each one of `against`.
+    """Return a Pairing for every two names, or for each name with each one of `against`.
 
-    A pair stops at `matches`, or once its margin is `precision` (a share), or after `seconds`.
+    A pair stops after `matches`, after `seconds`, or once its 95% interval reaches no further than
+    `precision` each way. The precision is a share, so 0.01 is one percentage point.
     """
     if not (matches or precision or seconds):
         raise InputError("Give matches, precision or seconds, or the pairs would never stop.")

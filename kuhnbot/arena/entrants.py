@@ -1,4 +1,4 @@
-"""Names that stand for several entrants: the field, a wildcard, and a strategy that is varied."""
+"""Expand the names that stand for several entrants: `field`, a wildcard, and `--vary`."""
 
 from collections.abc import Sequence
 from glob import glob
@@ -16,8 +16,10 @@ _MOST_VARIANTS = 100
 
 
 def with_the_field(opponents: Sequence[str]) -> list[str]:
-    """Each opponent once, with `field` spelt out."""
-    names = (n for name in opponents for n in (_FIELD if name.lower() == FIELD else [name]))
+    """Replace `field` by the six test bots, and drop any name that is repeated."""
+    names: list[str] = []
+    for name in opponents:
+        names += _FIELD if name.lower() == FIELD else [name]
     return list(dict.fromkeys(names))
 
 
@@ -32,7 +34,7 @@ def with_wildcards_expanded(names: Sequence[str]) -> list[str]:
         if parsed is None or not _has_wildcard(parsed.name) or exists(parsed.name):
             expanded.append(name)
             continue
-        pattern = expanduser(parsed.name).replace("[", "[[]")  # A bracket is part of a name.
+        pattern = expanduser(parsed.name).replace("[", "[[]")  # Match a "[" literally.
         files = sorted(glob(pattern, recursive=True))
         if not files:
             raise InputError(f"No file matches {quoted(parsed.name)}.")
@@ -52,15 +54,17 @@ class Variation(NamedTuple):
 
     @staticmethod
     def parse(text: str) -> "Variation":
+        """Read text such as `bluff=0,0.1,0.2`. A repeated value counts once."""
         key, _, rest = (part.strip() for part in text.partition("="))
-        values = tuple(dict.fromkeys(filter(None, map(str.strip, rest.split(",")))))
+        listed = [value.strip() for value in rest.split(",") if value.strip()]
+        values = tuple(dict.fromkeys(listed))
         if not key or not values or "=" in rest:
             raise InputError("--vary takes one option and its values, as in bluff=0,0.1,0.2.")
         return Variation(key, values)
 
 
 def variants_of(name: str, variations: Sequence[Variation]) -> list[str]:
-    """The strategy's name once for each combination of the values."""
+    """Return the strategy's name once for each combination of the values."""
     varied_keys = [variation.key.lower() for variation in variations]
     if len(set(varied_keys)) < len(varied_keys):
         raise InputError("--vary names the same option twice. Give all its values at once.")

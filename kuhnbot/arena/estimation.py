@@ -25,15 +25,16 @@ from kuhnbot.solver.sequences import ROW, Array
 from kuhnbot.support.errors import KuhnbotError
 from kuhnbot.support.intervals import Estimate, proportion
 
-# How many more hands to watch, at the least and the most, before the precision is checked again.
-_SMALLEST_STEP, _LARGEST_STEP = 1.1, 2.0
+# Between two checks of the precision, the number of hands grows by a factor in this range.
+_SMALLEST_STEP = 1.1
+_LARGEST_STEP = 2.0
 
 
 class Readings(NamedTuple):
     """How an agent read the cards that it was dealt."""
 
     counts: Counter[tuple[str, str | None]]
-    """By the rank dealt and the rank read. None stands for an answer that was no rank."""
+    """The hands, by the rank dealt and the rank read. None is an answer that was no rank."""
 
     @property
     def right(self) -> int:
@@ -47,12 +48,12 @@ class Readings(NamedTuple):
         return sum(count for (dealt, _), count in self.counts.items() if dealt == rank)
 
     def confusions(self) -> list[tuple[str, str | None, int]]:
-        """The rank dealt, the rank read and the count of each misreading, the commonest first."""
+        """List each misreading as (rank dealt, rank read, count), the commonest first."""
         return [(dealt, read, n) for (dealt, read), n in self.counts.most_common() if dealt != read]
 
 
 class Watcher:
-    """Plays an agent against `random`, which leads to every spot."""
+    """Plays an agent against `random`, which leads to every spot, and counts its moves."""
 
     def __init__(self, guard: Guard) -> None:
         self._guard, self._rules = guard, guard.settings.rules
@@ -76,7 +77,7 @@ class Watcher:
         play(sides, Conditions(self._rules), seed, until, on_hand=count)
 
     def readings(self) -> Readings | None:
-        """None if the agent never let on what it read."""
+        """Return what the agent read, or None if kuhnbot never saw that."""
         counts: Counter[tuple[str, str | None]] = Counter()
         for fold in self._folds:
             for (hand, read), times in fold.items():
@@ -84,7 +85,10 @@ class Watcher:
         return Readings(counts) if any(read for _, read in counts) else None
 
     def sample(self, by_card_read: bool) -> Sample:
-        """By the card read, a hand that was not read as a card of the deck is left out."""
+        """Count the agent's moves by the card that it read, or by the card that it was dealt.
+
+        A hand is left out if the agent's reading was no card of the deck.
+        """
         ranks, banks = self._rules.deck.ranks, self._rules.banks
         counts = np.zeros((len(self._folds), 2, len(banks), len(SPOTS), len(ranks)))
         for (bets, seen), fold in zip(counts, self._folds, strict=True):
@@ -105,12 +109,14 @@ class Tables(NamedTuple):
     sample: Sample | None = None
     """The moves behind the policy, if it was estimated just now."""
     readings: Readings | None = None
-    """What an agent read, if it lets on."""
+    """What an agent read, if kuhnbot could see that."""
     by_card_dealt: Sample | None = None
     """The same moves by the true card, if the agent misread some."""
+    has_many_faults: bool = False
+    """True if many of the moves were safe moves, which kuhnbot made after the bot's faults."""
 
     def as_dealt(self, rules: Rules) -> Policy:
-        """The tables that an opponent meets, with the misreads in them."""
+        """Return the tables that an opponent meets, which include the misreads."""
         return policy_of(self.by_card_dealt.pooled(), rules) if self.by_card_dealt else self.policy
 
 
@@ -122,9 +128,10 @@ def tables_of(
     on_progress: Callable[[float], None] = lambda share: None,
     precision: float | None = None,
 ) -> Tables:
-    """`hands` and `seconds` limit the work on a bot whose tables have to be estimated.
+    """Find what a player does at each bank.
 
-    With a `precision`, an agent is watched beyond `hands`, until its worst case is known that well.
+    `hands` and `seconds` limit the work on a bot whose tables have to be estimated. With a
+    `precision`, an agent is watched beyond `hands`, until its worst case is known that well.
     """
     check_bank(guard.settings.rules)
     if guard.player.policy:
@@ -140,9 +147,10 @@ def tables_of(
         tables = _ask(guard, seed, hands, started + seconds, show_progress)
     guard.player.catch_up(None)
     if tables is None:
-        fatal = next((f.message for f in guard.faults.first.values() if f.is_fatal), None)
-        raise KuhnbotError(f"{fatal or f'The bot did too little in {seconds:g} s'}: no figures.")
-    return tables
+        crashes = [fault.message for fault in guard.faults.first.values() if fault.is_fatal]
+        cause = crashes[0] if crashes else f"The bot did too little in {seconds:g} s"
+        raise KuhnbotError(f"{cause}, so there are no figures.")
+    return tables._replace(has_many_faults=guard.faults.spoils_the_score)
 
 
 def _watch(
@@ -153,6 +161,7 @@ def _watch(
     until: float,
     on_progress: Callable[[float], None],
 ) -> Tables | None:
+    """Estimate an agent's tables from its play. Return None if it finished no hand in time."""
     watcher, rules = Watcher(guard), guard.settings.rules
     expected_hands = hands
     with suppress(TimeoutError):
@@ -179,16 +188,20 @@ def _watch(
 def _ask(
     guard: Guard, seed: int, answers: int, until: float, on_progress: Callable[[float], None]
 ) -> Tables | None:
+    """Ask a strategy for its tables, many times if its answers vary. Return None if too slow."""
     rules = guard.settings.rules
     counts = np.zeros((FOLDS, 2, len(rules.banks), len(SPOTS), len(rules.deck)))
-    first, rounds, asked, all_agree = None, 0, 0, True
+    first = None
+    rounds = asked = 0
+    all_agree = True
     with suppress(TimeoutError):
         while rounds < FOLDS or (asked < answers and not all_agree):
             latest = _ask_every_entry(guard, f"{seed}-{rounds}", until)
             first = latest if first is None else first
             all_agree &= np.allclose(first, latest, rtol=0, atol=1e-6)
             counts[rounds % FOLDS] += [latest, np.ones_like(latest)]
-            rounds, asked = rounds + 1, asked + latest.size
+            rounds += 1
+            asked += latest.size
             on_progress(asked / answers)
     if first is None:
         return None
@@ -199,19 +212,20 @@ def _ask(
 
 
 def _ask_every_entry(guard: Guard, seed: str, until: float) -> Array:
-    """What a strategy would do at each entry, before it has seen a hand."""
+    """Ask a strategy what it would do at each entry, before it has seen a hand."""
     rules = guard.settings.rules
     if guard.faults.is_beyond_help:
         raise TimeoutError
     guard.start_match("tables", Random(seed))
     grids = np.zeros((len(rules.banks), len(SPOTS), len(rules.deck)))
-    for at, row, card in np.ndindex(grids.shape):
+    for bank_index, row, card in np.ndindex(grids.shape):
         if monotonic() > until:
             raise TimeoutError
         spot = SPOTS[row]
-        guard.deal(Deal(rules.standing(at + 1, spot.seat), rank=rules.deck.ranks[card]))
+        guard.deal(Deal(rules.standing(bank_index + 1, spot.seat), rank=rules.deck.ranks[card]))
         is_aggressive = guard.move(spot) is spot.aggressive
-        grids[at, row, card] = is_aggressive if guard.confidence is None else guard.confidence
+        confidence = is_aggressive if guard.confidence is None else guard.confidence
+        grids[bank_index, row, card] = confidence
     return grids
 
 

@@ -5,13 +5,13 @@ from statistics import fmean, pvariance
 
 from kuhnbot.arena.schedule import Series
 
-_TRACES_TO_STAND_ALONE = 8
+_TRACES_FOR_ITS_OWN_VARIANCE = 8
 _MOST_PAIRS_POOLED = 30
 _SMALLEST_SUM_OF_SQUARES = 0.25**2  # The first few scores may be alike by chance.
 
 
 def seconds_for_a_full_answer(all_series: Sequence[Series], elapsed: float) -> float | None:
-    """The time since the start, at the pace so far. None means that too little was played to say.
+    """Predict the length of the whole run, or return None if too little was played to say.
 
     A pair that has played little is expected to be like the others.
     """
@@ -25,14 +25,16 @@ def seconds_for_a_full_answer(all_series: Sequence[Series], elapsed: float) -> f
         if series.is_done:
             continue
         pace = series.seconds / series.traces if series.traces else usual_pace
-        stands_alone = series.traces >= _TRACES_TO_STAND_ALONE
-        variance = _variance_within([series.scores()]) if stands_alone else usual_variance
+        variance = usual_variance
+        if series.traces >= _TRACES_FOR_ITS_OWN_VARIANCE:
+            variance = _variance_within([series.scores()])
         seconds_left += pace * max(0, series.traces_needed(variance) - series.traces)
     busy_workers = sum(series.seconds for series in played) / elapsed
     return elapsed + seconds_left / busy_workers
 
 
 def _variance_within(groups: list[list[float]]) -> float:
+    """Estimate the variance of a score around the mean of its own group."""
     if all(len(group) < 2 for group in groups):
         groups = [[score for group in groups for score in group]]
     squares = sum(len(group) * pvariance(group) for group in groups)

@@ -15,7 +15,7 @@ _ADVICE = (
 
 
 class MemoryWatch:
-    """Expects each bot that is still to load to be as large as the typical one so far."""
+    """Predicts the memory of all the bots from the median size of those that have loaded."""
 
     def __init__(self, bots: int, copies: int) -> None:
         self._bots, self._copies = bots, copies

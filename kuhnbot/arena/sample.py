@@ -13,9 +13,11 @@ from kuhnbot.solver.sequences import Array
 
 FOLDS = 10
 # A bank gets an entry of its own only where chance cannot explain the difference. Many bots have a
-# rule for the last chip, so less is asked of the two outer banks.
-_STANDARD_ERRORS, _STANDARD_ERRORS_AT_THE_ENDS = 4, 3
-_ALLOWANCE_FOR_CHANCE = 2.2  # Chance gives over this times its usual spread in 1 case of 100.
+# rule for the last chip, so the lowest and the highest bank need less evidence.
+_STANDARD_ERRORS = 4
+_STANDARD_ERRORS_AT_THE_ENDS = 3
+# By chance alone, the spread between banks exceeds 2.2 times its usual size in 1 case of 100.
+_ALLOWANCE_FOR_CHANCE = 2.2
 
 
 class Sample(NamedTuple):
@@ -26,14 +28,15 @@ class Sample(NamedTuple):
     hands: int
 
     def totals(self, without_fold: int | None = None) -> Array:
-        """The bets and calls, and all the moves, summed over the folds."""
+        """Sum the counts over the folds. The first axis is then: bets and calls, or all moves."""
         folds = [] if without_fold is None else [without_fold]
         return np.asarray(np.delete(self.counts, folds, axis=0).sum(axis=0))
 
     def pooled(self, without_fold: int | None = None) -> Array:
-        """Grids in which banks that play alike share their moves. An entry never seen is one half.
+        """Estimate the grids, counting the moves of banks that play alike together.
 
-        They have little noise, but they hide a small difference between banks.
+        These grids have little noise, but they hide a small difference between banks. An entry
+        that was never seen is one half.
         """
         totals = self.totals(without_fold)
         is_usual = _usual_banks(*totals)
@@ -41,14 +44,15 @@ class Sample(NamedTuple):
         return np.asarray((bets + 1e-9) / (seen + 2e-9))
 
     def by_bank(self, without_fold: int | None = None) -> Array:
-        """Grids from each bank's own moves, where it has any. They are noisy, and hide nothing."""
+        """Estimate each bank's grid from its own moves alone, where it has any. This is noisy."""
         bets, seen = self.totals(without_fold)
         return np.asarray(np.divide(bets, seen, out=self.pooled(without_fold), where=seen > 0))
 
     def smoothed(self, without_fold: int | None = None) -> Array:
-        """Grids between the other two. A bank stands alone as far as the banks truly differ.
+        """Estimate the grids as a weighted mean of `pooled` and `by_bank`.
 
-        How far they differ is the spread between banks, less what chance could well give.
+        The more the banks truly differ, the more weight a bank's own moves get. The true difference
+        is taken to be the spread between banks, minus the spread that chance could give.
         """
         pooled, own = self.pooled(without_fold), self.by_bank(without_fold)
         seen = self.totals(without_fold)[1]
@@ -61,11 +65,13 @@ class Sample(NamedTuple):
 
 
 def _usual_banks(bets: Array, seen: Array) -> NDArray[np.bool_]:
+    """Mark, for each spot and card, the banks at which the bot plays in its usual way."""
     own = np.divide(bets, seen, out=np.zeros_like(seen), where=seen > 0)
-    is_usual, bar = np.ones(seen.shape, bool), np.full(seen.shape, _STANDARD_ERRORS)
-    bar[[0, -1]] = _STANDARD_ERRORS_AT_THE_ENDS
+    is_usual = np.ones(seen.shape, bool)
+    limit = np.full(seen.shape, _STANDARD_ERRORS)
+    limit[[0, -1]] = _STANDARD_ERRORS_AT_THE_ENDS
     for _ in seen:  # Each pass sets aside the most unusual bank of each entry.
         usual = ((bets * is_usual).sum(axis=0) + 1e-9) / ((seen * is_usual).sum(axis=0) + 2e-9)
-        surprise = np.abs(own - usual) * np.sqrt(seen / (usual * (1 - usual))) * is_usual / bar
+        surprise = np.abs(own - usual) * np.sqrt(seen / (usual * (1 - usual))) * is_usual / limit
         is_usual &= (surprise < 1) | (surprise < surprise.max(axis=0))
     return is_usual

@@ -1,4 +1,4 @@
-"""Which pair plays next, which matches it still needs, and when it has had enough."""
+"""Decide which pair plays next, which matches it plays, and when it stops."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -12,54 +12,74 @@ from kuhnbot.players.faults import FaultCounts
 from kuhnbot.support.intervals import Z
 
 _SECONDS_PER_BATCH = 0.15
-_SECONDS_TO_SETTLE, _USABLE_MARGIN = 45, 0.08
-_MOST_PAIRS_TO_SETTLE = 6  # The ranking of a class gains from every second.
+_EARLIEST_STOP_IN_SECONDS = 45
+_USABLE_MARGIN = 0.08
+_MOST_PAIRS_TO_STOP_EARLY = 6  # With more pairs, every second improves the standings.
 _QUICK_PAIRS_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class StoppingRule:
-    """Whichever comes first. None of them looks at who is ahead, which would bias the verdict."""
+    """The limits of a comparison. A pair stops at the first limit that it reaches.
+
+    No limit looks at who is ahead, because that would bias the verdict.
+    """
 
     matches: int | None = None
-    """For each pair, rounded up to an even number."""
+    """The most matches for each pair. It is rounded up to an even number."""
     precision: float | None = None
     """The margin at which a pair stops, as a share."""
     seconds: float | None = None
-    """For all the pairs together."""
-    settles: bool = False
+    """The time limit for all the pairs together."""
+    may_stop_early: bool = False
     """Stop sooner if the precision is out of reach, once every pair has a usable margin."""
 
-    def is_settled(self, elapsed: float, series: Collection["Series"]) -> bool:
-        if not (self.settles and self.precision and self.seconds) or elapsed < _SECONDS_TO_SETTLE:
+    def should_stop_early(self, elapsed: float, all_series: Collection["Series"]) -> bool:
+        if not (self.may_stop_early and self.precision and self.seconds):
             return False
-        if len(series) > _MOST_PAIRS_TO_SETTLE:
+        if elapsed < _EARLIEST_STOP_IN_SECONDS or len(all_series) > _MOST_PAIRS_TO_STOP_EARLY:
             return False
-        widest = max(one.margin for one in series)
-        return widest < _USABLE_MARGIN and widest * (elapsed / self.seconds) ** 0.5 > self.precision
+        widest = max(series.margin for series in all_series)
+        # A margin shrinks with the square root of the time played.
+        widest_at_the_time_limit = widest * (elapsed / self.seconds) ** 0.5
+        return widest < _USABLE_MARGIN and widest_at_the_time_limit > self.precision
 
 
 class Series:
-    """The matches of one pair. Batches may come back in any order, and count in their own."""
+    """The matches of one pair, counted in traces of two matches each.
+
+    Workers may finish batches in any order. A batch is counted only after those that were issued
+    before it, so that the result does not depend on timing.
+    """
 
     def __init__(self, sides: tuple[int, int], seed: str, rules: Rules, rule: StoppingRule) -> None:
-        self.sides, self._seed, self._precision = sides, seed, rule.precision
-        self._most = inf if rule.matches is None else (rule.matches + 1) // 2
-        self._wanted: float = self._most if rule.precision is None else next_checkpoint(0)
-        self._score, self._faults = RunningScore(rules), (FaultCounts(), FaultCounts())
-        self._early: dict[int, Played] = {}
+        self.sides = sides
+        self._seed = seed
+        self._precision = rule.precision
+        self._most_traces = inf if rule.matches is None else (rule.matches + 1) // 2
+        self._traces_wanted: float = (
+            self._most_traces if rule.precision is None else next_checkpoint(0)
+        )
+        self._score = RunningScore(rules)
+        self._faults = FaultCounts(), FaultCounts()
+        self._early: dict[int, Played] = {}  # These batches wait for an earlier one.
         self.issued = self._counted = 0
         self._batch_size = 1
-        self.seconds = self._closeness = 0.0
-        self.is_done = self.is_abandoned = False
+        self.seconds = 0.0
+        self._share_of_precision = 0.0  # The traces played, as a share of those that it needs.
+        self.is_done = self._is_abandoned = False
 
     @property
     def has_work(self) -> bool:
-        return not self.is_done and self.issued < min(self._wanted, self._most)
+        return not self.is_done and self.issued < min(self._traces_wanted, self._most_traces)
 
     @property
     def share_done(self) -> float:
-        return 1.0 if self.is_done else max(self._counted / self._most, self._closeness)
+        return (
+            1.0
+            if self.is_done
+            else max(self._counted / self._most_traces, self._share_of_precision)
+        )
 
     @property
     def margin(self) -> float:
@@ -73,27 +93,26 @@ class Series:
         return self._score.scores()
 
     def traces_needed(self, variance: float) -> float:
-        """How many traces it plays in all, if their scores have this variance."""
+        """Predict how many traces the pair needs in all, if their scores have this variance."""
         if not self._precision:
-            return self._most
-        return min(self._most, variance * (Z / self._precision) ** 2)
+            return self._most_traces
+        return min(self._most_traces, variance * (Z / self._precision) ** 2)
 
     def next_batch(self) -> Batch:
         start = self.issued
-        self.issued = int(min(start + self._batch_size, next_checkpoint(start), self._most))
+        self.issued = int(min(start + self._batch_size, next_checkpoint(start), self._most_traces))
         return Batch(self.sides, self._seed, range(start, self.issued))
 
     def take(self, played: Played) -> None:
-        if self.is_done:
-            return
+        """Take in a finished batch, and choose the size of the next one by its pace."""
         self.seconds += played.seconds
-        quickest = _SECONDS_PER_BATCH * len(played.traces) / max(played.seconds, 1e-6)
-        self._batch_size = max(1, min(4 * self._batch_size, int(quickest)))
+        traces_that_fit = _SECONDS_PER_BATCH * len(played.traces) / max(played.seconds, 1e-6)
+        self._batch_size = max(1, min(4 * self._batch_size, int(traces_that_fit)))
         self._early[played.batch.numbers.start] = played
         while not self.is_done and self._counted in self._early:
             self._count(self._early.pop(self._counted))
         if self._early:  # A batch is held up, and the others need not wait for it.
-            self._wanted = max(self._wanted, self.issued + 1)
+            self._traces_wanted = max(self._traces_wanted, self.issued + 1)
 
     def stop(self) -> None:
         """Count all that has been played, in spite of any batch that is missing."""
@@ -102,11 +121,24 @@ class Series:
                 self._count(self._early.pop(start))
         self.is_done = True
 
+    def abandon(self) -> None:
+        """Stop with no verdict, because one of the two bots hung or keeps crashing."""
+        self._is_abandoned = True
+        self.stop()
+
     def pairing(self, a: str, b: str) -> Pairing:
-        (rate, margin), score = self._score.estimate(), self._score
-        matches = 2 * score.traces
+        """Return the result so far, under these two names."""
+        rate, margin = self._score.estimate()
         return Pairing(
-            a, b, rate, False, matches, score.hands, self._faults, margin, self.is_abandoned
+            a,
+            b,
+            rate,
+            exact=False,
+            matches=2 * self._score.traces,
+            hands=self._score.hands,
+            faults=self._faults,
+            margin=margin,
+            is_abandoned=self._is_abandoned,
         )
 
     def _count(self, played: Played) -> None:
@@ -114,19 +146,19 @@ class Series:
         self._counted = counted = played.batch.numbers.stop
         for total, faults in zip(self._faults, played.faults, strict=True):
             total.merge(faults)
-        self.is_done = counted >= self._most
+        self.is_done = counted >= self._most_traces
         if self._precision and counted == next_checkpoint(counted - 1):
-            excess = max(1e-9, self.margin / self._precision)
-            self.is_done |= excess <= 1
-            self._closeness = max(self._closeness, excess**-2)
+            times_too_wide = max(1e-9, self.margin / self._precision)
+            self.is_done |= times_too_wide <= 1
+            self._share_of_precision = max(self._share_of_precision, times_too_wide**-2)
             # Far from the goal, play on past the next checkpoint, so that no core stands idle.
-            self._wanted = max(next_checkpoint(counted), counted * excess)
+            self._traces_wanted = max(next_checkpoint(counted), counted * times_too_wide)
 
 
 def pairs_in_rotation(
     entrants: Sequence[int], opponents: Sequence[int] | None, seed: int
 ) -> list[tuple[int, int]]:
-    """All pairs, in rounds in which each entrant plays once. Each has its lower index first.
+    """List all pairs, in rounds in which each entrant plays once. The lower index comes first.
 
     Wherever the list is cut off, all entrants have played about equally. With `opponents` they
     have met the same ones, and without, they have met other entrants that were drawn at random.
@@ -148,7 +180,7 @@ def pairs_in_rotation(
 
 
 def next_to_play(all_series: Collection[Series]) -> Series | None:
-    """The pair that has played the fewest matches. Among equals it is the first in the rotation.
+    """Choose the pair that has played the fewest matches, or among equals the first in the list.
 
     A pair that is far quicker than the slowest need not wait for it, because it costs little.
     """

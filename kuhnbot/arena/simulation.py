@@ -1,4 +1,4 @@
-"""Simulated matches. Each is decided by its seed, and by nothing else."""
+"""Simulate matches between two players. The same seed gives the same matches."""
 
 from collections.abc import Callable, Sequence
 from math import inf
@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from kuhnbot.game import SPOT_AFTER, SPOTS, HandResult, Match, Moves
+from kuhnbot.game import SEATS, SPOT_AFTER, SPOTS, HandResult, Match, Moves
 from kuhnbot.players.dealer import Conditions, Dealer
 from kuhnbot.players.guard import Guard
 from kuhnbot.solver.luck import Trace
@@ -24,13 +24,14 @@ def play(
     until: float = inf,
     on_hand: Callable[[HandResult], None] | None = None,
 ) -> Trace:
-    """Two matches: the same deals and the same luck, with the players' places swapped.
+    """Play two matches with the same deals, and swap the players' seats for the second.
 
     `on_hand` is given each hand as side 0 saw it, with its true card.
     Raises TimeoutError once the monotonic clock passes `until`, or a bot is beyond help.
     """
-    rules, rng = conditions.rules, Random()
-    deals, banks = rules.deck.deals, len(rules.banks)
+    rules = conditions.rules
+    deals, bank_count = rules.deck.deals, len(rules.banks)
+    rng = Random()
     nodes: list[int] = []
     taken: list[bool] = []
     expected: list[float] = []
@@ -40,28 +41,32 @@ def play(
         if any(guard.faults.is_beyond_help for guard in sides):
             raise TimeoutError
         rng.seed(seed)
-        match, lucks = Match(rules, first_seat), [rng.getrandbits(64), rng.getrandbits(64)]
-        ours, theirs = (
-            Dealer(guard, conditions, "arena", Random(lucks[side ^ first_seat]))
-            for side, guard in enumerate(sides)
-        )
+        match = Match(rules, first_seat)
+        # The random numbers for the moves belong to the seat, so they are swapped like the cards.
+        seat_rngs = [Random(rng.getrandbits(64)) for _ in SEATS]
+        ours = Dealer(sides[0], conditions, "arena", seat_rngs[first_seat])
+        theirs = Dealer(sides[1], conditions, "arena", seat_rngs[1 - first_seat])
         while not match.is_over:
             if monotonic() > until:
                 raise TimeoutError
             deal = int(rng.random() * len(deals))
-            cards, (standing, other) = deals[deal], match.standing_of
+            cards = deals[deal]
+            standing, their_standing = match.standing_of
             seat = standing.seat
             ours.deal(standing, cards[seat])
-            theirs.deal(other, cards[1 - seat])
+            theirs.deal(their_standing, cards[1 - seat])
             if are_both_agents:  # The second to move reads its card while the first one does.
                 sides[1 - seat].player.send_ahead()
-            root = ((seat * banks + standing.bank - 1) * len(deals) + deal) * len(SPOTS)
+            # This is `luck.node_of_deal`, written out because the call would slow every hand.
+            root = ((seat * bank_count + standing.bank - 1) * len(deals) + deal) * len(SPOTS)
             moves: Moves = ()
             while spot := SPOT_AFTER.get(moves):
-                mover = sides[spot.seat ^ seat]
-                moves += (move := mover.move(spot),)
+                mover = sides[0 if spot.seat == seat else 1]
+                move = mover.move(spot)
+                moves += (move,)
+                is_aggressive = move is spot.aggressive
                 nodes.append(root + ROW[spot])
-                taken.append(is_aggressive := move is spot.aggressive)
+                taken.append(is_aggressive)
                 expected.append(is_aggressive if mover.confidence is None else mover.confidence)
             our_hand, their_hand = match.settle(moves, cards)
             if on_hand:
@@ -70,5 +75,6 @@ def play(
             sides[1].end_hand(their_hand)
         for side, guard in enumerate(sides):
             guard.end_match(match.result(side))
-        score, hands = score + match.score / 2, hands + match.hands
+        score += match.score / 2
+        hands += match.hands
     return Trace(score, hands, np.array(nodes), np.array(taken, float), np.array(expected, float))

@@ -11,14 +11,14 @@ _MOVES_TO_JUDGE_FAULTS = 500
 
 
 def standings(comparison: Comparison, pairings: dict[tuple[int, int], Pairing]) -> list[Place[int]]:
-    """The places, best first. An entrant that has no match has no place."""
+    """Return the places, best first. An entrant that has no match has no place."""
     return rank(_meetings(comparison, pairings))
 
 
 def measured_means(
     comparison: Comparison, pairings: dict[tuple[int, int], Pairing]
 ) -> dict[int, float]:
-    """Each entrant's mean win rate over just the opponents that it met."""
+    """Return each entrant's mean win rate over just the opponents that it met."""
     return {
         index: fmean(meeting.win_rate for meeting in row.values() if meeting)
         for index, row in _meetings(comparison, pairings).items()
@@ -29,7 +29,10 @@ def measured_means(
 def _meetings(
     comparison: Comparison, pairings: dict[tuple[int, int], Pairing]
 ) -> dict[int, dict[int, Meeting | None]]:
-    """Whoever spoilt its score is left out with all its pairs, so the others stay comparable."""
+    """Collect each entrant's result against each opponent, or None where they did not play.
+
+    A bot with too many faults is left out with all its pairs, so that the others stay comparable.
+    """
     spoilers = _spoilers(comparison, pairings)
     meetings: dict[int, dict[int, Meeting | None]] = {index: {} for index in comparison.entrants}
     for (a, b), pairing in pairings.items():
@@ -43,6 +46,7 @@ def _meetings(
 
 
 def _spoilers(comparison: Comparison, pairings: dict[tuple[int, int], Pairing]) -> set[int]:
+    """Find the bots with too many faults, in the whole run or in one long pair."""
     spoilers = {index for index, faults in enumerate(comparison.faults) if faults.spoils_the_score}
     for sides, pairing in pairings.items():
         for index, faults in zip(sides, pairing.faults, strict=True):

@@ -1,4 +1,4 @@
-"""Where batches of matches are played: in this process, and in one more for each spare core."""
+"""Workers play batches of matches: one in this process, and one more for each spare core."""
 
 import logging
 import sys
@@ -24,15 +24,21 @@ _log = logging.getLogger("kuhnbot")
 
 
 class Batch(NamedTuple):
+    """Some matches for one pair to play."""
+
     sides: tuple[int, int]
+    """The two entrants, by their index."""
     seed: str
     numbers: range
+    """Each number stands for one trace, which is two matches with the same deals."""
 
 
 class Played(NamedTuple):
+    """The result of a batch."""
+
     batch: Batch
     traces: list[Trace]
-    """Fewer than were asked for, if time ran out or a bot was beyond help."""
+    """There are fewer than the batch asked for if time ran out, or if a bot was given up on."""
     faults: tuple[FaultCounts, FaultCounts]
     seconds: float
     reading_through_model: set[int]
@@ -40,7 +46,7 @@ class Played(NamedTuple):
 
 
 class Worker(ExitStack):
-    """The entrants, each opened when it is first needed."""
+    """Plays batches in this process. `worker[index]` is an entrant, opened on first use."""
 
     def __init__(self, names: Sequence[str], conditions: Conditions) -> None:
         super().__init__()
@@ -55,14 +61,17 @@ class Worker(ExitStack):
             )
             guard = self.enter_context(open_player(self._names[index], settings))
             if conditions.uses_images and not guard.player.reads_images:
-                guard.reader  # noqa: B018 (a reader that cannot load is an error, not a fault)
+                guard.load_reader()  # During a hand, a failure to load would count as a fault.
             self._guards[index] = guard
         return self._guards[index]
 
     def play(self, batch: Batch, until: float = inf) -> Played:
-        a, b = sides = [self[index] for index in batch.sides]
-        a.faults, b.faults = faults = FaultCounts(), FaultCounts()
-        traces, started = [], monotonic()
+        """Play the batch, or as much of it as fits before the monotonic clock reaches `until`."""
+        sides = [self[index] for index in batch.sides]
+        faults = FaultCounts(), FaultCounts()
+        sides[0].faults, sides[1].faults = faults
+        traces = []
+        started = monotonic()
         with suppress(TimeoutError):
             for number in batch.numbers:
                 traces.append(play(sides, self._conditions, f"{batch.seed}-{number}", until))
@@ -73,7 +82,7 @@ class Worker(ExitStack):
 
 
 class WorkerProcess:
-    """A Worker in another process. A thread carries its batches there and back."""
+    """Runs a Worker in another process. A thread carries its batches there and back."""
 
     def __init__(self, names: Sequence[str], conditions: Conditions, users_bots: int) -> None:
         # It first ends its batch, and then lets each of its bots save its work.
@@ -85,11 +94,11 @@ class WorkerProcess:
         )
         self._has_failed = False
         self.pending: dict[Future[Played | None], Batch] = {}
-        """A job gives None if it cannot be played there, as when a bot loads only once."""
+        """The unfinished batches. A result is None if the process could not play the batch."""
 
     @property
     def has_room(self) -> bool:
-        """A second batch keeps it busy while this process plays its own."""
+        """True if it can take a batch. It holds two, so that it does not wait for the next one."""
         return self._ready.done() and not self._has_failed and len(self.pending) < 2
 
     def submit(self, batch: Batch) -> None:
@@ -111,6 +120,7 @@ class WorkerProcess:
 
 
 def serve(requests: Any, replies: Any) -> None:
+    """Run inside a WorkerProcess, and play each batch that arrives."""
     names, conditions, is_verbose = requests.recv()
     logging.basicConfig(format="%(message)s")
     _log.setLevel(logging.DEBUG if is_verbose else logging.ERROR)  # Warnings were given already.

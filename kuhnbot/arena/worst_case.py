@@ -28,13 +28,13 @@ _SMALL_STEP = 0.01
 
 
 def wins_against_the_counter_to(rules: Rules, known: Array) -> Scorer:
-    """Score by the share of matches won."""
+    """Find the best counter-strategy to `known`, and score grids by their win rate against it."""
     counter = match.counter_strategy(rules, known)[0]
     return lambda ours: match.at_start(rules, match.values_between(rules, ours, counter))
 
 
 def chips_against_the_counter_to(rules: Rules, known: Array) -> Scorer:
-    """Score by the chips won in a hand at the starting bank."""
+    """Find the best response to `known`, and score grids by their chips in a hand against it."""
 
     def their_scores(ours: Array) -> dict[int, Array]:
         return {seat: chip_scores(rules.deck, seat, ours[rules.bank - 1]) for seat in SEATS}
@@ -74,7 +74,11 @@ class FoldedGrids(NamedTuple):
         )
 
     def fair_scores(self, rules: Rules, counter_to: CounterTo) -> FairScores:
-        """One fold is too small to score alone. Its score is what adding it changes, scaled up."""
+        """Score each fold against the counter-strategy to the other folds.
+
+        One fold has too few moves to be scored alone. So its score is the change that it makes
+        to the score of the other folds, scaled up. This is the jackknife's pseudo-value.
+        """
         folds = len(self.by_bank_without)
         scores = FairScores(np.zeros(folds), np.zeros(folds))
         for fold in range(folds):
@@ -86,7 +90,7 @@ class FoldedGrids(NamedTuple):
 
 
 def estimate(rules: Rules, sample: Sample, counter_to: CounterTo) -> Estimate:
-    """The figure with its 95% interval, which is not yet cut off at what is possible."""
+    """Estimate the worst-case score. Its 95% interval may reach past what is possible."""
     grids, folds = FoldedGrids.of(sample), len(sample.counts)
     score = counter_to(rules, grids.by_bank)
     too_low = score(grids.by_bank)
@@ -106,19 +110,19 @@ def estimate(rules: Rules, sample: Sample, counter_to: CounterTo) -> Estimate:
 
 
 def jackknife_error(figures_without: Sequence[float]) -> float:
-    """The standard error of a figure, given its values with each fold left out."""
+    """Return the standard error of a figure, given its values with each fold left out."""
     return float(np.std(figures_without) * (len(figures_without) - 1) ** 0.5)
 
 
 def standard_error(scores: Array) -> float:
-    """The standard error of the mean of independent scores."""
+    """Return the standard error of the mean of independent scores."""
     return float(np.std(scores, ddof=1) / len(scores) ** 0.5)
 
 
 def _doubt_in_entries(sample: Sample, grids: Array, score: Scorer) -> tuple[float, float]:
-    """The score's standard error from the entries seen, and how far those not seen could move it.
+    """Return the score's standard error, and how far the entries never seen could move the score.
 
-    The folds alone would miss both: they agree wherever a bot has so far always done the same.
+    The folds alone would miss both, because they agree wherever a bot has always done the same.
     """
     bets, seen = sample.totals()
     base, slopes = score(grids), np.zeros_like(grids)

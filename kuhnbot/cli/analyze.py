@@ -1,4 +1,4 @@
-"""kuhnbot analyze"""
+"""The `kuhnbot analyze` command."""
 
 from pathlib import Path
 
@@ -61,7 +61,7 @@ def analyze(
         seed = options.seed_or_new(seed)
         tables = tables_of(guard, seed, hands or _HANDS, seconds, update, precision)
     report_faults(strategy, guard.faults)
-    found = analysis.analyze(rules, tables, gives_tips=not guard.faults.spoils_the_score)
+    found = analysis.analyze(rules, tables)
 
     view = AnalysisView(strategy, guard, tables, found)
     view.show(output)

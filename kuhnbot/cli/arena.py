@@ -1,4 +1,4 @@
-"""kuhnbot arena"""
+"""The `kuhnbot arena` command."""
 
 from pathlib import Path
 
@@ -10,7 +10,8 @@ from kuhnbot.cli.display.progress import progress_bar
 from kuhnbot.cli.grouped_help import GroupedCommand
 from kuhnbot.game import Deck, Rules
 
-_PRECISION, _SECONDS = 0.5, 120.0
+_PRECISION = 0.5  # In percentage points.
+_SECONDS = 120.0
 
 
 @click.command(
@@ -120,11 +121,14 @@ def arena(
     from kuhnbot.cli.display.arena_view import ArenaProgress, ArenaView
     from kuhnbot.players.dealer import Conditions
 
-    names, variations = with_wildcards_expanded(entrants), [Variation.parse(text) for text in vary]
+    names = with_wildcards_expanded(entrants)
+    variations = [Variation.parse(text) for text in vary]
     if variations and names:
         names = [*variants_of(names[0], variations), *names[1:]]
     if len(names) < (1 if against else 2):
-        raise click.UsageError("Name two strategies, as in 'arena adaptive random', or --against.")
+        raise click.UsageError(
+            "Name two strategies, as in 'arena adaptive random', or use --against."
+        )
     output, seed = Output(as_json), options.seed_or_new(seed)
     conditions = Conditions(Rules(deck, bank), noise, rotation, model, betting_only)
     if betting_only and conditions.uses_images:
@@ -133,10 +137,12 @@ def arena(
         )
     if model and not conditions.uses_images:
         raise click.UsageError("--model applies only with --noise or --rotation.")
-    settles = not (matches or precision or seconds)
+    has_no_limit = not (matches or precision or seconds)
     if matches is None:
-        precision, seconds = precision or _PRECISION, seconds or _SECONDS
-    rule = StoppingRule(matches, precision and precision / 100, seconds, settles)
+        precision = precision or _PRECISION
+        seconds = seconds or _SECONDS
+    margin = None if precision is None else precision / 100
+    rule = StoppingRule(matches, margin, seconds, may_stop_early=has_no_limit)
 
     with progress_bar("Loading") as update:
         comparison = Comparison(

@@ -1,4 +1,4 @@
-"""Where the token and the public server's address come from."""
+"""Find the user's token and the public server's address."""
 
 import os
 from pathlib import Path
@@ -16,12 +16,14 @@ HOW_TO_GIVE_A_TOKEN = f"Give --token, set {TOKEN_VARIABLE}, or save it in {TOKEN
 
 
 def find_token(flag: str | None) -> str | None:
+    """Return the token from the flag, the environment or the token file, or None."""
     found = (flag, "--token") if flag is not None else _setting(TOKEN_VARIABLE, TOKEN_FILE)
     return parse_token(*found) if found else None
 
 
 def global_address() -> Address:
-    # None is built in: the address changes each year, and a stale one would leak the token.
+    """Return the public server's address, from the environment or from its file."""
+    # No address is built in. It changes each year, and an old one would send the token elsewhere.
     if found := _setting(SERVER_VARIABLE, SERVER_FILE):
         return parse_address(*found)
     raise InputError(
@@ -31,7 +33,7 @@ def global_address() -> Address:
 
 
 def _setting(variable: str, path: Path) -> tuple[str, str] | None:
-    """The text, and where it came from."""
+    """Return a setting's text and where it came from, or None if it is not set."""
     if text := os.environ.get(variable, "").strip():
         return text, variable
     if path.exists():

@@ -15,12 +15,13 @@ from kuhnbot.policy import is_policy_file
 from kuhnbot.strategies.names import BUILT_IN
 from kuhnbot.support.files import check_output
 
-# How Matplotlib starts a PNG or an SVG, and a PDF. A thesis that includes a plot starts otherwise.
+# Matplotlib's own PNG, SVG and PDF files start with one of these. A document that merely includes
+# a plot does not, so it is never replaced by mistake.
 _PLOT_MARK = re.compile(rb"Matplotlib v|^%PDF-[\d.]+\n%\xac\xdc \xab\xba")
 
 
 class Number(click.FloatRange):
-    """A range that also refuses 'nan' and 'inf'."""
+    """A range of decimal numbers, which also refuses 'nan' and 'inf'."""
 
     name = "number"
 
@@ -32,6 +33,8 @@ class Number(click.FloatRange):
 
 
 class Whole(click.IntRange):
+    """A range of whole numbers."""
+
     name = "integer"
 
 
@@ -76,7 +79,7 @@ betting_only = click.option(
 force = click.option(
     "--force",
     is_flag=True,
-    is_eager=True,  # The options that name outputs look at it.
+    is_eager=True,  # It is read first, because the checks of output files need it.
     expose_value=False,
     callback=lambda context, option, is_on: context.meta.update(force=is_on),
     help="Let an output replace a file of another kind.",
@@ -84,6 +87,8 @@ force = click.option(
 
 
 def plot(what: str) -> Callable[[Any], Any]:
+    """Make the `--plot` option. Its file is checked before the command does any work."""
+
     def check(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
         if path and path.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise click.BadParameter(f"'{path}' must end in .png, .svg or .pdf.")
@@ -93,6 +98,8 @@ def plot(what: str) -> Callable[[Any], Any]:
 
 
 def policy_file(name: str, help: str) -> Callable[[Any], Any]:
+    """Make an option that names a policy file to write."""
+
     def check(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
         if path and path.suffix.lower() != ".json":
             raise click.BadParameter(f"'{path}' must end in .json, to be usable as a strategy.")
@@ -102,6 +109,7 @@ def policy_file(name: str, help: str) -> Callable[[Any], Any]:
 
 
 def policy_output(path: Path) -> Path:
+    """Check that a policy file may be written at this path, and return the path."""
     return _output(path, "a kuhnbot policy file", is_policy_file)
 
 
@@ -121,5 +129,6 @@ def seed_or_new(seed: int | None) -> int:
 
 
 def was_given(name: str) -> bool:
+    """Say whether the user typed this option, as opposed to leaving it at its default."""
     source = click.get_current_context().get_parameter_source(name)
     return source is click.core.ParameterSource.COMMANDLINE

@@ -1,6 +1,6 @@
-"""kuhnbot play"""
+"""The `kuhnbot play` command."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from kuhnbot.client.typed_settings import parse_address, parse_game
 from kuhnbot.game import Deck, Rules
 from kuhnbot.players.faults import FaultCounts
 from kuhnbot.players.opening import open_player
-from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, Player, PlayerSettings
+from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, LeaveMatch, Player, PlayerSettings
 from kuhnbot.protocol.address import LOCAL, Address
 from kuhnbot.protocol.wire import BOT, DEFAULT_NOISE, DEFAULT_ROTATION, RANDOM
 from kuhnbot.strategies.names import DEFAULT_STRATEGY, HUMAN
@@ -143,9 +143,12 @@ def play(
     from kuhnbot.cli.display.match_view import MatchView
     from kuhnbot.client.connection import Connection
     from kuhnbot.client.games import play_games
+    from kuhnbot.client.recorder import Recorder
     from kuhnbot.records.match_log import PRACTICE, LogHeader
 
-    output, rules, game = Output(as_json, is_optional=True), Rules(deck, bank), parse_game(game)
+    output = Output(as_json, is_optional=True)
+    rules = Rules(deck, bank)
+    game = parse_game(game)
     is_human = strategy.strip().lower() == HUMAN
     if agent and options.was_given("strategy"):
         raise click.UsageError("Give --agent or --strategy, not both.")
@@ -153,37 +156,34 @@ def play(
         raise click.UsageError("--strategy human needs the screen, so leave out --json.")
     if rename is not None and not rename.strip():
         raise click.UsageError("--rename needs a name.")
-    if practice + local + public + (server is not None) > 1:
+    if [practice, local, public, server is not None].count(True) > 1:
         raise click.UsageError("Give only one of --practice, --local, --global and --server.")
     needs_server = create or rename is not None or game not in (BOT, RANDOM)
     if practice and needs_server:
         raise click.UsageError("--create, --rename and game ids need a server, not --practice.")
     remote = None if practice else _remote(token, local, public, server, needs_server)
     if remote and game == remote[1]:
-        raise click.UsageError("--play takes a game's id, and that is your token.")
+        raise click.UsageError("--play takes a game id, and that is your token.")
     if remote and (create or rename is not None):
-        _manage(output, *remote, deck, create, rename)
+        _rename_or_create(output, *remote, deck, create, rename)
         return
 
-    settings = PlayerSettings(
+    settings = PlayerSettings.for_play(
         rules,
         model,
-        move_limit=None if is_human and not remote else move_limit,
-        has_server_clock=remote is not None,
-        is_live=True,
-        is_a_run=True,
-        has_one_opponent=remote is None or game == BOT,
+        move_limit=move_limit,
         seed=seed,
+        is_human=is_human,
+        is_practice=remote is None,
+        is_against_a_bot=game == BOT,
     )
     name = agent or strategy
     with ExitStack() as stack:
-        guard = stack.enter_context(
-            open_player(
-                name, settings, prefers_agent=bool(agent), human=partial(_human, output, settings)
-            )
-        )
-        reader: str | None = guard.reader.name  # Loaded now, while no clock is running.
-        reader = None if guard.player.reads_images else reader
+        human = partial(_human, output, settings)
+        guard = open_player(name, settings, prefers_agent=bool(agent), human=human)
+        stack.enter_context(guard)
+        card_reader = guard.load_reader()  # It is loaded now, while no clock is running.
+        reader = None if guard.player.reads_images else card_reader.name
         if remote:
             output.explain(f"Playing on {remote[0]}, game '{game}', with {len(deck)} cards.")
             header = LogHeader(rules, name, str(remote[0]), game, reader)
@@ -200,9 +200,12 @@ def play(
                 silence_limit = wait
         output.explain(f"Strategy: {name}. Card reader: {reader or 'its own'}.")
 
-        with MatchView(output, header, log_dir, show, lists_hands=not is_human) as view:
-            connection = stack.enter_context(Connection(*remote))
-            play_games(connection, header.game, guard, view, games, Timeouts(silence_limit, wait))
+        view = MatchView(output, name, draws_cards=show, lists_hands=not is_human)
+        recorder = Recorder(log_dir, header, view)
+        stack.callback(lambda: view.show_summary(recorder.path))
+        with recorder, suppress(LeaveMatch), Connection(*remote) as connection:
+            timeouts = Timeouts(silence_limit, wait)
+            play_games(connection, header.game, guard, recorder, games, timeouts)
 
 
 def _human(output: Output, settings: PlayerSettings) -> Player:
@@ -214,24 +217,27 @@ def _human(output: Output, settings: PlayerSettings) -> Player:
 def _remote(
     token_flag: str | None, local: bool, public: bool, server: str | None, required: bool
 ) -> tuple[Address, str] | None:
-    """The address and the token, or None if nothing points to a server."""
+    """Return the address and the token, or None if nothing points to a server."""
     address = LOCAL
     if public:
         address = credentials.global_address()
     elif server is not None:
         address = parse_address(server, "--server")
-    if (token := credentials.find_token(token_flag)) is None:
+    token = credentials.find_token(token_flag)
+    if token is None:
         if local or public or server or required:
             raise InputError(f"A server needs your token. {credentials.HOW_TO_GIVE_A_TOKEN}")
         return None
-    for name in filter(options.was_given, ("bot", "noise", "rotation")):
-        raise click.UsageError(f"--{name} applies only to practice. Add --practice.")
+    for name in ("bot", "noise", "rotation"):
+        if options.was_given(name):
+            raise click.UsageError(f"--{name} applies only to practice. Add --practice.")
     return address, token
 
 
-def _manage(
+def _rename_or_create(
     output: Output, address: Address, token: str, deck: Deck, create: bool, rename: str | None
 ) -> None:
+    """Carry out --rename and --create, which play no match."""
     from kuhnbot.client.connection import Connection
 
     with Connection(address, token) as connection:
@@ -243,4 +249,4 @@ def _manage(
             game_id = connection.create(deck)
             output.say(game_id)
             output.json({"id": game_id})
-            note(f"Both players join within 100 s, with --cards {len(deck)} and this id as --play.")
+            note(f"Both players must join within 100 s, with --cards {len(deck)} --play {game_id}")

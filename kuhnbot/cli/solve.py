@@ -1,4 +1,4 @@
-"""kuhnbot solve"""
+"""The `kuhnbot solve` command."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import click
 
 from kuhnbot.cli import options
 from kuhnbot.cli.display.output import Output
-from kuhnbot.game import SPOTS, Deck, Rules
+from kuhnbot.game import Deck, Rules
 
 
 @click.command()
@@ -30,7 +30,7 @@ def solve(objective: str, deck: Deck, bank: int, out: Path | None, as_json: bool
     Example:
       kuhnbot solve --cards 4 --out policy.json
     """
-    from kuhnbot.cli.display.hands_and_tables import SPOT_TITLES, show_table
+    from kuhnbot.cli.display.hands_and_tables import show_table, show_tables_by_bank
     from kuhnbot.solver import (
         exploitability,
         hand_equilibrium,
@@ -42,22 +42,14 @@ def solve(objective: str, deck: Deck, bank: int, out: Path | None, as_json: bool
     output, rules = Output(as_json), Rules(deck, bank)
     out = out or options.policy_output(MODEL_DIR / f"{objective}-nash-{len(deck)}.json")
     policy = match_equilibrium(rules) if objective == "match" else hand_equilibrium(deck)
-    worst_case, chips = worst_case_win_rate(rules, policy), exploitability(deck, policy.table)
+    worst_case = worst_case_win_rate(rules, policy)
+    chips = exploitability(deck, policy.table)
     policy.save(out, about=f"The equilibrium of the {objective}, from 'kuhnbot solve'.")
 
     output.say(f"The equilibrium of the {objective} with {len(deck)} cards.")
     if policy.by_bank:
         output.say("How often to bet or call, in percent, by your own bank:\n")
-
-        def cells(values: list[str]) -> str:
-            return " ".join(f"{value:>3}" for value in values)
-
-        header = ["\nBank", *(f"{SPOT_TITLES[spot]}\n{cells(list(deck))}" for spot in SPOTS)]
-        rows = [
-            [str(own), *(cells([f"{100 * p:.0f}" for p in table[s].values()]) for s in SPOTS)]
-            for own, table in policy.by_bank.items()
-        ]
-        output.columns(header, rows, left=0)
+        show_tables_by_bank(output, policy)
     else:
         output.say()
         show_table(output, deck, policy.table)

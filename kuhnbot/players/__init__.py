@@ -1,1 +1,4 @@
-"""Whoever sits at a table: one interface, one guard, and one function that opens them."""
+"""A player is whoever makes the moves: a strategy, a course agent or a person.
+
+`opening.open_player` turns a name into a `Player`, inside the `Guard` that all callers use.
+"""

@@ -1,4 +1,7 @@
-"""A Python process, and a pipe each way. It and its own children end when kuhnbot does."""
+"""Start Python processes that talk to kuhnbot over pipes, and that end when kuhnbot does.
+
+`ChildProcess` is any such process. `HostProcess` is one that runs a user's code.
+"""
 
 import logging
 import os
@@ -23,14 +26,17 @@ _log = logging.getLogger(__name__)
 _PICKLE_PROTOCOL = 4  # Python 3.8 reads it.
 _SECONDS_TO_EXIT = 0.5
 
-# The working folder comes off the import path, and the pipes are kept from the child's children.
+# The child runs this. It takes the working folder off its import path, keeps the two pipes from
+# its own children, runs the caller's code, and calls `serve` with the pipes.
 _PROGRAM = """\
 import sys; sys.path[:] = filter(None, sys.path)
 import os; from multiprocessing import connection
 handles = list(map(int, sys.argv[1:]))
-for handle in handles: getattr(os, "set_handle_inheritable", os.set_inheritable)(handle, False)
+set_inheritable = getattr(os, "set_handle_inheritable", os.set_inheritable)
+for handle in handles: set_inheritable(handle, False)
+Connection = getattr(connection, "PipeConnection", connection.Connection)
 {}
-serve(*map(getattr(connection, "PipeConnection", connection.Connection), handles))"""
+serve(*map(Connection, handles))"""
 
 # The other Python may not have kuhnbot, so the host's folder becomes a package by itself.
 _START_HOST = (
@@ -43,15 +49,18 @@ _START_HOST = (
 if sys.platform == "win32":
     import ctypes
 
-    def _sharing(handles: list[int]) -> dict[str, Any]:
+    def _options_to_share(handles: list[int]) -> dict[str, Any]:
         for handle in handles:
             os.set_handle_inheritable(handle, True)
         inherited = subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles})
         # In a group of its own, it does not get our Ctrl-C.
         return {"startupinfo": inherited, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
 
-    def _tie(process: subprocess.Popen[bytes]) -> Callable[[], object]:
-        """Windows ends a job's processes when its last handle closes, as ours does at any exit."""
+    def _tie_to_kuhnbot(process: subprocess.Popen[bytes]) -> Callable[[], object]:
+        """Make the process and its children end with kuhnbot. Return a function that ends them now.
+
+        Windows ends a job's processes when its last handle closes, which happens at any exit.
+        """
         kernel = ctypes.WinDLL("kernel32")
         kernel.CreateJobObjectW.restype = ctypes.c_void_p
         job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
@@ -63,14 +72,15 @@ if sys.platform == "win32":
 
 else:
 
-    def _sharing(handles: list[int]) -> dict[str, Any]:
+    def _options_to_share(handles: list[int]) -> dict[str, Any]:
         # In a session of its own it does not get our Ctrl-C, and a debugger can still read keys.
         return {"pass_fds": handles, "start_new_session": True}
 
-    def _tie(process: subprocess.Popen[bytes]) -> Callable[[], object]:
-        """A shell ends the process group when its input closes, as it does at any exit of ours.
+    def _tie_to_kuhnbot(process: subprocess.Popen[bytes]) -> Callable[[], object]:
+        """Make the process and its children end with kuhnbot. Return a function that ends them now.
 
-        A thread in the bot could not: a bot that holds the interpreter lock stops them all.
+        A shell kills the process group when its input closes, which happens at any exit. A thread
+        inside the bot could not do this, because a bot can hold the interpreter lock for ever.
         """
         return subprocess.Popen(
             ["/bin/sh", "-c", f"read _; kill -s KILL -- -{process.pid}"],
@@ -82,36 +92,43 @@ else:
 
 
 def describe_ending(exit_code: int | None) -> str:
-    """Words for a process whose pipe has closed, given what `ChildProcess.end` returned."""
-    return (
-        "closed its pipe, and was stopped" if exit_code is None else f"ended with code {exit_code}"
-    )
+    """Say how a process ended, given the exit code that `ChildProcess.end` returned."""
+    if exit_code is None:
+        return "closed its pipe, and was stopped"
+    return f"ended with code {exit_code}"
 
 
 class ChildProcess:
-    """`code` must import a function `serve(requests, replies)`. It prints to standard error."""
+    """A Python process with a pipe in each direction. What it prints goes to standard error.
+
+    It runs `code`, which must define or import a function `serve(requests, replies)`.
+    """
 
     def __init__(
         self, code: str, python: str = sys.executable, environment: Mapping[str, str] | None = None
     ) -> None:
         # A round trip through one two-way pipe, which is a socket, takes a quarter longer.
-        (inbox, self._requests), (self._replies, outbox) = Pipe(duplex=False), Pipe(duplex=False)
+        inbox, self._requests = Pipe(duplex=False)
+        self._replies, outbox = Pipe(duplex=False)
         handles = [inbox.fileno(), outbox.fileno()]
         command = [python, "-u", "-c", _PROGRAM.format(code), *map(str, handles)]
         try:
             with inbox, outbox:
-                sharing = _sharing(handles)
+                sharing = _options_to_share(handles)
                 self._process = subprocess.Popen(command, stdout=2, env=environment, **sharing)
         except OSError as error:
             raise InputError(f"Cannot start {python}: {reason(error)}.") from error
-        self._end_family = [_tie(self._process)]
+        self._end_family = [_tie_to_kuhnbot(self._process)]
         self._waiter = Waiter(self._replies)
 
     def send(self, message: object) -> None:
         self._requests.send_bytes(pickle.dumps(message, _PICKLE_PROTOCOL))
 
     def receive(self, seconds: float) -> Any:
-        """The next message, or None if none comes in time. EOFError means that it has ended."""
+        """Return the next message, or None if none comes in time.
+
+        Raises EOFError if the process has ended.
+        """
         if not (self._waiter.stay_awake() or self._waiter.wait(seconds)):
             if self._process.poll() is None:  # A child of its own may keep the pipe open.
                 return None
@@ -120,7 +137,7 @@ class ChildProcess:
         return pickle.loads(self._replies.recv_bytes())
 
     def memory(self) -> int:
-        """The bytes of memory that the process and its own children use."""
+        """Return the bytes of memory that the process and its own children use."""
         import psutil
 
         with suppress(psutil.Error):  # It may have ended.
@@ -155,10 +172,14 @@ class ChildProcess:
 
 
 class HostProcess(ChildProcess):
-    """Only plain values cross its pipe, and `--verbose` logs them."""
+    """The process that runs a user's code, in kuhnbot's Python or in the user's own.
+
+    Only plain values cross its pipe, and `--verbose` logs them.
+    """
 
     def __init__(self, label: str, python: Path | None) -> None:
-        defaults = {"TF_CPP_MIN_LOG_LEVEL": "3", "PYTHONHASHSEED": "0"}  # Quiet, and repeatable.
+        # These keep TensorFlow quiet, and give a set the same order in every run.
+        defaults = {"TF_CPP_MIN_LOG_LEVEL": "3", "PYTHONHASHSEED": "0"}
         environment = {**defaults, **os.environ, "KUHNBOT_TOKEN": ""}
         environment |= without_notebook_plots(environment)
         if python:
@@ -172,7 +193,8 @@ class HostProcess(ChildProcess):
         super().send(message)
 
     def receive(self, seconds: float) -> Any:
-        if (message := super().receive(seconds)) and self._is_logged:
+        message = super().receive(seconds)
+        if message and self._is_logged:
             _log.debug("from %s: %s", self._label, _shortened(message))
         return message
 
@@ -189,5 +211,7 @@ class HostProcess(ChildProcess):
 
 def _shortened(message: object) -> str:
     limits = reprlib.Repr()
-    limits.maxlist, limits.maxdict, limits.maxtuple, limits.maxstring = 50, 20, 20, 80
+    limits.maxlist = 50
+    limits.maxdict = limits.maxtuple = 20
+    limits.maxstring = 80
     return limits.repr(message)

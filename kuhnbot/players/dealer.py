@@ -1,4 +1,4 @@
-"""Hand a simulated player its card: as a rank, or as an image where it has to read one."""
+"""Hand a simulated player its card: as a rank, or as an image that it has to read."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
@@ -16,12 +16,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Conditions:
-    """With a noise or a rotation, strategies read images. Course agents always do."""
+    """The rules of simulated matches, and how their cards are shown to the players.
+
+    Course agents always get images. Strategies get images only if `noise` or `rotation` is set.
+    """
 
     rules: Rules
     noise: float | None = None
     rotation: float | None = None
     model: str | None = None
+    """The card reader that strategies use for images."""
     betting_only: bool = False
     """Course agents are told their true rank by `model.identify`, and do not sleep."""
 

@@ -1,8 +1,7 @@
-"""The one way to a player: it reads the card, keeps the clock, counts faults and plays safe."""
+"""A guard stands between a player and its match, so that no fault of a bot can stop play."""
 
 from __future__ import annotations
 
-from functools import cached_property
 from random import Random
 from time import monotonic
 from typing import TYPE_CHECKING, Self
@@ -17,9 +16,10 @@ if TYPE_CHECKING:
 
 
 class Guard:
-    """Whatever the player does, every call returns and `move` gives a legal move.
+    """Reads the player's card, times its moves, counts its faults and moves safely if it fails.
 
-    One thread at a time may use it.
+    Whatever the player does, every call returns, and `move` gives a legal move.
+    Only one thread at a time may use a guard.
     """
 
     confidence: float | None = None
@@ -30,6 +30,8 @@ class Guard:
         self.faults = FaultCounts()
         self.on_fault: OnFault = lambda fault: None
         self._deck, self._move_limit = settings.rules.deck, settings.move_limit
+        self._reader: CardReader | None = None
+        # A belief is what the player is told about its card. These need no image.
         self._beliefs: dict[str | None, Reading] = {r: Reading.certain(r) for r in self._deck}
         self._belief = self._beliefs[None] = Reading.unknown(self._deck)
         self._reading: Reading | None = None
@@ -42,16 +44,21 @@ class Guard:
     def __exit__(self, *exception: object) -> None:
         self.player.close()
 
-    @cached_property
-    def reader(self) -> CardReader:
-        """For a player with its own reader, this one serves only to pick a safe move."""
-        from kuhnbot.cards.reader import CardReader
+    def load_reader(self) -> CardReader:
+        """Return kuhnbot's card reader, which is loaded on the first call.
 
-        return CardReader("shipped" if self.player.reads_images else self.settings.model)
+        If the player has its own reader, this one is used only to choose a safe move.
+        """
+        if self._reader is None:
+            from kuhnbot.cards.reader import CardReader
+
+            model = "shipped" if self.player.reads_images else self.settings.model
+            self._reader = CardReader(model)
+        return self._reader
 
     @property
     def reading(self) -> Reading | None:
-        """What the player took this hand's image to show."""
+        """The rank that the player read in this hand's image, with its probabilities."""
         return self.player.reading if self.player.reads_images else self._reading
 
     def get_ready(self, matches: int) -> None:
@@ -68,23 +75,28 @@ class Guard:
             self._count_error(error)
 
     def deal(self, deal: Deal) -> None:
-        self._deal, self._belief, self._reading = deal, self._beliefs[deal.rank], None
+        self._deal = deal
+        self._belief = self._beliefs[deal.rank]
+        self._reading = None
         if deal.image and not self.player.reads_images:
             self._read()
         self.player.deal(deal, self._belief)
 
     def move(self, spot: Spot) -> Move:
+        """Ask the player for its move. After a fault, return the safe move."""
         self.faults.moves += 1
-        started, answer = self.player.is_timed and monotonic(), None
+        started = monotonic() if self.player.is_timed else None
+        answer = None
         try:
             answer = self.player.move(spot, self._move_limit)
         except TimeoutError:
             self._count_late()
         except Exception as error:
             self._count_error(error)
+        # A player stops being timed if it enters a debugger during the move.
         is_slow = started and self.player.is_timed and monotonic() - started > DEFAULT_MOVE_LIMIT
         if is_slow and self._move_limit is None and answer is not None:
-            self._count_late()  # It is still played, so that a result can be repeated.
+            self._count_late()  # The move is still played, so that a seed repeats its result.
         if isinstance(answer, float):
             self.confidence = answer
             return spot.draw(answer, self._rng)
@@ -118,7 +130,8 @@ class Guard:
         from kuhnbot.cards.render import from_wire
 
         try:
-            self._reading = read_card(from_wire(self._deal.image or b""), self.reader, self._deck)
+            pixels = from_wire(self._deal.image or b"")
+            self._reading = read_card(pixels, self.load_reader(), self._deck)
         except Exception as error:
             self._count_error(error)
         if self._reading and not self._deal.rank:

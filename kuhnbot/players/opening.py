@@ -1,4 +1,4 @@
-"""From a name to a player, for every command and for the learners."""
+"""Turn a name into a player, for every command and for the learners."""
 
 from collections.abc import Callable
 
@@ -16,7 +16,7 @@ def open_player(
     prefers_agent: bool = False,
     human: Callable[[], Player] | None = None,
 ) -> Guard:
-    """A built-in strategy, a policy file, a strategy file, a course agent or a person.
+    """Open a built-in strategy, a policy file, a strategy file, a course agent or a person.
 
     All checks and slow loading happen here. Close the player by using it in a `with` block.
     """
@@ -28,7 +28,7 @@ def open_player(
 def player_opener(
     name: str, settings: PlayerSettings, prefers_agent: bool = False
 ) -> Callable[[], Guard]:
-    """A function that opens one more such player. A built-in strategy's slow work is done once."""
+    """Return a function that opens a new copy of the player. Copies share their slow set-up."""
     parsed = StrategyName.parse(name)
     if parsed.is_python_file or prefers_agent:
         from kuhnbot.players.process_player import ProcessPlayer

@@ -1,4 +1,4 @@
-"""What a table needs from whoever sits at it, and the terms on which they sit."""
+"""The interface that every kind of player implements, and the settings that it plays under."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,24 +14,48 @@ DEFAULT_MOVE_LIMIT = 3.0
 
 @dataclass(frozen=True)
 class PlayerSettings:
-    """The defaults are those of a simulation."""
+    """How a player is run. The defaults are those of a simulation."""
 
     rules: Rules
     model: str | None = None
     """The card reader for a player that has none of its own."""
     move_limit: float | None = None
-    """Seconds until a safe move stands in. With None, a slow move is still played."""
+    """The seconds until a safe move is played. With None, a slow move is still played."""
     has_server_clock: bool = False
-    """If so, the move limit holds even while the bot is in a debugger."""
+    """If True, the move limit holds even while the bot is in a debugger."""
     is_live: bool = False
-    """Someone is watching, so an agent's prints are shown, and it is built ahead of its match."""
+    """If True, an agent's prints are shown, and the agent is built before its match starts."""
     is_a_run: bool = False
-    """The matches are those of one `play`: a strategy's state is logged, and it may last."""
+    """True in `play`. A strategy's state is logged, and one instance may play every match."""
     has_one_opponent: bool = False
+    """True if all matches are against the same opponent, so a strategy keeps its memory."""
     seed: int | None = 0
-    """For `random` and `numpy.random` in a user's bot."""
+    """The seed of `random` and `numpy.random` in a user's bot."""
     betting_only: bool = False
     """A course agent's `identify` answers with the true rank, and its sleeps are skipped."""
+
+    @staticmethod
+    def for_play(
+        rules: Rules,
+        model: str | None,
+        *,
+        move_limit: float,
+        seed: int | None,
+        is_human: bool,
+        is_practice: bool,
+        is_against_a_bot: bool,
+    ) -> "PlayerSettings":
+        """Return the settings for `kuhnbot play`. In practice, a person has no time limit."""
+        return PlayerSettings(
+            rules,
+            model,
+            move_limit=None if is_human and is_practice else move_limit,
+            has_server_clock=not is_practice,
+            is_live=True,
+            is_a_run=True,
+            has_one_opponent=is_practice or is_against_a_bot,
+            seed=seed,
+        )
 
 
 class Deal(NamedTuple):
@@ -41,39 +65,45 @@ class Deal(NamedTuple):
     image: bytes | None = None
     """32 x 32 grey pixels, row by row."""
     rank: str | None = None
-    """Given only where the table reveals cards, or where only the betting is judged."""
+    """The true rank. It is given only if cards are revealed, or if only the betting is judged."""
 
 
 class LeaveMatch(BaseException):
-    """The player has chosen to stop. Like KeyboardInterrupt, it is no fault, so guards pass it."""
+    """The player has chosen to stop. This is no fault, so it passes through a guard."""
 
 
 class Player:
-    """The calls that a guard makes, one at a time. Only `move` and `catch_up` may take long."""
+    """The base of all players. A guard calls these methods, one at a time.
+
+    Only `move` and `catch_up` may take long.
+    """
 
     reads_images = False
-    """It has a card reader of its own, so it is dealt an image wherever it plays."""
+    """True if it has a card reader of its own, so it is dealt an image wherever it plays."""
     is_timed = False
+    """True if the guard should count its slow moves."""
     policy: Policy | None = None
     """Set if it always plays this policy, so that its figures can be exact."""
     reading: Reading | None = None
     """What its own reader made of this hand's image."""
     reads_through_model = False
-    """It is a course agent, and has been seen to read a card with its `model.identify`."""
+    """True if it is a course agent, and has been seen to read a card with its `model.identify`."""
     state: Mapping[str, Any] = {}
     """What is worth logging about the last hand."""
     on_fault: OnFault
-    """Set by the guard, for faults that come to light after their call has returned."""
+    """The guard sets this. It reports a fault that is found after its call has returned."""
 
     def prepare(self, matches: int) -> None:
         """Start on the slow work for this many matches, while no clock is running."""
 
-    def start_match(self, game_id: str, rng: Random) -> None: ...
+    def start_match(self, game_id: str, rng: Random) -> None:
+        """Begin a match. The player takes any seed that it needs from `rng`."""
 
-    def deal(self, deal: Deal, belief: Reading) -> None: ...
+    def deal(self, deal: Deal, belief: Reading) -> None:
+        """Begin a hand. `belief` is what kuhnbot knows of the card, or has read in its image."""
 
     def move(self, spot: Spot, seconds: float | None) -> Move | float | None:
-        """A move, or the probability to bet or call, or None after a fault.
+        """Return a move, or the probability to bet or call, or None after a fault.
 
         It raises TimeoutError once `seconds` have passed.
         """
@@ -83,7 +113,8 @@ class Player:
 
     def end_match(self, result: Result) -> None: ...
 
-    def error(self, message: str) -> None: ...
+    def error(self, message: str) -> None:
+        """Pass on an error that the server reported."""
 
     def send_ahead(self) -> None:
         """Let it start on what it was told, without waiting for it."""
@@ -92,7 +123,7 @@ class Player:
         """Wait at most this long until it has taken in all that it was told."""
 
     def memory(self) -> int:
-        """The bytes of memory that it uses outside kuhnbot's own process."""
+        """Return the bytes of memory that it uses outside kuhnbot's own process."""
         return 0
 
     def close(self) -> None:

@@ -1,7 +1,8 @@
-"""A user's strategy file or course agent, which plays from a process of its own.
+"""Play a user's strategy file or course agent from a process of its own.
 
-Calls are queued and go out together, so a move costs one round trip. One batch is out at a time:
-the bot is then reading whenever we write, so a stuck bot never blocks us.
+Calls to the bot are queued and sent together as a batch, so a move costs one round trip. A batch is
+sent only after the last one was answered. So the bot is reading whenever kuhnbot writes, and a
+stuck bot never blocks kuhnbot. `host/serving.py` is the other end of the pipe.
 """
 
 import logging
@@ -32,37 +33,45 @@ _log = logging.getLogger(__name__)
 SECONDS_UNTIL_STUCK = 10.0
 SECONDS_TO_LOAD = 120.0
 _SECONDS_FOR_AN_INTERRUPTED_MOVE = 1.0
-_TICK = 0.1
-_SECONDS_OF_NOTE = 0.001
+_SECONDS_BETWEEN_CHECKS = 0.1
+_SECONDS_OF_A_QUICK_START = 0.001
 
+# Only plain strings may cross the pipe. These are the moves so far, and the moves on offer.
 _TURNS = {spot: (tuple(map(str, spot.history)), tuple(map(str, OFFERS[spot]))) for spot in SPOTS}
 _MOVES = {move.value: move for move in Move}
 _READINGS = {rank: Reading.certain(rank) for rank in RANKS}
 
 
 class ProcessPlayer(Player):
-    """A bot that crashes or sticks misses the rest of its match, and is then started again."""
+    """A user's bot in its own process.
+
+    A bot that crashes or hangs misses the rest of its match, and is started again for the next one.
+    """
 
     _queue: list[tuple[str, tuple[Any, ...]]]
     _is_slow_to_start: bool
     _sent_at: float
     _stuck_at: float
-    """When to give up on the batch that is out, or 0 if none is."""
+    """When to give up on the batch that was sent, or 0 if no batch is waiting for its answer."""
 
     def __init__(self, name: StrategyName, settings: PlayerSettings, prefers_agent: bool) -> None:
         source = read_bytes(name.name)
-        self._path, self._settings, self._options = name.name, settings, dict(name.options)
-        self._python = python = take_python(self._options)
-        self._prefers_agent, self._is_closed = prefers_agent, False
-        self._patience = max(SECONDS_UNTIL_STUCK, settings.move_limit or 0)
-        self._extra_time = self._time_to_build = 0.0
+        self._path = name.name
+        self._settings = settings
+        self._options = dict(name.options)
+        self._python = take_python(self._options)
+        self._prefers_agent = prefers_agent
+        self._is_closed = False
+        self._seconds_until_stuck = max(SECONDS_UNTIL_STUCK, settings.move_limit or 0)
+        self._extra_time = 0.0  # The next batch may take this much longer than usual.
+        self._time_to_build = 0.0
         self._is_in_a_move = False
         self.on_fault = lambda fault: None
         looks_like_an_agent = Path(name.name).stem.lower() == "agent" or (
             b"PokerAgent" in source and b"Strategy" not in source
         )
         try:
-            self._load(prefers_agent or bool(python) or looks_like_an_agent)
+            self._load(prefers_agent or bool(self._python) or looks_like_an_agent)
         except BaseException:
             if hasattr(self, "_process"):
                 self._process.end()
@@ -79,10 +88,11 @@ class ProcessPlayer(Player):
         self._tell("seed", seed)
         self._tell("start_match", game_id)
         self._extra_time += self._time_to_build
-        if self._is_slow_to_start:  # With no server's clock, that is no part of its first move.
+        if self._is_slow_to_start:  # Wait now, or building the bot would make its first move late.
             started = monotonic()
             self.catch_up(None)
-            self._is_slow_to_start = self.reads_images or monotonic() - started > _SECONDS_OF_NOTE
+            was_quick = monotonic() - started <= _SECONDS_OF_A_QUICK_START
+            self._is_slow_to_start = self.reads_images or not was_quick
 
     def deal(self, deal: Deal, belief: Reading) -> None:
         self.reading, self.state = None, {}
@@ -106,7 +116,7 @@ class ProcessPlayer(Player):
         return _MOVES[answer] if isinstance(answer, str) else answer
 
     def end_hand(self, hand: HandResult) -> None:
-        self._tell("end_hand", *_plain(hand))
+        self._tell("end_hand", *_as_plain_values(hand))
 
     def end_match(self, result: Result) -> None:
         self._tell("end_match", result.value)
@@ -126,13 +136,12 @@ class ProcessPlayer(Player):
             while self._queue or self._stuck_at:
                 if not self._stuck_at:
                     self._send(now)
-                reply = self._process.receive(
-                    _TICK if seconds is None else min(_TICK, max(0, until - now))
-                )
+                reply = self._process.receive(min(_SECONDS_BETWEEN_CHECKS, max(0, until - now)))
                 now = monotonic()
                 if reply == IN_DEBUGGER:
                     if not self._settings.has_server_clock:
-                        self._stuck_at, until, self.is_timed = inf, inf, False
+                        self._stuck_at = until = inf
+                        self.is_timed = False
                 elif reply:
                     self._take(*reply)
                 elif now > self._stuck_at:
@@ -149,20 +158,24 @@ class ProcessPlayer(Player):
         return self._process.memory()
 
     def close(self) -> None:
-        was_closed, self._is_closed = self._is_closed, True
+        was_closed = self._is_closed
+        self._is_closed = True
         if was_closed or self._ending:
             return
         # The bot still hears how its last match ended, which is when many bots save their work.
         last_calls = [call for call in self._queue if call[0] not in ("prepare", "move")]
         self._queue = []
         # Only Ctrl-C or a failure closes a bot in a move. It may be stuck, so do not wait long.
-        seconds = _SECONDS_FOR_AN_INTERRUPTED_MOVE if self._is_in_a_move else self._patience
+        seconds = (
+            _SECONDS_FOR_AN_INTERRUPTED_MOVE if self._is_in_a_move else self._seconds_until_stuck
+        )
         self._process.finish(seconds, last_calls)
 
     def _load(self, guess: bool) -> None:
-        """Only loading a file tells what it holds, yet the two kinds load in different folders.
+        """Load the file as the kind of bot that is guessed, and if that fails, as the other kind.
 
-        So it is loaded as the kind that is guessed, and if that was wrong, afresh as the other.
+        Only running a file shows whether it holds an agent or a strategy. But the two kinds run in
+        different working folders, so a wrong guess needs a new process.
         """
         failures = []
         for as_agent in (guess, not guess):
@@ -187,14 +200,14 @@ class ProcessPlayer(Player):
                 raise InputError(furthest.failure)
         if loaded.remark:
             _log.warning("%s", loaded.remark)
-        # Loading included building one bot, and a batch builds three at the most.
+        # The load included building the bot once, and a batch builds it three times at the most.
         self._time_to_build = 3 * (monotonic() - started)
 
     def _start(self) -> None:
         self._process = HostProcess(self._path, self._python)
         self._queue, self._stuck_at = [], 0.0
         self._answers: dict[str, Any] = {}
-        self._ending: Fault | None = None
+        self._ending: Fault | None = None  # How the process ended, once it has.
         self._is_slow_to_start = self._settings.move_limit is None
         rules = self._settings.rules
         request = {
@@ -222,13 +235,15 @@ class ProcessPlayer(Player):
 
     def _send(self, now: float) -> None:
         batch, self._queue = self._queue, []
-        self._sent_at, self._stuck_at = now, now + self._patience + self._extra_time
-        self._extra_time, self.is_timed = 0.0, True
+        self._sent_at = now
+        self._stuck_at = now + self._seconds_until_stuck + self._extra_time
+        self._extra_time = 0.0
+        self.is_timed = True
         self._process.send(batch)
 
     def _take(self, answers: dict[str, Any], faults: list[tuple[str, str, str]]) -> None:
         self._stuck_at = 0.0
-        for call, _ in self._queue:  # These answers are about a hand that is over.
+        for call, _ in self._queue:  # If a newer call is queued, this answer came too late.
             answers.pop("reading" if call == "deal" else call, None)
         self._answers = answers
         if "reading" in answers:
@@ -247,5 +262,5 @@ class ProcessPlayer(Player):
 
 
 @lru_cache(4096)
-def _plain(hand: HandResult) -> tuple[Any, ...]:
+def _as_plain_values(hand: HandResult) -> tuple[Any, ...]:
     return tuple(hand.standing), tuple(map(str, hand.moves)), *hand[2:]

@@ -17,19 +17,25 @@ _ACTIVATION_SCRIPTS = Path("etc", "conda", "activate.d")
 
 
 def take_python(options: dict[str, str]) -> Path | None:
-    """Remove and find `python=`: an interpreter, its name on PATH, or a venv or conda folder."""
-    if (key := next((key for key in options if key.lower() == "python"), None)) is None:
+    """Remove `python=` from the options, and return the interpreter that it names.
+
+    The value may be an interpreter's path, its name on PATH, or a venv or conda folder.
+    """
+    keys = [key for key in options if key.lower() == "python"]
+    if not keys:
         return None
-    text = options.pop(key)
+    text = options.pop(keys[0])
     path = Path(os.path.expanduser(text.strip("\"'")))
     places = [path / place for place in _PLACES_IN_AN_ENVIRONMENT] if path.is_dir() else [path]
-    for found in filter(None, map(shutil.which, map(str, places))):
-        return Path(found).absolute()  # Not resolved: a venv's interpreter is a link.
+    for place in places:
+        if found := shutil.which(str(place)):
+            # A venv's interpreter is a link, and following it would leave the venv.
+            return Path(found).absolute()
     raise InputError(f"python={text} is not a Python interpreter, or a venv or conda folder.")
 
 
 def activated(python: Path, variables: dict[str, str]) -> dict[str, str]:
-    """The environment variables as they would be after activating this Python's environment."""
+    """Return the variables as they would be after activating this Python's environment."""
     # Conda on Windows finds its native libraries in Library/bin.
     folders = python.parent, python.parent / "Library" / "bin", variables.get("PATH", "")
     variables = {**variables, "PATH": os.pathsep.join(map(str, folders))}

@@ -1,4 +1,4 @@
-"""A user's own strategy, in a Python file. It runs as ordinary code."""
+"""Load a user's own strategy from a Python file, which runs as ordinary code."""
 
 import inspect
 import sys
@@ -30,18 +30,18 @@ from kuhnbot.support.files import read_bytes
 
 _module_numbers = count()
 _folders: list[str] = []
-"""Those that `make_strategy` has put on the import path."""
+"""The folders that `make_strategy` has put on the import path."""
 
 
 def make_strategy(name: str, cards: int | str = 3, bank: int = STARTING_BANK) -> Strategy:
-    """The strategy for `name`, `name:key=value,key=value`, a policy file or a Python file.
+    """Build the strategy for `name`, `name:key=value,key=value`, a policy file or a Python file.
 
-    Unlike a player, it lives in the caller's process.
+    Unlike a player from `open_player`, it always runs in the caller's process.
     """
     parsed, rules = StrategyName.parse(name), Rules(Deck.of(cards), bank)
     if not parsed.is_python_file:
         return built_in_factory(parsed, rules)()
-    read_bytes(parsed.name)  # Names a missing or unreadable file plainly.
+    read_bytes(parsed.name)  # This raises a clear error if the file is missing or unreadable.
     try:
         return _factory(_import_here(Path(parsed.name).resolve()), parsed)()
     except InputError:
@@ -51,23 +51,35 @@ def make_strategy(name: str, cards: int | str = 3, bank: int = STARTING_BANK) ->
 
 
 def _import_here(path: Path) -> ModuleType:
-    """Two versions of a bot have siblings of the same names, and each must get its own."""
+    """Import a strategy file into this process.
+
+    Two versions of a bot may each have a helper module of the same name, and each must get its own.
+    So the modules that came from other bots' folders are forgotten first.
+    """
     folder = str(path.parent)
     others = [Path(other) for other in _folders if other != folder]
     for name, module in list(sys.modules.items()):
-        file, top = getattr(module, "__dict__", {}).get("__file__"), name.partition(".")[0]
-        if file and any(Path(file).with_suffix("").is_relative_to(o / top) for o in others):
+        if any(_was_imported_from(other, name, module) for other in others):
             del sys.modules[name]
     if folder in _folders or folder not in sys.path:
-        # After the libraries, which a sibling must not hide, and before the other bots' folders.
+        # The folder goes after the libraries, so that it hides none, and before other bots.
         _folders[:] = dict.fromkeys([folder, *_folders])
         sys.path[:] = [*(entry for entry in sys.path if entry not in _folders), *_folders]
     return import_file(path, f"_user_strategy_{next(_module_numbers)}")
 
 
+def _was_imported_from(folder: Path, name: str, module: object) -> bool:
+    file = getattr(module, "__dict__", {}).get("__file__")  # A lazy module must not be woken.
+    if not file:
+        return False
+    package = name.partition(".")[0]
+    return Path(file).with_suffix("").is_relative_to(folder / package)
+
+
 def _factory(module: ModuleType, name: StrategyName) -> StrategyFactory:
-    """For the file's one Strategy subclass, with the options as keyword arguments."""
+    """Return a function that builds the file's one Strategy subclass with the given options."""
     defined = classes_defined_in(module, Strategy)
+    # A class that another one in the file extends is only a base class.
     leaves = [kind for kind in defined if not any(kind in other.__mro__[1:] for other in defined)]
     if not leaves and hasattr(module, "PokerAgent"):
         raise InputError(f"{name.name} holds a course PokerAgent, which is not a Strategy.")
@@ -89,16 +101,15 @@ def _factory(module: ModuleType, name: StrategyName) -> StrategyFactory:
 
 
 class HostedStrategy:
-    """The far end of a ProcessPlayer: it turns the pipe's plain values back into the game's."""
+    """Runs in the bot's process, and turns the pipe's plain values into calls of a strategy."""
 
     remark = ""
 
     def __init__(self, module: ModuleType, request: dict[str, Any]) -> None:
         factory = _factory(module, StrategyName(request["path"], request["options"]))
         rules = Rules(Deck.of(request["cards"]), request["bank"])
-        self._player = StrategyPlayer(
-            factory, PlayerSettings(**request["settings"] | {"rules": rules})
-        )
+        settings = PlayerSettings(**request["settings"] | {"rules": rules})
+        self._player = StrategyPlayer(factory, settings)
         self.prepare, self.start_match = self._player.prepare, self._player.start_match
 
     def deal(self, standing: tuple[int, int, int], probabilities: dict[str, float]) -> None:
@@ -111,10 +122,11 @@ class HostedStrategy:
         self._player.end_hand(_hand_result(*hand))
         return self._player.state
 
-    def end_match(self, news: object) -> None:
-        """A strategy is told nothing more."""
+    def end_match(self, result: str) -> None:
+        """A strategy has no method for the end of a match."""
 
-    error = end_match
+    def error(self, message: str) -> None:
+        """A strategy has no method for a server's errors."""
 
 
 @lru_cache(4096)

@@ -1,4 +1,4 @@
-"""A strategy at the table. A built-in one sits in kuhnbot's process, and a user's in its own."""
+"""Play a strategy: a built-in one in kuhnbot's process, or a user's in its own process."""
 
 import json
 from random import Random
@@ -10,23 +10,27 @@ from kuhnbot.strategies.names import StrategyFactory
 
 
 class StrategyPlayer(Player):
+    """Asks a strategy for its moves, and decides when the strategy needs a new instance."""
+
     def __init__(self, factory: StrategyFactory, settings: PlayerSettings) -> None:
         self._factory, self._settings, self._deck = factory, settings, settings.rules.deck
         self._strategy = strategy = factory()
         self._has_played = False
         self.policy = strategy.policy if type(strategy) is FixedStrategy else None
-        asks_to_last = type(strategy).on_new_opponent is not Strategy.on_new_opponent
-        self._lasts = settings.has_one_opponent or (settings.is_a_run and asks_to_last)
+        hears_of_opponents = type(strategy).on_new_opponent is not Strategy.on_new_opponent
+        self._keeps_instance = settings.has_one_opponent or (
+            settings.is_a_run and hears_of_opponents
+        )
         self._spares: list[Strategy] = []
 
     def prepare(self, matches: int) -> None:
-        while not self._lasts and len(self._spares) < matches:
+        while not self._keeps_instance and len(self._spares) < matches:
             self._spares.append(self._factory())
 
     def start_match(self, game_id: str, rng: Random | None = None) -> None:
         is_same_opponent = self._has_played and self._settings.has_one_opponent
         self._has_played = True
-        if not self._lasts:
+        if not self._keeps_instance:
             self._strategy = self._spares.pop() if self._spares else self._factory()
         if not is_same_opponent:
             self._strategy.on_new_opponent()
@@ -39,10 +43,11 @@ class StrategyPlayer(Player):
         belief, standing = self._belief, self._standing
         if len(belief.probabilities) > 1:
             return weighed_confidence(self._strategy, self._deck, belief, spot, standing)
-        (rank,) = belief.probabilities  # A known card, as in most of the arena, needs no weighing.
+        (rank,) = belief.probabilities  # The card is known, so take a quicker path.
         if self.policy:
             return self.policy.table_at(standing.bank)[spot][rank]
-        return ask(self._strategy, Turn(self._deck, rank, spot, standing[0], standing[1], belief))
+        turn = Turn(self._deck, rank, spot, standing.bank, standing.opponent_bank, belief)
+        return ask(self._strategy, turn)
 
     def end_hand(self, hand: HandResult) -> None:
         self.state = {}

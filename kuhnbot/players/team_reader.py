@@ -1,4 +1,4 @@
-"""A team's own card reader, which runs as its agent would: in its folder, and in its Python."""
+"""Run a team's own card reader as its agent would: in its folder, and in its Python."""
 
 import logging
 from contextlib import AbstractContextManager
@@ -18,9 +18,11 @@ _log = logging.getLogger(__name__)
 
 
 class TeamReader(AbstractContextManager["TeamReader"]):
+    """A team's `model.py` in a process of its own. Use it in a `with` block."""
+
     def __init__(self, name: StrategyName) -> None:
         name.allow(["python"])
-        read_bytes(name.name)  # Names a missing or unreadable file plainly.
+        read_bytes(name.name)  # This raises a clear error if the file is missing or unreadable.
         self.name, self.faults = name.name, FaultCounts()
         python = take_python(dict(name.options))
         self._process = HostProcess(self.name, python)
@@ -45,7 +47,7 @@ class TeamReader(AbstractContextManager["TeamReader"]):
             self._process.end()
 
     def identify(self, pixels: bytes) -> str | None:
-        """The rank, or None if it gave none or failed."""
+        """Return the rank, or None if the reader gave none or failed."""
         rank: str | None = self._ask("identify", pixels, SECONDS_UNTIL_STUCK)
         return rank
 
@@ -54,7 +56,8 @@ class TeamReader(AbstractContextManager["TeamReader"]):
         try:
             self._process.send([(call, (argument,))])
             while (reply := self._process.receive(0.1)) in (None, IN_DEBUGGER):
-                until = float("inf") if reply else until
+                if reply == IN_DEBUGGER:
+                    until = float("inf")
                 if monotonic() > until:
                     raise KuhnbotError(f"{self.name} did not answer for {seconds:g} s.")
         except (EOFError, OSError):

@@ -116,7 +116,7 @@ def test_ctrl_c_prints_the_results_so_far():
     assert "Traceback" not in err
 
 
-def test_a_gauntlet_gives_each_entrants_mean_against_the_field(kuhnbot):
+def test_against_gives_each_entrants_mean_against_the_field(kuhnbot):
     *pairs, last = kuhnbot("arena match-nash confidence --against field --seed 1 --json").json
     assert [(pair["a"], pair["b"]) for pair in pairs] == list(
         product(["match-nash", "confidence"], FIELD)
@@ -127,7 +127,7 @@ def test_a_gauntlet_gives_each_entrants_mean_against_the_field(kuhnbot):
     assert second["mean"] == pytest.approx(np.mean([pair["win_rate"] for pair in pairs[6:]]))
 
 
-def test_twins_in_a_gauntlet_meet_the_same_deals_and_cannot_be_told_apart(kuhnbot):
+def test_twins_meet_an_opponent_on_the_same_deals_and_cannot_be_told_apart(kuhnbot):
     command = "arena confidence confidence:Q=0.45 --against random --against pot-odds --matches 20"
     rates = [pair["win_rate"] for pair in kuhnbot(command, "--json").json[:4]]
     assert rates[:2] == rates[2:]
@@ -146,8 +146,8 @@ def test_vary_tunes_an_option_and_plots_it(kuhnbot):
     assert kuhnbot("arena random --vary Q=1,0").fails_with("no option 'Q'")
 
 
-def test_a_large_arena_prints_the_cross_table_alone_within_80_columns(kuhnbot):
+def test_a_large_arena_prints_the_standings_alone_within_80_columns(kuhnbot):
     lines = kuhnbot("arena pot-odds match-nash", *FIELD).out.splitlines()
-    assert lines[0].startswith("Ranking")
+    assert lines[0].startswith("Standings")
     assert len(lines) < 15
     assert max(map(len, lines)) <= 80

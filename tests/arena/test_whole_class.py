@@ -37,7 +37,7 @@ def stop_after(monkeypatch):
 
     def stop(batches):
         turns = count()
-        monkeypatch.setattr(StoppingRule, "is_settled", lambda *_: next(turns) >= batches)
+        monkeypatch.setattr(StoppingRule, "should_stop_early", lambda *_: next(turns) >= batches)
 
     return stop
 

@@ -1,4 +1,4 @@
-"""What `analyze` found, for a person and as JSON. An agent's reading comes before its betting."""
+"""Show what `analyze` found, as text or as JSON. An agent's reading comes before its betting."""
 
 from dataclasses import asdict
 from typing import Any
@@ -16,15 +16,20 @@ _MOST_CONFUSIONS_SHOWN = 4
 
 class AnalysisView:
     def __init__(self, name: str, guard: Guard, tables: Tables, analysis: Analysis) -> None:
-        self._name, self._guard, self._tables, self._analysis = name, guard, tables, analysis
+        self._name = name
+        self._guard = guard
+        self._tables = tables
+        self._analysis = analysis
         self._rules = guard.settings.rules
         self._is_betting_alone = guard.settings.betting_only and guard.player.reads_through_model
         # A reader that kuhnbot stood in for was not measured.
         self._readings = None if self._is_betting_alone else tables.readings
         self.basis = "\n".join(self._basis_lines())
+        """Sentences that say what the figures rest on."""
 
     def show(self, output: Output) -> None:
-        rules, (worst_case, chips, *_) = self._rules, self._analysis
+        rules = self._rules
+        worst_case, chips = self._analysis.worst_case, self._analysis.exploitability
         output.say(f"{self._name}, with {len(rules.deck)} cards and a bank of {rules.bank}.\n")
         if self._readings:
             self._show_reading(output, self._readings)
@@ -37,7 +42,7 @@ class AnalysisView:
         spread = f" ({chips.low:.4f} to {chips.high:.4f})" if has_intervals else ""
         output.say(f"\nWorst-case win rate  {wins} of matches (50% is the most possible)")
         output.say(f"Exploitability       {chips.value:.4f}{spread} chips a hand, at this bank\n")
-        if not self._guard.faults.spoils_the_score:
+        if not self._tables.has_many_faults:
             self._show_tips(output)
 
     def as_json(self) -> dict[str, Any]:
@@ -88,8 +93,8 @@ class AnalysisView:
             lines.append(not_betting_alone(self._name))
         for spot, rank in self._analysis.unseen:
             lines.append(f"'{SPOT_TITLES[spot]}' never came up with {rank}, and is taken as 50%.")
-        if self._guard.faults.spoils_the_score:
-            lines.append("Mend its faults first: these figures are largely those of the safe move.")
+        if self._tables.has_many_faults:
+            lines.append("Fix its faults first: kuhnbot made many of these moves in its place.")
         return lines
 
     def _show_reading(self, output: Output, readings: Readings) -> None:
@@ -113,7 +118,7 @@ class AnalysisView:
     def _show_tips(self, output: Output) -> None:
         tips, is_sampled = self._analysis.tips, self._tables.sample is not None
         if tips:
-            output.say("What to change, in this order. Each tip counts on those before it:")
+            output.say("What to change, in this order. Each tip assumes the ones before it:")
         for number, tip in enumerate(tips, start=1):
             output.say_paragraph(f"{number:>3}. {tip} (worst case {tip.reaches:.1%})", " " * 5)
         if self._analysis.saw_too_little:

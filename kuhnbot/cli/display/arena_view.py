@@ -1,7 +1,8 @@
-"""A comparison's results, for a person, as JSON and as a plot."""
+"""Show a comparison: its progress, and then its results as text, as JSON and as a plot."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from string import ascii_lowercase
 from time import monotonic
 
 from kuhnbot.arena.comparison import Comparison
@@ -26,13 +27,13 @@ _NOT_PLAYED = "not played"
 
 
 class ArenaView:
+    """Shows the results of a comparison that has stopped."""
+
     def __init__(self, output: Output, comparison: Comparison, seed: int) -> None:
-        self._output, self._comparison, self._seed, self._names = (
-            output,
-            comparison,
-            seed,
-            comparison.names,
-        )
+        self._output = output
+        self._comparison = comparison
+        self._seed = seed
+        self._names = comparison.names
         self._pairings = comparison.pairings()
         self._places = standings(comparison, self._pairings)
         self._measured_means = measured_means(comparison, self._pairings)
@@ -46,7 +47,7 @@ class ArenaView:
         for name, faults in zip(self._names, comparison.faults, strict=True):
             report_faults(name, faults)
             if faults.is_beyond_help:
-                warn(f"The arena stopped waiting for {name}. Its open pairs get no verdict.")
+                warn(f"The arena stopped waiting for {name}. Its unfinished pairs get no verdict.")
         for sides in pairings:
             output.json(self._pair_as_json(sides))
         if 0 < len(pairings) <= _MOST_PAIRS_LISTED:
@@ -54,12 +55,13 @@ class ArenaView:
             output.columns(["A", "B", "A wins (95% interval)", "Verdict"], rows, left=4)
             output.say()
         if len(pairings) > 1:
-            self._show_ranking()
+            self._show_standings()
         if comparison.opponents and self._places:
-            output.json(self._ranking_as_json())
+            output.json(self._standings_as_json())
         self._show_what_was_measured()
 
     def plot(self, path: Path, variations: Sequence[Variation]) -> None:
+        """Save a curve if one option was varied against fixed opponents, and else a matrix."""
         from kuhnbot.cli.display import plots
 
         ratings = {place.player: place.rating for place in self._places}
@@ -74,14 +76,16 @@ class ArenaView:
         else:
             rows, columns = list(ratings), self._comparison.opponents or list(ratings)
             rates = [[self._rate(a, b) for b in columns] for a in rows]
-            names = [[self._names[index] for index in side] for side in (rows, columns)]
-            plots.win_rate_matrix(path, names[0], names[1], rates)
+            row_names = [self._names[index] for index in rows]
+            column_names = [self._names[index] for index in columns]
+            plots.win_rate_matrix(path, row_names, column_names, rates)
         self._output.explain(f"Plot: {path}")
 
     def _show_what_was_measured(self) -> None:
         comparison, output, pairings = self._comparison, self._output, self._pairings.values()
         if counts := [pairing.matches for pairing in pairings if pairing.matches]:
-            played = " to ".join(f"{n:,}" for n in dict.fromkeys([min(counts), max(counts)]))
+            fewest, most = min(counts), max(counts)
+            played = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
             unplayed = sum(not pairing.has_a_rate for pairing in pairings)
             which = f"{len(counts):,} pairs" if unplayed else "Each simulated pair"
             output.say(f"{which} played {played} matches, with --seed {self._seed}.")
@@ -105,7 +109,7 @@ class ArenaView:
         if comparison.is_out_of_time:
             has_slow_agent = comparison.agents and not comparison.conditions.betting_only
             advice = f" {QUICK_WAY}" if has_slow_agent else ""
-            output.explain(f"It stopped for time. More --seconds gives narrower intervals.{advice}")
+            output.explain(f"The time ran out. More --seconds gives narrower intervals.{advice}")
 
     def _rate(self, a: int, b: int) -> float | None:
         pairing = self._pairings.get((a, b)) or self._pairings.get((b, a))
@@ -116,7 +120,7 @@ class ArenaView:
     def _pairings_of(self, index: int) -> list[Pairing]:
         return [pairing for sides, pairing in self._pairings.items() if index in sides]
 
-    def _show_ranking(self) -> None:
+    def _show_standings(self) -> None:
         output, places, names = self._output, self._places, self._names
         ranked, opponents = [place.player for place in places], self._comparison.opponents
         columns = opponents or ranked
@@ -124,7 +128,7 @@ class ArenaView:
         if not has_matrix:
             titles = ["Opponents met", "Matches"]
         elif opponents:
-            titles = [f"v {chr(ord('a') + number)}" for number in range(len(columns))]
+            titles = [f"v {letter}" for letter in ascii_lowercase[: len(columns)]]
         else:
             titles = [f"v {number}" for number in range(1, len(columns) + 1)]
 
@@ -132,31 +136,31 @@ class ArenaView:
         for number, (index, rating, _) in enumerate(places, start=1):
             margin = max(rating.high - rating.value, rating.value - rating.low)
             cells = self._rates_of(index, columns) if has_matrix else self._counts_of(index)
-            rows.append(
-                [
-                    f"{number}. {names[index]}",
-                    f"{rating.value:.1%} \u00b1{100 * margin:.1f}",
-                    *cells,
-                ]
-            )
+            rating_text = f"{rating.value:.1%} \u00b1{100 * margin:.1f}"
+            rows.append([f"{number}. {names[index]}", rating_text, *cells])
         for index in self._comparison.entrants:
             if index not in ranked:
-                why = NO_VERDICT if self._comparison.faults[index].counts else _NOT_PLAYED
-                if any(pairing.has_a_rate for pairing in self._pairings_of(index)):
-                    why = NO_VERDICT
-                rows.append([f"   {names[index]}", why, *["-"] * len(titles)])
-        header = ["Provisional ranking", "Rating"] if self._is_provisional else ["Ranking", "Mean"]
+                dashes = ["-"] * len(titles)
+                rows.append([f"   {names[index]}", self._why_it_has_no_place(index), *dashes])
+        header = ["Standings", "Mean"]
+        if self._is_provisional:
+            header = ["Provisional standings", "Rating"]
         output.columns([*header, *titles], rows)
 
         if not has_matrix:
             output.say("--plot and --json give the rate of each pair.")
         elif opponents and not output.as_json:
-            key = (f"{t[2:]}:\u00a0{names[b]}" for t, b in zip(titles, columns, strict=True))
-            output.explain(", ".join(key))
+            # The space cannot break, so that a letter stays on the line of its name.
+            letters = zip(ascii_lowercase, columns, strict=False)
+            output.explain(", ".join(f"{letter}:\u00a0{names[b]}" for letter, b in letters))
         if len(places) > 1:
             best, second = (names[player] for player in ranked[:2])
             relation = "is ahead of" if places[0].is_ahead else "cannot be told apart from"
             output.say(f"\n{best} {relation} {second}.")
+
+    def _why_it_has_no_place(self, index: int) -> str:
+        has_played = any(pairing.has_a_rate for pairing in self._pairings_of(index))
+        return NO_VERDICT if has_played or self._comparison.faults[index].counts else _NOT_PLAYED
 
     def _rates_of(self, index: int, columns: Sequence[int]) -> list[str]:
         digits = 1 if len(columns) <= 4 else 0  # More digits would not fit in 80 columns.
@@ -205,7 +209,7 @@ class ArenaView:
                 }
         return None
 
-    def _ranking_as_json(self) -> dict[str, object]:
+    def _standings_as_json(self) -> dict[str, object]:
         best = self._places[0]
         return {
             "ranking": [self._place_as_json(place.player) for place in self._places],
@@ -222,6 +226,8 @@ def _win_rate(pairing: Pairing) -> str:
 
 
 class ArenaProgress:
+    """Shows a running score while the arena plays, and early on, how long it would need."""
+
     def __init__(self, comparison: Comparison, update_bar: Callable[[float, str], None]) -> None:
         self._comparison, self._update_bar = comparison, update_bar
         self._started = self._scored_at = monotonic()
@@ -230,7 +236,8 @@ class ArenaProgress:
 
     def show(self, share: float) -> None:
         if monotonic() - self._scored_at > _SECONDS_BETWEEN_SCORES:
-            self._scored_at, pair = monotonic(), self._comparison.running_pairing()
+            self._scored_at = monotonic()
+            pair = self._comparison.running_pairing()
             if pair and pair.matches:
                 rate = with_interval(pair.win_rate)
                 self._score = f"{rate} after {pair.matches:,}, {pair.verdict}: {pair.a} v {pair.b}"

@@ -12,7 +12,7 @@ _GREYS = (16, *range(232, 256), 231)  # The 256-colour palette, from black to wh
 
 
 def draw(output: Output, card: Pixels, with_mask: bool = False) -> None:
-    """In greys on a terminal that has them, and otherwise in ASCII."""
+    """Draw a card in shades of grey if the terminal has them, and otherwise in ASCII."""
     if output.as_json:
         return
     pictures = [card]
@@ -23,11 +23,13 @@ def draw(output: Output, card: Pixels, with_mask: bool = False) -> None:
         from rich.console import detect_legacy_windows
 
         in_colour = not detect_legacy_windows()  # Such a console has no greys.
-    columns = map(_coloured_lines if in_colour else _ascii_lines, pictures)
-    output.write("".join(f"  {'  '.join(row)}\n" for row in zip(*columns, strict=True)))
+    to_lines = _coloured_lines if in_colour else _ascii_lines
+    side_by_side = zip(*map(to_lines, pictures), strict=True)
+    output.write("".join(f"  {'  '.join(parts)}\n" for parts in side_by_side))
 
 
 def _coloured_lines(card: Pixels) -> list[str]:
+    """Each character is half a block: its colour is one pixel, and its background the next."""
     greys = np.array(_GREYS)[np.rint(card / WHITE * (len(_GREYS) - 1)).astype(int)]
     return [
         "".join(f"\x1b[38;5;{a};48;5;{b}m{_UPPER_HALF}" for a, b in zip(upper, lower, strict=True))

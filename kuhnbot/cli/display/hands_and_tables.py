@@ -1,8 +1,10 @@
-"""Hands and tables, written for a person."""
+"""Write hands and tables of probabilities as text for a person."""
+
+from collections.abc import Iterable
 
 from kuhnbot.cli.display.output import Output
 from kuhnbot.game import SPOTS, Deck, Moves, Spot
-from kuhnbot.policy import Table
+from kuhnbot.policy import Policy, Table
 from kuhnbot.records.match_log import HandRecord
 
 SPOT_TITLES = {
@@ -17,6 +19,7 @@ HAND_HEADER = _HAND_LINE.format("Hand", "Card", "Moves", "Shown", "Chips", "Bank
 
 
 def describe_moves(moves: Moves, seat: int) -> str:
+    """Write the moves as the player in `seat` saw them, as in "you bet, they call"."""
     return ", ".join(
         f"{'you' if index % 2 == seat else 'they'} {move.lower()}"
         for index, move in enumerate(moves)
@@ -24,14 +27,13 @@ def describe_moves(moves: Moves, seat: int) -> str:
 
 
 def describe_hand(record: HandRecord) -> str:
+    """Write a hand as one line, in the columns of `HAND_HEADER`."""
     hand, reading = record.hand, record.reading
     card = f"{reading.rank} {reading.certainty:.1%}" if reading else "unread"
     shown = f"{hand.card} v {hand.opponent_card}" if hand.opponent_card else ""
     after = hand.standing.after(hand.chips)
-    moves, banks = (
-        describe_moves(hand.moves, hand.standing.seat),
-        f"{after.bank}:{after.opponent_bank}",
-    )
+    moves = describe_moves(hand.moves, hand.standing.seat)
+    banks = f"{after.bank}:{after.opponent_bank}"
     line = _HAND_LINE.format(record.number, card, moves, shown, f"{hand.chips:+}", banks)
     return line + (" misread" if record.is_misread else "")
 
@@ -39,3 +41,17 @@ def describe_hand(record: HandRecord) -> str:
 def show_table(output: Output, deck: Deck, table: Table) -> None:
     rows = [[SPOT_TITLES[spot], *(f"{table[spot][rank]:.1%}" for rank in deck)] for spot in SPOTS]
     output.columns(["Spot", *deck], rows)
+
+
+def show_tables_by_bank(output: Output, policy: Policy) -> None:
+    """Print each bank's table as one row of percentages."""
+
+    def cell(texts: Iterable[str]) -> str:
+        return " ".join(f"{text:>3}" for text in texts)
+
+    header = ["\nBank", *(f"{SPOT_TITLES[spot]}\n{cell(policy.deck)}" for spot in SPOTS)]
+    rows = []
+    for bank, table in policy.by_bank.items():
+        cells = [cell(f"{100 * share:.0f}" for share in table[spot].values()) for spot in SPOTS]
+        rows.append([str(bank), *cells])
+    output.columns(header, rows, left=0)

@@ -1,4 +1,4 @@
-"""A person at the table: `kuhnbot play --strategy human`."""
+"""Let a person play from the keyboard, for `kuhnbot play --strategy human`."""
 
 import os
 import re
@@ -64,7 +64,10 @@ def _lines() -> Iterator[str]:
 
 
 class Keyboard:
-    """Reads ahead on its own thread, so that a wait for a key can have a time limit."""
+    """Reads single keys from a terminal, or lines from a pipe.
+
+    It reads on its own thread, so that a wait for a key can have a time limit.
+    """
 
     def __init__(self) -> None:
         self._is_interactive = is_interactive = is_terminal(sys.stdin)
@@ -75,8 +78,11 @@ class Keyboard:
         self._thread = Thread(target=self._read, args=[entries], daemon=True)
 
     def next(self, timeout: float | None) -> str | None:
-        """A key or a word in lower case, or None at the end. Raises queue.Empty on a timeout."""
-        if self._thread.ident is None:  # Not sooner: on Windows, a waiting read stalls imports.
+        """Return a key or a word in lower case, or None at the end of the input.
+
+        Raises queue.Empty on a timeout.
+        """
+        if self._thread.ident is None:  # It starts late, because on Windows it stalls imports.
             self._thread.start()
         if self._has_timed_out and self._is_interactive:
             # These keys came too late, and were meant for the last question.
@@ -100,6 +106,8 @@ class Keyboard:
 
 
 class Human(Player):
+    """Shows each card, asks for each move, and then says what the equilibrium would do."""
+
     def __init__(self, output: Output, settings: PlayerSettings) -> None:
         self._output, self._move_limit = output, settings.move_limit
         self._advice = match_equilibrium(settings.rules)
@@ -147,7 +155,8 @@ class Human(Player):
         )
         outcome = f"You {'win' if hand.chips > 0 else 'lose'} {abs(hand.chips)}."
         self._output.say(f"{story}.{shown} {outcome}", "green" if hand.chips > 0 else "red")
-        if rank := hand.card or (self._belief.rank if self._belief.certainty > 0.5 else None):
+        likely_rank = self._belief.rank if self._belief.certainty > 0.5 else None
+        if rank := hand.card or likely_rank:
             advice = [
                 self._advise(spot, rank, hand.standing.bank)
                 for spot, _ in decisions(hand.moves)

@@ -1,8 +1,7 @@
-"""Log and show the matches of one `kuhnbot play`. The log is always written first."""
+"""Show the matches of one `kuhnbot play`."""
 
 from collections import Counter
 from pathlib import Path
-from typing import Self
 
 from kuhnbot.cards.render import from_wire
 from kuhnbot.cli.display.card_art import draw
@@ -11,43 +10,39 @@ from kuhnbot.cli.display.output import Output, count_of, note, report_faults, wa
 from kuhnbot.client.reports import Observer
 from kuhnbot.game import Result
 from kuhnbot.players.faults import Fault, FaultCounts
-from kuhnbot.players.player import LeaveMatch
-from kuhnbot.records.match_log import PRACTICE, HandRecord, LogHeader, MatchLog, MatchRecord
+from kuhnbot.records.match_log import HandRecord, MatchRecord
 from kuhnbot.support.errors import KuhnbotError, shortened
 from kuhnbot.support.intervals import proportion
 
 _COLOURS = {Result.WIN: "green", Result.DEFEAT: "red", Result.UNFINISHED: "yellow"}
-_FIRST_REMINDER, _REMINDER_GAP = 1.0, 30.0
+_FIRST_REMINDER = 1.0  # In seconds.
+_REMINDER_GAP = 30.0
 _MOST_WARNINGS_OF_A_KIND = 3
 _LONGEST_NOTE = 500
 
 
 class MatchView(Observer):
-    def __init__(
-        self, output: Output, header: LogHeader, log_dir: Path, draws_cards: bool, lists_hands: bool
-    ) -> None:
-        self._output, self._header = output, header
-        self._draws_cards, self._lists_hands = draws_cards, lists_hands
-        self._log = MatchLog(log_dir, header, warn)
+    """Prints each hand, result and fault as it happens, and a summary at the end."""
+
+    def __init__(self, output: Output, name: str, draws_cards: bool, lists_hands: bool) -> None:
+        self._output = output
+        self._name = name
+        self._draws_cards = draws_cards
+        self._lists_hands = lists_hands
         self._results: Counter[Result] = Counter()
-        self._faults, self._last_fatal = FaultCounts(), ""
+        self._faults = FaultCounts()
+        self._last_fatal = ""
         self._next_reminder = _FIRST_REMINDER
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
-        if isinstance(error, KuhnbotError):
-            self._log.add_error(str(error))
-        self._log.journal.close()
-        report_faults(self._header.strategy, self._faults)
+    def show_summary(self, log: Path | None) -> None:
+        report_faults(self._name, self._faults)
         wins = self._results[Result.WIN]
-        if (decided := wins + self._results[Result.DEFEAT]) > 1:
+        decided = wins + self._results[Result.DEFEAT]
+        if decided > 1:
             rate = with_interval(proportion(wins, decided), digits=0)
             self._output.say(f"\nWon {wins} of {decided} matches: {rate}.")
-        if self._results and self._log.journal.path:
-            self._output.explain(f"Log: {self._log.journal.path}")
-        return isinstance(error, LeaveMatch)
+        if self._results and log:
+            self._output.explain(f"Log: {log}")
 
     def waiting(self, seconds: float) -> None:
         if seconds >= self._next_reminder:
@@ -59,16 +54,12 @@ class MatchView(Observer):
             self._output.say(f"\n{HAND_HEADER}")
 
     def hand_ended(self, record: HandRecord) -> None:
-        self._log.add_hand(record)
         if self._lists_hands:
             if self._draws_cards and record.image:
                 draw(self._output, from_wire(record.image))
             self._output.say(describe_hand(record))
 
     def match_ended(self, record: MatchRecord) -> None:
-        if self._header.server == PRACTICE:
-            record.game_id = PRACTICE  # A random id would make two seeded runs differ.
-        self._log.add_match(record)
         self._results[record.result] += 1
         self._next_reminder = _FIRST_REMINDER
         self._output.json(record.as_json())
@@ -77,10 +68,11 @@ class MatchView(Observer):
 
     def fault(self, fault: Fault) -> None:
         self._faults.add(fault)
-        is_news = fault.message != self._last_fatal  # Or else it is a move that was missed.
+        # Each move that a crashed bot misses repeats the message of the crash.
+        is_news = fault.message != self._last_fatal
         if fault.is_fatal:
             self._last_fatal = fault.message
-            warn(f"{fault.message}. Safe moves stand in, and it starts again for the next match.")
+            warn(f"{fault.message}. It gets safe moves, and restarts for the next match.")
         elif is_news and self._faults.counts[fault.kind] <= _MOST_WARNINGS_OF_A_KIND:
             warn(f"{fault.message}. Playing on, with a safe move where one is needed.")
 
@@ -91,5 +83,4 @@ class MatchView(Observer):
         note(shortened(message, _LONGEST_NOTE))
 
     def game_failed(self, error: KuhnbotError, next_step: str) -> None:
-        self._log.add_error(str(error))
         warn(f"{error} {next_step}")

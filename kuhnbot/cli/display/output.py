@@ -21,11 +21,16 @@ from kuhnbot.support.streams import dropped_on_failure
 QUICK_WAY = (
     "The quick way is --betting-only, which leaves out an agent's card reader and its sleeps."
 )
+_FAULT_NOUNS = {
+    FaultKind.EXCEPTION: "exception",
+    FaultKind.ILLEGAL: "illegal move",
+    FaultKind.LATE: "late move",
+}
 
 
 def as_text(text: str) -> str:
-    """Text from a server or a file may hold escape codes, which must not reach a terminal."""
-    unsafe = ("Cc", "Cf", "Cs")
+    """Replace control characters, so that text from a server or a file cannot steer a terminal."""
+    unsafe = ("Cc", "Cf", "Cs")  # Control, format and surrogate characters.
     return "".join("?" if c != "\n" and unicodedata.category(c) in unsafe else c for c in text)
 
 
@@ -38,6 +43,7 @@ def has_colour(stream: TextIO | None) -> bool:
 
 
 def write(stream: TextIO, text: str, is_optional: bool = True) -> None:
+    """Write text. If it `is_optional`, a stream that fails does not stop the command."""
     with dropped_on_failure(stream, is_optional):
         click.echo(text, stream, nl=False, color=True)
 
@@ -48,6 +54,7 @@ def _line(stream: TextIO, text: str, colour: str | None) -> str:
 
 
 def note(text: str, colour: str | None = None) -> None:
+    """Print a line on standard error."""
     write(sys.stderr, _line(sys.stderr, text, colour))
 
 
@@ -60,15 +67,18 @@ def report_error(error: object) -> None:
 
 
 def count_of(count: int, noun: str, plural: str = "") -> str:
+    """Write a count with its noun, as in "1 hand" or "1,200 hands"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def with_interval(estimate: Estimate, digits: int = 1) -> str:
+    """Write a share with its interval, as in "52.0% (50.1% to 53.9%)"."""
     value, low, high = (f"{number:.{digits}%}" for number in estimate)
     return f"{value} ({low} to {high})"
 
 
 def not_betting_alone(name: str) -> str:
+    """Explain why --betting-only could not set this agent's reader aside."""
     return (
         f"{name} does not read its card through model.identify, so its figures are not betting "
         "alone. It was dealt real images, and its misreads count."
@@ -76,10 +86,10 @@ def not_betting_alone(name: str) -> str:
 
 
 def report_faults(who: str, faults: FaultCounts) -> None:
-    """The counts, and the first fault of each kind with its traceback."""
+    """Print a bot's fault counts, and the first fault of each kind with its traceback."""
     if not faults.counts:
         return
-    counts = (count_of(faults.counts[kind], kind[:-1].replace("_", " ")) for kind in FaultKind)
+    counts = (count_of(faults.counts[kind], noun) for kind, noun in _FAULT_NOUNS.items())
     warn(f"{who}: {', '.join(counts)}. The first:")
     for fault in faults.first.values():
         note(textwrap.indent(fault.traceback.rstrip() or fault.message, "  "))
@@ -93,9 +103,9 @@ def _wrapped(text: str, indent: str) -> str:
 
 
 class Output:
-    """Made once by each command. With `--json`, stray prints are sent to standard error.
+    """The standard output of one command. With `--json`, stray prints go to standard error.
 
-    The output `is_optional` where a match must go on without it.
+    Set `is_optional` if the command must go on even when its output cannot be written.
     """
 
     def __init__(self, as_json: bool, is_optional: bool = False) -> None:
@@ -105,24 +115,28 @@ class Output:
             click.get_current_context().with_resource(redirect_stdout(sys.stderr))
 
     def say(self, text: str = "", colour: str | None = None) -> None:
-        """A line of the result for a person."""
+        """Print a line for a person. With `--json`, print nothing."""
         if not self.as_json:
             self.write(_line(self.stream, text, colour))
 
     def say_paragraph(self, text: str, indent: str = "") -> None:
-        """A paragraph of the result for a person, wrapped to fit."""
+        """Print like `say`, but wrap the text to fit the screen."""
         self.say(_wrapped(text, indent))
 
     def explain(self, text: str, indent: str = "") -> None:
-        """A paragraph, wrapped to fit. With `--json` it goes to standard error."""
-        (note if self.as_json else self.say)(_wrapped(text, indent))
+        """Print a wrapped paragraph. With `--json`, it goes to standard error."""
+        if self.as_json:
+            note(_wrapped(text, indent))
+        else:
+            self.say_paragraph(text, indent)
 
     def json(self, content: Mapping[str, Any]) -> None:
+        """Print one line of JSON, but only with `--json`."""
         if self.as_json:
             self.write(json.dumps(content) + "\n")
 
     def columns(self, header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> None:
-        """The first `left` columns are text, and the others are numbers."""
+        """Print rows in columns. The first `left` columns are aligned left, and the rest right."""
         if self.as_json:
             return
         from rich import box
@@ -136,7 +150,7 @@ class Output:
             table.add_column(Text(as_text(title)), justify=justify, overflow="fold")
         for row in rows:
             table.add_row(*(Text(as_text(cell)) for cell in row))
-        # Rich picks its lines by the file's encoding, and must not write to the real one.
+        # Rich chooses its line characters by a file's encoding. It must not write to the stream.
         stand_in = io.TextIOWrapper(io.BytesIO(), self.stream.encoding)
         width = get_terminal_size().columns if is_terminal(self.stream) else 200
         console = Console(file=stand_in, width=width, force_terminal=has_colour(self.stream))

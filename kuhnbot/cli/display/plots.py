@@ -1,7 +1,8 @@
-"""Every picture that kuhnbot saves. No window or display is needed."""
+"""Draw every picture that kuhnbot saves. No window or display is needed."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from math import isfinite
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ _STYLE: Any = {
 
 @contextmanager
 def saved(path: Path, width: float = 7, height: float = 4, **layout: Any) -> Iterator[Any]:
+    """Yield the axes of a new figure, and save the figure when the block ends."""
     with rc_context(_STYLE):
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure.subplots(**layout)
@@ -45,6 +47,7 @@ def curves(
     y_label: str,
     logarithmic: bool = False,
 ) -> None:
+    """Plot one line for each named series of x and y values."""
     with saved(path) as axes:
         for name, (x, y) in series.items():
             axes.plot(x, y, label=name, marker="." if len(x) < 30 else "")
@@ -60,7 +63,7 @@ def curves(
 
 
 def bank_history(path: Path, title: str, banks: Mapping[int, int], goal: int, won: bool) -> None:
-    """The bank after each hand, between the two banks that end a match."""
+    """Plot the bank after each hand, between the two banks that end a match."""
     with saved(path) as axes:
         axes.plot(list(banks), list(banks.values()), marker="." if len(banks) < 60 else "")
         for bank, label, colour in ((goal, "all the chips", "C2"), (0, "no chips", "C3")):
@@ -74,6 +77,7 @@ def bank_history(path: Path, title: str, banks: Mapping[int, int], goal: int, wo
 
 
 def training_curves(path: Path, epochs: Sequence[Mapping[str, float]]) -> None:
+    """Plot a network's loss and accuracy after each epoch."""
     numbers = range(1, len(epochs) + 1)
     with saved(path, width=9, height=3.5, ncols=2) as panels:
         for axes, measure in zip(panels, ("loss", "accuracy"), strict=True):
@@ -86,6 +90,7 @@ def training_curves(path: Path, epochs: Sequence[Mapping[str, float]]) -> None:
 
 
 def denoising_sheet(path: Path, captioned: Mapping[str, NDArray[np.uint8]]) -> None:
+    """Show each card after each step of the noise removal."""
     from kuhnbot.cards.features import denoise  # The other plots do not need this slow import.
 
     cards = np.array(list(captioned.values()))
@@ -126,6 +131,7 @@ def accuracy_against_noise(
 def win_rate_matrix(
     path: Path, rows: Sequence[str], columns: Sequence[str], rates: Sequence[Sequence[float | None]]
 ) -> None:
+    """Show how often each row beats each column. A rate of None leaves its cell empty."""
     shown = np.array(rates, float)
     with saved(path, 4 + 0.6 * len(columns), 3.5 + 0.6 * len(rows)) as axes:
         axes.imshow(shown, cmap="RdBu", vmin=0, vmax=1)
@@ -142,11 +148,13 @@ def win_rate_matrix(
 def tuning_curve(
     path: Path, option: str, curve: Mapping[str, Estimate], others: Mapping[str, Estimate]
 ) -> None:
-    """Values that are not all numbers stand side by side. Each of `others` is a level line."""
-    points: list[tuple[float | str, Estimate]]
-    points = sorted((parse_number(text), rate) for text, rate in curve.items())
-    if not all(abs(parse_number(text)) < 1e100 for text in curve):
-        points = list(curve.items())
+    """Plot the win rate for each value of an option. Each of `others` is a horizontal line.
+
+    If the values are not all numbers, they are placed side by side in the order given.
+    """
+    points: list[tuple[float | str, Estimate]] = list(curve.items())
+    if all(isfinite(parse_number(text)) for text in curve):
+        points = sorted((parse_number(text), rate) for text, rate in curve.items())
     value, low, high = np.array([rate for _, rate in points]).reshape(-1, 3).T
     with saved(path) as axes:
         spread = [value - low, high - value]

@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar on a terminal, and otherwise a few lines."""
+"""Show progress on standard error: a bar on a terminal, and otherwise a few lines."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -12,7 +12,10 @@ _SECONDS_BETWEEN_LINES = 3
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[..., None]]:
-    """Yields `update(share, status="")`. Off a terminal, a status is a line now and then."""
+    """Yield a function `update(share, status="")`, where the share runs from 0 to 1.
+
+    If standard error is no terminal, the status is printed as a line now and then.
+    """
     if not is_terminal(sys.stderr):
         started = logged_at = monotonic()
 

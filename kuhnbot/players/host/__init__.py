@@ -1,5 +1,6 @@
-"""What runs in a bot's process.
+"""This package runs inside a bot's process.
 
-That may be a team's own Python: 3.8 or newer, with Pillow and without kuhnbot. So these files keep
-to 3.8, import each other relatively, and import kuhnbot only once a strategy file has done so.
+That process may be a team's own Python, which is 3.8 or newer and has Pillow, but not kuhnbot. So
+these files keep to Python 3.8, import each other relatively, and import kuhnbot only for a strategy
+file, which has already imported it.
 """

@@ -27,29 +27,18 @@ class OptionError(Exception):
 
 
 class AgentBuilder:
+    """Chooses the arguments of a team's `PokerAgent`. Call the builder to get a new agent."""
+
     def __init__(self, build: Callable[..., Any], options: dict[str, str], cards: int) -> None:
+        self._build = build
         every = signature(build).parameters.values()
         self._parameters = [p for p in every if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-        self._build, self._arguments = build, {}
-        self._guessed: list[str] = []
-        by_name = {parameter.name.lower(): parameter for parameter in self._parameters}
-        for key, text in options.items():
-            if parameter := by_name.get(key.lower()):
-                self._arguments[parameter.name] = text if _wants_text(parameter) else literal(text)
-            elif any(parameter.kind is parameter.VAR_KEYWORD for parameter in every):
-                self._arguments[key] = literal(text)
-            else:
-                known = ", ".join(parameter.name for parameter in self._parameters) or "none"
-                raise OptionError(f"PokerAgent has no option '{key}'. It has: {known}.")
-        unset = [p for p in self._parameters if p.name not in self._arguments]
+        self._arguments: dict[str, Any] = {}
+        self._of_unknown_type: list[str] = []
         self.is_deck_size_a_guess = False
-        for parameter in _deck_parameters(self._parameters):
-            if parameter in unset:
-                self.is_deck_size_a_guess = not _HINTS_AT_A_DECK.search(parameter.name)
-                unset.remove(parameter)
-                self._arguments[parameter.name] = cards if _wants_number(parameter) else str(cards)
-                if not _wants_text(parameter) and not _wants_number(parameter):
-                    self._guessed.append(parameter.name)
+        self._add_options(options, takes_any_option=any(p.kind is p.VAR_KEYWORD for p in every))
+        self._add_deck_size(cards)
+        unset = [p for p in self._parameters if p.name not in self._arguments]
         for parameter in unset:
             if parameter.default is parameter.empty:
                 raise OptionError(
@@ -57,6 +46,27 @@ class AgentBuilder:
                     "can follow the file's name, as in 'agent.py:key=value'."
                 )
         self.defaults = [parameter.name for parameter in unset]
+        """The parameters that keep their default values."""
+
+    def _add_options(self, options: dict[str, str], takes_any_option: bool) -> None:
+        by_name = {parameter.name.lower(): parameter for parameter in self._parameters}
+        for key, text in options.items():
+            if parameter := by_name.get(key.lower()):
+                self._arguments[parameter.name] = text if _wants_text(parameter) else literal(text)
+            elif takes_any_option:
+                self._arguments[key] = literal(text)
+            else:
+                known = ", ".join(parameter.name for parameter in self._parameters) or "none"
+                raise OptionError(f"PokerAgent has no option '{key}'. It has: {known}.")
+
+    def _add_deck_size(self, cards: int) -> None:
+        for parameter in _deck_parameters(self._parameters):
+            if parameter.name in self._arguments:
+                continue
+            self.is_deck_size_a_guess = not _HINTS_AT_A_DECK.search(parameter.name)
+            self._arguments[parameter.name] = cards if _wants_number(parameter) else str(cards)
+            if not _wants_text(parameter) and not _wants_number(parameter):
+                self._of_unknown_type.append(parameter.name)
 
     def first(self) -> Any:
         """Build the first agent, which shows whether the arguments are right."""
@@ -71,19 +81,21 @@ class AgentBuilder:
             ) from error
 
     def _with_text_or_number(self) -> Any:
-        """A deck size with no default and no type is tried as text, and then as a number."""
+        """Build an agent. A deck size of unknown type is tried as text, and then as a number."""
         try:
             return self()
         except (TypeError, KeyError, ValueError, AssertionError):
-            if not self._guessed:
+            if not self._of_unknown_type:
                 raise
-        self._arguments.update({name: int(self._arguments[name]) for name in self._guessed})
+        for name in self._of_unknown_type:
+            self._arguments[name] = int(self._arguments[name])
         return self()
 
     def __call__(self) -> Any:
         named = dict(self._arguments)
-        only_by_place = [p for p in self._parameters if p.kind is p.POSITIONAL_ONLY]
-        return self._build(*[named.pop(p.name, p.default) for p in only_by_place], **named)
+        positional_only = [p for p in self._parameters if p.kind is p.POSITIONAL_ONLY]
+        positional = [named.pop(p.name, p.default) for p in positional_only]
+        return self._build(*positional, **named)
 
     def __str__(self) -> str:
         arguments = {p.name: p.default for p in self._parameters}
@@ -92,6 +104,7 @@ class AgentBuilder:
 
 
 def required_arguments(function: Any) -> int:
+    """Count the positional parameters that have no default."""
     return sum(
         parameter.default is parameter.empty and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
         for parameter in signature(function).parameters.values()
@@ -99,7 +112,10 @@ def required_arguments(function: Any) -> int:
 
 
 def _deck_parameters(parameters: list[Parameter]) -> list[Parameter]:
-    """Those named for it. Failing that, the course's habit: a first one that has no default."""
+    """Find the parameters that take the deck size, by their names.
+
+    If no name says so, take the first parameter that has no default, as the course's agents do.
+    """
     named = [
         parameter
         for parameter in parameters
@@ -118,7 +134,7 @@ def _wants_text(parameter: Parameter) -> bool:
 
 
 def _wants_number(parameter: Parameter) -> bool:
-    """The course passes the deck size as text, so that is the rule where nothing says otherwise."""
+    """Say whether the deck size goes in as a number. If in doubt it is text, as in the course."""
     if type(parameter.default) is int or re.search(r"\bint\b", str(parameter.annotation)):
         return True
     is_bare = parameter.default is None and parameter.annotation is parameter.empty

@@ -1,4 +1,4 @@
-"""Seat an agent that has the course's callbacks, whichever of the known habits it has."""
+"""Call a course agent's methods as the course's own client would."""
 
 from __future__ import annotations
 
@@ -18,14 +18,20 @@ from .team_model import TeamModel
 # An agent has no use for the real token, and might print it.
 _STAND_IN_TOKEN = "00000000-0000-4000-8000-000000000000"
 _SECONDS_FOR_SPARES = 15
-RANKS, _HIDDEN, IMAGE_SIZE = ("J", "Q", "K", "A"), "?", (32, 32)
+RANKS = ("J", "Q", "K", "A")
+IMAGE_SIZE = (32, 32)
+_HIDDEN = "?"
 
 
 class HostedAgent:
-    """Makes a new agent for each match. The states stay right even when a callback raises."""
+    """Runs in the bot's process, and turns kuhnbot's calls into the course's callbacks.
+
+    It builds a new agent for each match. The state objects stay right even if a callback raises.
+    """
 
     def __init__(self, module: ModuleType, request: dict[str, Any], team_model: TeamModel) -> None:
-        self._bank, self._team_model = request["bank"], team_model
+        self._bank = request["bank"]
+        self._team_model = team_model
         self._is_dealt = self._reads_through_model = False
         self._stated_rank: str | None = None
         self._on_image_takes_the_round: dict[type, bool] = {}
@@ -64,9 +70,11 @@ class HostedAgent:
         self._is_dealt, self._stated_rank = True, None
         self._team_model.last_answer = None
         if self._team_model.betting_only:  # Only `identify` tells the agent, as on a real server.
-            self._team_model.true_rank, rank = rank, None
+            self._team_model.true_rank = rank
+            rank = None
+        _, _, seat = standing
         round = self._state.get_last_round_state()
-        round.set_turn_order(standing[2] + 1)
+        round.set_turn_order(seat + 1)
         round.set_card(rank or _HIDDEN)
         if pixels is None:
             return
@@ -84,7 +92,7 @@ class HostedAgent:
         round.set_card(rank or self._stated_rank or round.get_card() or _HIDDEN)
 
     def reading(self) -> tuple[str | None, bool]:
-        """The rank that the agent read in this hand, and whether it ever read through `model`."""
+        """Return the rank read in this hand, and whether the agent ever read through `model`."""
         if not self._is_dealt:
             return None, False
         identified = among(RANKS, self._team_model.last_answer)
@@ -109,7 +117,8 @@ class HostedAgent:
         opponent_card: str | None,
         chips: int,
     ) -> None:
-        round, seat = self._state.get_last_round_state(), standing[2]
+        _, _, seat = standing
+        round = self._state.get_last_round_state()
         own = card if opponent_card else round.get_card()
         cards = [str(own or _HIDDEN)[0], opponent_card or _HIDDEN]
         round.set_turn_order(seat + 1)
@@ -143,5 +152,8 @@ def _image_of(pixels: bytes) -> Image.Image:
 
 
 def among(words: tuple[str, ...], answer: object) -> str | None:
-    """Our own copy of the word: the agent's may be of a class that cannot cross the pipe."""
+    """Return the word that equals the answer, or None if there is none.
+
+    The answer itself is not returned, because it may be of a class that cannot cross the pipe.
+    """
     return words[words.index(answer)] if isinstance(answer, str) and answer in words else None

@@ -1,4 +1,4 @@
-"""A team's `model.py`, used as the course asks: `load_model()` and `identify(image, model)`."""
+"""Call a team's `model.py` as the course does: `load_model()`, then `identify(image, model)`."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from .failures import IllegalAnswerError
 
 
 class HostedReader:
+    """Runs in the reader's process, and answers the calls of a `TeamReader`."""
+
     remark = ""
 
     def __init__(self, module: ModuleType) -> None:

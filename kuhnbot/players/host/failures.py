@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 IN_DEBUGGER = "in a debugger"
+"""The host sends this in place of a reply, so that kuhnbot stops its clock."""
 
 _PACKAGE = f"{Path(__file__).parents[2]}{os.sep}"
-_LONGEST_MESSAGE, _MOST_FRAMES = 300, 12
+_LONGEST_MESSAGE = 300
+_MOST_FRAMES = 12
 
 # These are the words by which Python, Keras and the operating systems report each cause.
 _MISSING_FILE = ("no such file", "not exist", "no file or", "file not found", "failed to find")
@@ -29,6 +31,7 @@ class Loaded(NamedTuple):
     """The outcome of loading a user's file. An empty `failure` means that it loaded."""
 
     remark: str = ""
+    """A warning for the user about a file that did load."""
     failure: str = ""
     line: int = -1
     """The line of the file at which the failure came."""
@@ -38,7 +41,7 @@ class Loaded(NamedTuple):
 
 
 def describe(error: BaseException) -> str:
-    """The error on one line. A long one keeps both ends, because many end with their cause."""
+    """Put an error on one line. A long one keeps both ends, because the cause is often last."""
     text = " ".join(f"{type(error).__name__}: {error}".split()).rstrip(":")
     if len(text) <= _LONGEST_MESSAGE:
         return text
@@ -49,7 +52,7 @@ def describe(error: BaseException) -> str:
 
 
 def fault_of(error: BaseException) -> tuple[str, str, str]:
-    """The kind of fault, a line about it, and a traceback of the user's own frames."""
+    """Return the kind of fault, a line about it, and a traceback of the user's own frames."""
     # A strategy's error is known by its name, because this file may not import kuhnbot.
     if isinstance(error, IllegalAnswerError) or type(error).__name__ == "NotAProbabilityError":
         return "illegal_moves", str(error), ""
@@ -77,7 +80,7 @@ def load_failure(
     where = f"{path}, line {lines[-1]}" if lines else path
     text = f"Cannot load {where}: {describe(error)}\n{_remedy(error, files, has_own_python)}"
     if Path(path).name != "model.py" and any(Path(file).name == "model.py" for file in files):
-        text = f"{text.strip()}\n'arena' and 'analyze' do not run model.py with --betting-only."
+        text = f"{text.strip()}\nWith --betting-only, 'arena' and 'analyze' do not run model.py."
     is_final = is_final or isinstance(error, SyntaxError)
     return Loaded("", text.strip(), lines[0] if lines else 0, is_final, whole_traceback)
 
@@ -117,7 +120,7 @@ def _remedy(error: BaseException, files: list[str], has_own_python: bool) -> str
 
 
 def _python_path_folder_behind(error: BaseException, files: list[str]) -> str | None:
-    """The folder in PYTHONPATH that holds the code that failed, if one does."""
+    """Return the folder in PYTHONPATH that holds the code that failed, if one does."""
     failing_files = [*files[1:], getattr(error, "path", None), getattr(error, "filename", None)]
     for folder in filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)):
         for file in failing_files:

@@ -38,11 +38,16 @@ def classes_defined_in(module: ModuleType, base: type) -> list[Any]:
 
 
 def holds_an_agent(module: ModuleType, prefers_agent: bool) -> bool:
-    """A PokerAgent that is merely imported gives way to a Strategy that the file defines."""
+    """Say whether the file holds a course agent, and not a strategy.
+
+    If it has both, a Strategy that the file defines wins over a PokerAgent that it only imports.
+    """
     if not hasattr(module, "PokerAgent"):
         return False
-    agent, base = module.PokerAgent, getattr(sys.modules.get("kuhnbot"), "Strategy", None)
-    if not (strategies := classes_defined_in(module, base) if base else []):
+    agent = module.PokerAgent
+    base = getattr(sys.modules.get("kuhnbot"), "Strategy", None)
+    strategies = classes_defined_in(module, base) if base else []
+    if not strategies:
         return True
     is_named = inspect.isclass(agent) or inspect.isfunction(agent)
     is_imported = is_named and agent.__module__ != module.__name__
@@ -50,14 +55,17 @@ def holds_an_agent(module: ModuleType, prefers_agent: bool) -> bool:
 
 
 def provide_client_state() -> None:
-    """Agents import `client.state` for type hints. It may be absent, or sit behind stale stubs."""
+    """Make `import client.state` work, which agents do for their type hints.
+
+    A team's `client` package may be missing, or may fail on gRPC stubs that are out of date.
+    """
     with suppress(Exception):
         import_module("client.state")
         return
     spec = find_spec("client")
-    if spec and not spec.submodule_search_locations:  # A plain module, so not the course's.
+    if spec and not spec.submodule_search_locations:  # The course's `client` is a package.
         return
-    # The package without its __init__.py: a module in it that needs the stubs still fails.
+    # Use the package without running its __init__.py, which is what imports the stubs.
     package: Any = ModuleType("client")
     package.__path__ = list(spec.submodule_search_locations or []) if spec else []
     sys.modules["client"] = package
@@ -70,7 +78,7 @@ def provide_client_state() -> None:
 
 
 def literal(text: str) -> Any:
-    """An option's value: a Python literal, or else the text itself."""
+    """Read an option's value as a Python literal. If it is none, return the text itself."""
     with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return ast.literal_eval(text.title() if text in ("true", "false") else text)
     return text

@@ -17,22 +17,26 @@ from .waiting import Waiter
 
 
 class _ForgivingOutput:
-    """A print to a closed pipe must not cost the bot a move."""
+    """Writes to standard error and ignores failures, so a closed pipe costs the bot no move."""
+
+    _stream: Any = sys.__stderr__
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(sys.__stderr__, name)
+        return getattr(self._stream, name)
 
     def write(self, text: str) -> int:
         with suppress(OSError):
-            self.__getattr__("write")(text)
+            self._stream.write(text)
         return len(text)
 
     def flush(self) -> None:
         with suppress(OSError):
-            self.__getattr__("flush")()
+            self._stream.flush()
 
 
 class _Host:
+    """Runs each call that kuhnbot sends. The first call loads the user's file."""
+
     def __init__(self, requests: Any, replies: Any) -> None:
         self._requests, self._replies = requests, replies
         self._was_debugged = self._is_loaded = False
@@ -59,7 +63,7 @@ class _Host:
                 except BaseException as error:
                     answers[call] = None
                     faults.append(fault_of(error))
-                if not self._is_loaded:
+                if not self._is_loaded:  # The load failed, so the process ends.
                     self._send((answers, faults))
                     return
             if self._agent:  # An agent may read its card in any of its methods.
@@ -112,13 +116,16 @@ class _Host:
             return tuple(load_failure(request["path"], error, True, request["has_own_python"]))
 
     def _adopt(self, hosted: Any) -> tuple[Any, ...]:
-        self._calls.update({name: getattr(hosted, name) for name in dir(hosted) if name[0] != "_"})
+        """Let kuhnbot call the public methods of a hosted agent, strategy or reader."""
+        for name in dir(hosted):
+            if not name.startswith("_"):
+                self._calls[name] = getattr(hosted, name)
         self._is_loaded = True
         return tuple(Loaded(hosted.remark))
 
 
 def _import_as_team(request: dict[str, Any]) -> Any:
-    """As under its own main.py: its folder is the working one, and first on the import path."""
+    """Import a team's file as its main.py would: from its own folder, and with it on the path."""
     path = Path(request["path"]).resolve()
     sys.argv = [str(path)]
     os.chdir(path.parent)
@@ -131,7 +138,7 @@ def _import_as_team(request: dict[str, Any]) -> Any:
 
 
 def _import_strategy(request: dict[str, Any]) -> Any:
-    """It keeps the user's working folder, and its siblings cannot hide a library."""
+    """Import a strategy file. Its folder comes last on the path, so that it hides no library."""
     path = Path(request["path"]).resolve()
     sys.argv = [str(path)]
     sys.path += [str(path.parent), *request["import_path"]]
@@ -154,5 +161,6 @@ def _disconnect(*descriptors: int) -> None:
 
 
 def serve(requests: Any, replies: Any) -> None:
+    """Answer kuhnbot's calls until it says to stop, or until a pipe closes."""
     with suppress(EOFError, OSError):
         _Host(requests, replies).run()

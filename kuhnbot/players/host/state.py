@@ -43,14 +43,14 @@ class ClientGameRoundState:
         self.card_image = card_image
 
     def get_turn_order(self) -> int | None:
-        """1 or 2."""
+        """Return 1 if we move first in this hand, and otherwise 2."""
         return self.turn_order
 
     def set_turn_order(self, order: int) -> None:
         self.turn_order = order
 
     def get_moves_history(self) -> list[str]:
-        """Both players' moves."""
+        """Return both players' moves, in order."""
         return self.moves_history
 
     def set_moves_history(self, moves_history: Sequence[str]) -> None:
@@ -66,14 +66,14 @@ class ClientGameRoundState:
         self.available_actions = [str(action) for action in available_actions]
 
     def get_outcome(self) -> int | None:
-        """The chips that we won."""
+        """Return the chips that we won, which is negative for a loss."""
         return self.outcome
 
     def set_outcome(self, outcome: int) -> None:
         self.outcome = outcome
 
     def get_cards(self) -> str | None:
-        """Both cards in seat order, with `?` for one that was not shown."""
+        """Return both cards in seat order, with `?` for one that was not shown."""
         return self.cards
 
     def set_cards(self, cards: str) -> None:
@@ -102,7 +102,7 @@ class ClientGameState:
         return self.player_bank
 
     def get_rounds(self) -> list[ClientGameRoundState]:
-        """Those in which a move has been made."""
+        """Return the hands in which a move has been made."""
         return [round for round in self.rounds if round.moves_history]
 
     def get_last_round_state(self) -> ClientGameRoundState:

@@ -52,10 +52,13 @@ class TeamModel:
         return spec
 
     def answer_truly(self, *arguments: object, **keywords: object) -> str | None:
+        """Take the place of `identify`, and return the true rank."""
         self.last_answer = self.true_rank
         return self.true_rank
 
     def watched(self, identify: Callable[..., object]) -> Callable[..., object]:
+        """Wrap `identify`, so that its last answer is kept."""
+
         @wraps(identify)
         def watched_identify(*arguments: object, **keywords: object) -> object:
             self.last_answer = identify(*arguments, **keywords)
@@ -98,7 +101,7 @@ class _AbsentNetwork:
 
 
 def _constants_in(source: bytes) -> dict[str, object]:
-    """The plain values that a file defines, such as its list of ranks, without running it."""
+    """Read the plain values that a file defines, such as its ranks, without running it."""
     constants = {}
     for statement in ast.parse(source).body:
         if isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name):
