@@ -1,4 +1,4 @@
-"""kuhnbot serve"""
+"""The command `kuhnbot serve`."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -7,6 +7,7 @@ import click
 
 from kuhnbot.cli import options
 from kuhnbot.cli.display.output import Output, warn
+from kuhnbot.cli.grouped_help import GroupedCommand
 from kuhnbot.game import Deck
 from kuhnbot.server.settings import DEFAULT_MATCHES, ContestPlan, ServerLimits, ServerSettings
 from kuhnbot.support.extras import require
@@ -16,41 +17,75 @@ _PORT = options.Whole(0, 65535)
 _SEATS = options.Whole(2, ServerLimits.contest_seats)
 
 
-@click.command(epilog=options.STRATEGY_NAMES)
-@click.option("--host", default=ServerSettings.host, help="The address to listen on.")
-@click.option("--port", type=_PORT, default=ServerSettings.port, help="0 picks a free one.")
-@click.option("--web", type=_PORT, metavar="PORT", help="Serve standings, replays and controls.")
+@click.command(
+    cls=GroupedCommand,
+    groups={
+        "Where to listen": "--host --port --web",
+        "The teams, and where they are kept": "--db --roster --team-column --players --tokens",
+        "Open a contest at the start": "--league --matches --tournament --tournament-wait --cards",
+        "The matches": "--bank --move-timeout --bot --noise --rotation --reveal-cards --seed",
+        "Output": "--log-dir --json",
+    },
+    epilog=options.STRATEGY_NAMES,
+)
+@click.option(
+    "--host",
+    default=ServerSettings.host,
+    help="The address to listen on. Give 0.0.0.0 to let other machines in.",
+)
+@click.option(
+    "--port", type=_PORT, default=ServerSettings.port, help="The players' port. 0 picks a free one."
+)
+@click.option(
+    "--web",
+    type=_PORT,
+    metavar="PORT",
+    help="Serve web pages on this port, with standings, replays and the teacher's controls.",
+)
 @click.option("--db", type=options.FILE, help="Keep teams, contests and matches in this file.")
 @click.option(
     "--roster", type=options.FILE, help="Give each team in this CSV or .xlsx file a token."
 )
 @click.option("--team-column", metavar="TITLE", help="The roster's column that names the teams.")
-@click.option("--players", type=options.Whole(1, 100_000), default=4, help="Tokens to issue.")
-@click.option("--tokens", type=options.FILE, help="Keep tokens and names in this file.")
+@click.option(
+    "--players",
+    type=options.Whole(1, 100_000),
+    default=4,
+    help="Make this many test players, and print their tokens. With --roster, the default is none.",
+)
+@click.option("--tokens", type=options.FILE, help="Keep tokens and names in this JSON file.")
 @click.option(
     "--bot", default=ServerSettings.bot, metavar="STRATEGY", help="How the server's bots play."
 )
-@click.option("--tournament", type=_SEATS, help="Host a knock-out with N seats.")
-@click.option("--league", type=_SEATS, help="Host a league of up to N teams.")
+@click.option(
+    "--tournament", type=_SEATS, metavar="N", help="Open a knock-out. Bots take its empty seats."
+)
+@click.option("--league", type=_SEATS, metavar="N", help="Open a league for up to N teams.")
 @click.option(
     "--matches",
     type=options.Whole(1, ServerLimits.matches_per_pair),
     default=DEFAULT_MATCHES,
-    help="For each pair in the league.",
+    help="Each pair of teams in the league plays this many matches.",
 )
 @click.option(
     "--tournament-wait",
     type=options.SECONDS,
     default=ContestPlan.wait,
-    help="Seconds from a contest's first arrival until it starts, and to wait for the absent. "
-    "Without it, teams get ten minutes after a restart.",
+    help="The contest starts this many seconds after the first team joins, and later waits as long "
+    "for absent teams. Unless you give this, teams get ten minutes after a restart.",
 )
 @options.cards
 @click.option(
-    "--noise", type=options.NOISE, default=ServerSettings.noise, help="Share of noisy pixels."
+    "--noise",
+    type=options.NOISE,
+    default=ServerSettings.noise,
+    help="This share of each card's pixels is replaced by noise.",
 )
 @click.option(
-    "--rotation", type=options.DEGREES, default=ServerSettings.rotation, help="In degrees."
+    "--rotation",
+    type=options.DEGREES,
+    default=ServerSettings.rotation,
+    help="Each card is turned by up to this many degrees.",
 )
 @options.bank
 @click.option("--reveal-cards", is_flag=True, help="Send each player its rank with the image.")
@@ -58,10 +93,14 @@ _SEATS = options.Whole(2, ServerLimits.contest_seats)
     "--move-timeout",
     type=options.SECONDS,
     default=ServerSettings.move_timeout,
-    help="Seconds until a silent player forfeits.",
+    help="A player that is silent for this many seconds forfeits.",
 )
 @click.option(
-    "--log-dir", type=Path, default=LOG_DIR / "server", metavar="FOLDER", help="For the results."
+    "--log-dir",
+    type=Path,
+    default=LOG_DIR / "server",
+    metavar="FOLDER",
+    help="Write the log of the results in this folder.",
 )
 @options.seed
 @options.as_json
@@ -92,8 +131,13 @@ def serve(
 ) -> None:
     """Host matches, knock-outs and leagues, until Ctrl-C.
 
-    Any client of the course's protocol can join. Games use either deck; --cards is the
-    contest's. For a class: kuhnbot serve --db class.db --roster teams.csv --web 8000
+    Any client of the course's protocol can join. A single match can use either deck, so --cards
+    applies only to the contest.
+
+    \b
+    Examples:
+      kuhnbot serve
+      kuhnbot serve --db class.db --roster teams.csv --web 8000 --host 0.0.0.0
     """
     from kuhnbot.cli.display.server_view import ServerView
     from kuhnbot.server.event_log import EventLog

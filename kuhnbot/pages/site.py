@@ -45,6 +45,8 @@ _WAITRESS: dict[str, Any] = {
 
 
 class Links(NamedTuple):
+    """The addresses that `serve` prints. The teacher's link holds a secret."""
+
     public: str
     teacher: str
 

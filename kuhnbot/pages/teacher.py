@@ -1,6 +1,6 @@
 """The teacher's pages and controls.
 
-The secret link trades itself for a cookie, so that it is not left on a projector's address bar.
+The secret link sets a cookie and redirects, so that it does not stay on a projector's address bar.
 Each form also carries a secret, which another site cannot know.
 """
 

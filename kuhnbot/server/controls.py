@@ -17,8 +17,9 @@ class UnconfirmedForfeitsError(Exception):
 
 
 def actions_for(organiser: Organiser) -> list[str]:
-    """The names of those of its methods that the teacher may call now."""
-    state, actions = organiser.contest.state, ["start"] if organiser.can_start else []
+    """List the buttons that the teacher may press now. Each is a method of the organiser."""
+    state = organiser.contest.state
+    actions = ["start"] if organiser.can_start else []
     if isinstance(organiser, LeagueOrganiser):
         if state is ContestState.RUNNING:
             actions.append("finish")
@@ -50,6 +51,7 @@ async def steer(
 
 
 async def set_disabled(server: Server, team: Account, is_disabled: bool) -> None:
+    """Disable or enable a team. A disabled team is disconnected, and cannot join."""
     team.is_disabled = is_disabled
     if is_disabled:
         server.service.disconnect(team, f"{Refusal.BANNED}.")

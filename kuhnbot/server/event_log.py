@@ -12,9 +12,9 @@ _MOST_UNPRINTED = 1000
 
 
 class EventLog:
-    """Any thread may add an event. One thread takes and prints them.
+    """This logs each event, and queues it for the thread that prints.
 
-    So an output pipe that nobody reads holds up no match.
+    Any thread may add an event. An output that nobody reads therefore holds up no match.
     """
 
     def __init__(self, folder: Path) -> None:

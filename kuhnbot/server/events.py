@@ -23,7 +23,7 @@ class MatchSummary:
     winner: str
     loser: str
     banks: tuple[int, int]
-    """The winner's and the loser's."""
+    """These are the winner's bank and the loser's."""
     hands: int
     forfeit: Forfeit | None
 
@@ -35,13 +35,17 @@ class MatchSummary:
         )
 
     def __str__(self) -> str:
-        ending = f", who {self.forfeit}," if self.forfeit else " {}:{}".format(*self.banks)
-        lot = ", by lot" if min(self.banks) > 0 and not self.forfeit else ""
-        return f"{self.winner} beat {self.loser}{ending} after {self.hands} hands{lot}."
+        result, length = f"{self.winner} beat {self.loser}", f"after {self.hands} hands"
+        if self.forfeit:
+            return f"{result}, who {self.forfeit}, {length}."
+        by_lot = ", by lot" if min(self.banks) > 0 else ""
+        return f"{result} {self.banks[0]}:{self.banks[1]} {length}{by_lot}."
 
 
 @dataclass(frozen=True)
 class Bracket:
+    """A knock-out has finished."""
+
     game_id: str
     rounds: list[list[MatchSummary]]
     winner: str
@@ -49,6 +53,8 @@ class Bracket:
 
 @dataclass(frozen=True)
 class LeagueStandings:
+    """A league has finished."""
+
     game_id: str
     standings: list[dict[str, Any]]
     unplayed: int
@@ -65,19 +71,19 @@ class LostResults:
 
 Outcome: TypeAlias = MatchSummary | Bracket | LeagueStandings
 ServerEvent: TypeAlias = Outcome | LostResults | Fault | str
-"""Plain text is a warning."""
+"""An event that is just text is a warning."""
 Emit: TypeAlias = Callable[[ServerEvent], None]
 
 _TYPES = {MatchSummary: "match", Bracket: "tournament", LeagueStandings: "league"}
 
 
 def as_record(outcome: Outcome) -> dict[str, object]:
-    """A line of the log, or of `--json`."""
+    """Make a line for the log, or for `--json`."""
     return {"type": _TYPES[type(outcome)], **asdict(outcome)}
 
 
 class Emitter:
-    """Passes events on from a thread of its own, because the receiver may write to a disk."""
+    """This passes events on from its own thread, because the receiver may write to a disk."""
 
     def __init__(self, receive: Emit) -> None:
         self._receive, self._thread = receive, ThreadPoolExecutor(1, "emitter")

@@ -23,12 +23,13 @@ from kuhnbot.server.results import Contest
 from kuhnbot.server.settings import ContestPlan, ServerSettings
 from kuhnbot.server.storage.store import Store
 from kuhnbot.server.tasks import Tasks
-from kuhnbot.server.teams.accounts import Account
+from kuhnbot.server.teams.accounts import Account, bot_name
 
 _REMEMBERED_GAMES = 1000
 
 
 def require_uuid(text: str, what: str) -> None:
+    """Refuse a token or a game id that is not a UUID, in the course server's words."""
     try:
         UUID(text)
     except ValueError:
@@ -37,6 +38,8 @@ def require_uuid(text: str, what: str) -> None:
 
 @dataclass(eq=False)
 class Room:
+    """A waiting room for one match outside a contest. Its id is the id of the game."""
+
     deck: Deck
     creator: Account | None = None
     id: str = field(default_factory=lambda: str(uuid4()))
@@ -45,7 +48,7 @@ class Room:
 
 
 class Lobby:
-    """Made on any thread, and then used only on the event loop's."""
+    """The lobby sends each new stream to its room or contest. Use it only on the event loop."""
 
     def __init__(
         self,
@@ -67,7 +70,7 @@ class Lobby:
             self._organise(contest)
 
     def contest_for(self, plan: ContestPlan) -> Contest:
-        """The one that this plan opened before a restart, or a new one if that is over."""
+        """Find the contest that this plan opened before a restart, or else open a new one."""
         for contest in self._store.contests.values():
             if not contest.is_over and replace(contest.plan, wait=plan.wait) == plan:
                 contest.plan = plan
@@ -75,20 +78,22 @@ class Lobby:
         return self.open_contest(plan)[0]
 
     def open_contest(self, plan: ContestPlan, title: str = "") -> tuple[Contest, Future[bool]]:
-        """The contest, and whether it has been stored."""
+        """Open a contest. The future tells whether it could be stored."""
         if plan.players and not plan.matches:
             self._require_bot(plan.deck)
-        store, kind = self._store, "League" if plan.matches else "Knock-out"
-        contest = Contest(str(uuid4()), title or f"{kind} {len(store.contests) + 1}", plan)
-        stored = store.save_contest(contest)
+        kind = "League" if plan.matches else "Knock-out"
+        contest = Contest(str(uuid4()), title or f"{kind} {len(self._store.contests) + 1}", plan)
+        stored = self._store.save_contest(contest)
         self._organise(contest)
         return contest, stored
 
     def review_contests(self) -> None:
+        """Let each contest do what is due, after a change that may concern any of them."""
         for organiser in self.organisers.values():
             organiser.review()
 
     def create(self, account: Account, deck: Deck) -> str:
+        """Open a private game, and return its id."""
         most = self._settings.limits.open_games_per_token
         if sum(room.creator is account for room in self._rooms.values()) >= most:
             raise RefusedError(f"Too many open games: a player may have {most}.")
@@ -96,7 +101,9 @@ class Lobby:
         return room.id
 
     def join(self, seat: RemoteSeat, game: str, deck: Deck) -> None:
-        if (organiser := self.organisers.get(game)) and organiser.contest.plan.deck == deck:
+        """Seat a stream in a game: `bot`, `random`, a private game's id or a contest's id."""
+        organiser = self.organisers.get(game)
+        if organiser and organiser.contest.plan.deck == deck:
             organiser.join(seat)
             return
         room = self._room_for(game, deck)
@@ -116,7 +123,7 @@ class Lobby:
             self._require_bot(contest.plan.deck)
         arguments = contest, self._settings, self._store, self._referee, self._tasks, self._emit
         if contest.is_league:
-            self.organisers[contest.id] = LeagueOrganiser(self._rankings, *arguments)
+            self.organisers[contest.id] = LeagueOrganiser(*arguments, self._rankings)
         else:
             self.organisers[contest.id] = KnockOutOrganiser(*arguments)
 
@@ -169,7 +176,7 @@ class Lobby:
         referee, seats = self._referee, list[Seat](room.seats)
         rng = referee.fork()
         if len(seats) == 1:
-            seats.append(referee.bot_seat(referee.bot_account(f"{self._settings.bot} bot"), rng))
+            seats.append(referee.bot_seat(referee.bot_account(bot_name(self._settings.bot)), rng))
         a, b = rng.sample(seats, 2)
         await referee.play(Game(room.id, Rules(room.deck, self._settings.bank)), (a, b), rng)
         self._remember(room, Refusal.FINISHED)

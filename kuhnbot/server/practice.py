@@ -19,7 +19,7 @@ def practice_server(
     seed: int | None,
     on_fault: Callable[[Fault], None],
 ) -> Iterator[tuple[Address, str]]:
-    """Yields the address and the player's token. There is no clock."""
+    """Run a server with no time limit on moves, and yield its address and the player's token."""
     settings = ServerSettings(
         port=0,
         bot=bot,

@@ -9,6 +9,12 @@ from kuhnbot.server.teams.accounts import Account
 
 
 class Forfeit(StrEnum):
+    """Why a player lost before the chips decided the match.
+
+    `play/live_match.py` decides on a forfeit, and `pages/replay.py` explains it. The values are
+    stored in the database and the log, so they must not change.
+    """
+
     LEFT = "left"
     STALLED = "stalled"
     ILLEGAL = "made an illegal move"
@@ -23,12 +29,14 @@ class ContestState(StrEnum):
 
 @dataclass(eq=False)
 class Contest:
+    """A league or a knock-out."""
+
     id: str
     title: str
     plan: ContestPlan
     state: ContestState = ContestState.OPEN
     entrants: list[Account] = field(default_factory=list)
-    """In the order of the draw. There are none until it starts."""
+    """The players are in the order of the draw. There are none until the contest starts."""
     disabled_at_end: set[Account] = field(default_factory=set)
     matches_when_reopened: int | None = None
     """The number of matches that a league had when the teacher last reopened it."""
@@ -51,7 +59,7 @@ class Contest:
         return self.state in (ContestState.FINISHED, ContestState.CANCELLED)
 
     def counts_as_disabled(self, team: Account) -> bool:
-        """Disabling a team does not change a contest that is over."""
+        """Whether to show a team as disabled. Disabling does not change a contest that is over."""
         return team in self.disabled_at_end if self.is_over else team.is_disabled
 
 
@@ -85,5 +93,5 @@ class MatchRow(NamedTuple):
 
     @property
     def banks(self) -> tuple[int, int]:
-        """The winner's and the loser's."""
+        """The winner's bank and the loser's, at the end."""
         return self.winner_bank, 2 * self.bank - self.winner_bank

@@ -33,6 +33,8 @@ _Answer = TypeVar("_Answer")
 
 
 class ServerFiles(NamedTuple):
+    """The files that a server uses. With none, it keeps everything in memory."""
+
     database: Path | None = None
     tokens: Path | None = None
     roster: Path | None = None
@@ -41,7 +43,7 @@ class ServerFiles(NamedTuple):
 
 
 class Server:
-    """Opens its files at once, and listens while its `with` block runs.
+    """A server opens its files at once, and listens while its `with` block runs.
 
     It has at least `players` teams before the roster adds its own. `receive` is given each event,
     on the server's threads.
@@ -106,7 +108,7 @@ class Server:
             self._thread.join(timeout=2)
 
     def run(self, work: Coroutine[Any, Any, _Answer]) -> _Answer:
-        """How another thread changes anything here."""
+        """Run a coroutine on the event loop. Other threads change the server only in this way."""
         return asyncio.run_coroutine_threadsafe(work, self._loop).result(timeout=30)
 
     async def _serve(self) -> None:

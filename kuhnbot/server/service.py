@@ -25,6 +25,8 @@ _LAST_WORDS = (messages.Close, messages.Error)
 
 
 class Service:
+    """The service checks each call's token, and relays between its stream and its seat."""
+
     def __init__(
         self,
         settings: ServerSettings,
@@ -38,7 +40,7 @@ class Service:
         self._decks, self._limits = settings.decks, settings.limits
         self._clock, self._pacer = clock, pacer
         self.seats: dict[Account, set[RemoteSeat]] = {}
-        """The open streams of each team that has any."""
+        """These are the open streams of each team that is connected."""
         self._streams = 0
         self._listeners: set[asyncio.Task[None]] = set()
 
@@ -61,6 +63,7 @@ class Service:
         ]
 
     def disconnect(self, account: Account, why: str) -> None:
+        """End all the streams of a team. It forfeits any match that it is playing."""
         for seat in list(self.seats.get(account, ())):
             seat.refuse(why)
 

@@ -10,12 +10,14 @@ DEFAULT_MATCHES = 10
 
 @dataclass(frozen=True)
 class ServerLimits:
+    """These limits have no flags. Only the tests change them."""
+
     streams: int = 2048
     streams_per_token: int = 256
     calls_per_connection: int = 1024
     open_games_per_token: int = 32
     matches_with_a_bot_file: int = 8
-    """Each takes a process. Further ones wait their turn."""
+    """Each such match takes a process. Further matches wait their turn."""
     message_bytes: int = 4096
     unanswered_messages: int = 64
     name_length: int = 127
@@ -32,19 +34,23 @@ class ServerLimits:
 
 @dataclass(frozen=True)
 class ContestPlan:
+    """What the teacher chose when opening a contest."""
+
     players: int | None
-    """The seats. With None it takes whoever comes, and no bots."""
+    """This is the number of seats. With None, the contest takes whoever comes, and no bots."""
     deck: Deck
     wait: float = 60.0
-    """Seconds from the first arrival until it starts, and later for teams that are absent."""
+    """It waits this many seconds for teams: before it starts itself, and later for the absent."""
     matches: int | None = None
-    """For each pair in a league. With None it is a knock-out."""
+    """Each pair of a league plays this many matches. A knock-out has None."""
     starts_itself: bool = True
-    """Otherwise it starts when it is full, or when the teacher says so."""
+    """If this is False, it starts only when it is full, or when the teacher says so."""
 
 
 @dataclass(frozen=True)
 class ServerSettings:
+    """What the flags of `kuhnbot serve` set."""
+
     host: str = "127.0.0.1"
     port: int = DEFAULT_PORT
     bot: str = "random"

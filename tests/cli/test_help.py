@@ -9,7 +9,7 @@ from kuhnbot.cli.main import main
 FLAG = r"--[a-z-]+"
 
 
-@pytest.mark.parametrize("name", ["play", "arena"])
+@pytest.mark.parametrize("name", ["play", "arena", "serve"])
 def test_each_option_is_listed_once(kuhnbot, name):
     listed = re.findall(rf"^  ({FLAG})", kuhnbot(name, "--help").out, re.MULTILINE)
     flags = [option.opts[0] for option in main.commands[name].params]
@@ -24,7 +24,7 @@ def test_options_stand_under_their_heading(kuhnbot, name, heading, flag):
     assert f"\n{heading}:\n  {flag} " in kuhnbot(name, "--help").out
 
 
-@pytest.mark.parametrize("name", ["play", "arena", "analyze", "solve"])
+@pytest.mark.parametrize("name", ["play", "arena", "analyze", "solve", "serve"])
 def test_the_help_gives_an_example(kuhnbot, name):
     examples = re.findall(rf"^ +kuhnbot {name} .*", kuhnbot(name, "--help").out, re.MULTILINE)
     assert examples

@@ -53,6 +53,7 @@ def due_ties(rounds: Sequence[Sequence[Tie]]) -> list[Tie]:
 
 
 def still_in(draw: Sequence[Account], matches: Sequence[MatchRow]) -> list[Account]:
+    """The players that have not lost a match."""
     losers = {match.loser for match in matches}
     return [account for account in draw if account.id not in losers]
 

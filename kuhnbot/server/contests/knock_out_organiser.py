@@ -1,23 +1,36 @@
 """Run a knock-out: each match of a round starts as soon as both of its players are there."""
 
-from typing import Any
 
 from kuhnbot.protocol.wire import Refusal
 from kuhnbot.server.contests import knock_out
 from kuhnbot.server.contests.knock_out import Tie
 from kuhnbot.server.contests.organiser import Organiser
-from kuhnbot.server.events import Bracket, MatchSummary
+from kuhnbot.server.events import Bracket, Emit, MatchSummary
+from kuhnbot.server.play.referee import Referee
 from kuhnbot.server.play.seats import AbsentSeat, RefusedError, RemoteSeat, Seat
-from kuhnbot.server.results import ContestState
-from kuhnbot.server.teams.accounts import Account
+from kuhnbot.server.results import Contest, ContestState
+from kuhnbot.server.settings import ServerSettings
+from kuhnbot.server.storage.store import Store
+from kuhnbot.server.tasks import Tasks
+from kuhnbot.server.teams.accounts import Account, bot_name
 
 _SECONDS_TO_REJOIN = 20  # A client that has lost its connection is back well within this.
 _KNOCKED_OUT = "This team has lost a match, and is out of the knock-out."
 
 
 class KnockOutOrganiser(Organiser):
-    def __init__(self, *for_any_contest: Any) -> None:
-        super().__init__(*for_any_contest)
+    """This organiser plays the ties of a bracket, and decides when the absent forfeit."""
+
+    def __init__(
+        self,
+        contest: Contest,
+        settings: ServerSettings,
+        store: Store,
+        referee: Referee,
+        tasks: Tasks,
+        emit: Emit,
+    ) -> None:
+        super().__init__(contest, settings, store, referee, tasks, emit)
         self._matches = self._store.knock_out_matches[self.contest.id]
         self._given_up_on: set[Account] = set()
         """These teams forfeit their next match, unless they are back before it starts."""
@@ -45,20 +58,21 @@ class KnockOutOrganiser(Organiser):
     def can_start(self) -> bool:
         if self.contest.state is ContestState.RUNNING:
             return bool(self.holding_up)
-        is_open = self.contest.state is ContestState.OPEN
-        return super().can_start or bool(is_open and self.present and self.contest.plan.players)
+        if self.contest.state is ContestState.OPEN and self.contest.plan.players:
+            return bool(self.present)  # One team is enough, because bots take the empty seats.
+        return super().can_start
 
     @property
     def would_forfeit(self) -> list[Account]:
         return self.absent if self.contest.state is ContestState.RUNNING else []
 
     def start(self) -> None:
-        """Bots take the empty seats. In a running knock-out, whoever is absent forfeits."""
+        """Make the draw, with bots in the empty seats. If it is made, give up on the absent."""
         self._stop_timer()
         self._given_up_on.update(self.would_forfeit)
         if self.contest.state is ContestState.OPEN:
             empty_seats = (self.contest.plan.players or 0) - len(self.present)
-            names = [f"{self._settings.bot} bot {number + 1}" for number in range(empty_seats)]
+            names = [bot_name(self._settings.bot, number + 1) for number in range(empty_seats)]
             players = [*self.present, *map(self._referee.bot_account, names)]
             self.contest.entrants = self._rng.sample(players, len(players))
             self._save(ContestState.RUNNING)
@@ -124,9 +138,9 @@ class KnockOutOrganiser(Organiser):
 
     def _how_it_ended(self) -> str:
         winner = self.rounds[-1][0].winner
-        return "The knock-out is finished." + (
-            f" {winner.shown_name} has won it." if winner else ""
-        )
+        if winner is None:
+            return "The knock-out is finished."
+        return f"The knock-out is finished. {winner.shown_name} has won it."
 
     async def _report(self) -> None:
         rounds = [

@@ -12,18 +12,19 @@ class Awaits(Enum):
     """What a running league waits for while no match is in play."""
 
     NOTHING = auto()
-    """It is finished."""
+    """The league is finished."""
     ABSENT_TEAMS = auto()
-    """They have matches left."""
+    """Teams that have matches left are not connected."""
     LATECOMERS = auto()
     """All matches are played, but seats are free."""
     A_MATCH_AFTER_REOPENING = auto()
+    """The teacher has reopened it, and no match has been played since."""
     TEACHER = auto()
     """Only the matches of disabled teams are left."""
 
 
 def unplayed(league: Contest, scoreboard: Scoreboard) -> int:
-    """The matches that are missing, those of disabled teams included."""
+    """Count the matches that are not played, those of disabled teams included."""
     teams = len(league.entrants)
     return max(0, teams * (teams - 1) // 2 * league.matches_per_pair - scoreboard.matches)
 
@@ -31,7 +32,7 @@ def unplayed(league: Contest, scoreboard: Scoreboard) -> int:
 def with_matches_left(
     league: Contest, scoreboard: Scoreboard, teams: Sequence[Account]
 ) -> list[Account]:
-    """Those of these teams that can still play. A disabled team cannot, and nobody can play it."""
+    """Pick the teams that can still play. Matches of a disabled team cannot be played."""
     enabled = [team for team in league.entrants if not team.is_disabled]
 
     def has_a_match_left(team: Account) -> bool:
@@ -62,6 +63,7 @@ def in_seat_order(
 
 
 def awaits(league: Contest, scoreboard: Scoreboard) -> Awaits:
+    """Work out what a running league waits for, given that no match is in play."""
     if league.matches_when_reopened == scoreboard.matches:
         return Awaits.A_MATCH_AFTER_REOPENING
     if unplayed(league, scoreboard):

@@ -1,27 +1,41 @@
 """Run a league: two teams play whenever both are present and free."""
 
 import asyncio
-from typing import Any
 
 from kuhnbot.protocol.wire import Refusal
 from kuhnbot.server.contests import league
 from kuhnbot.server.contests.league import Awaits
 from kuhnbot.server.contests.organiser import Organiser
 from kuhnbot.server.contests.rankings import Rankings
-from kuhnbot.server.events import LeagueStandings
+from kuhnbot.server.events import Emit, LeagueStandings
+from kuhnbot.server.play.referee import Referee
 from kuhnbot.server.play.seats import RefusedError, RemoteSeat
-from kuhnbot.server.results import ContestState
+from kuhnbot.server.results import Contest, ContestState
+from kuhnbot.server.settings import ServerSettings
+from kuhnbot.server.storage.store import Store
+from kuhnbot.server.tasks import Tasks
 from kuhnbot.server.teams.accounts import Account
 
 _SECONDS_FOR_SKILLS = 20
 
 
 class LeagueOrganiser(Organiser):
-    def __init__(self, rankings: Rankings, *for_any_contest: Any) -> None:
-        super().__init__(*for_any_contest)
+    """This organiser pairs the free teams of a league, and decides when the league ends."""
+
+    def __init__(
+        self,
+        contest: Contest,
+        settings: ServerSettings,
+        store: Store,
+        referee: Referee,
+        tasks: Tasks,
+        emit: Emit,
+        rankings: Rankings,
+    ) -> None:
+        super().__init__(contest, settings, store, referee, tasks, emit)
         self._rankings = rankings
         self._free: list[Account] = []
-        """The teams that are present and have no opponent, the longest waiting first."""
+        """These teams are present and have no opponent. The first has waited longest."""
 
     @property
     def unplayed(self) -> int:
@@ -29,7 +43,7 @@ class LeagueOrganiser(Organiser):
 
     @property
     def ready(self) -> list[Account]:
-        """A team that hung in its last match keeps its stream, but is as good as absent."""
+        """The teams that could play now. One that stalled in its last match counts as absent."""
         return [team for team, seat in list(self.present.items()) if not seat.has_stalled]
 
     @property
@@ -68,13 +82,16 @@ class LeagueOrganiser(Organiser):
             self._stop_timer()
 
     def finish(self) -> None:
-        """The teacher ends it now. Matches that are still to play count for nobody."""
-        in_play = [s for s in self._in_play.values() if isinstance(s, RemoteSeat) and s.inbox]
+        """End the league now, for the teacher. The unplayed matches count for nobody."""
+        in_play = [
+            seat for seat in self._in_play.values() if isinstance(seat, RemoteSeat) and seat.inbox
+        ]
         self._finish(self._report, "The teacher has ended this league.")
         for seat in in_play:
             seat.refuse("The teacher has ended this league. This match counts for nobody.")
 
     def reopen(self) -> None:
+        """Let a finished league go on. It then stays open until another match is played."""
         self._require_the_same_terms()
         self._free.clear()
         self.contest.matches_when_reopened = self._scoreboard.matches
@@ -90,7 +107,7 @@ class LeagueOrganiser(Organiser):
         return f"The league is finished, with {self.unplayed:,} of its matches unplayed."
 
     async def _report(self) -> None:
-        """Log the table. If the server stops before the skills are ready, it goes without them."""
+        """Log the standings. If the server stops meanwhile, they are logged without skills."""
         standings = None
         try:
             standings = await asyncio.to_thread(
@@ -143,7 +160,7 @@ class LeagueOrganiser(Organiser):
         self.review()
 
     async def _come_back(self, seat: RemoteSeat) -> None:
-        """A team that hangs is as good as absent, and holds nobody up until it answers again."""
+        """Pair a team again once it has confirmed its result. If it hangs, nobody waits for it."""
         await seat.wait_until_idle()
         team = seat.account
         if self.present.get(team) is seat and self._is_running():

@@ -25,7 +25,10 @@ _CANCELLED = f"The teacher has {Refusal.CANCELLED}."
 
 
 class Organiser:
-    """Runs one contest. It knows only who is connected: all else follows from what is stored."""
+    """An organiser runs one contest.
+
+    It keeps track only of who is connected. All else follows from what is stored.
+    """
 
     def __init__(
         self,
@@ -39,7 +42,7 @@ class Organiser:
         self.contest, self._settings, self._store = contest, settings, store
         self._referee, self._tasks, self._emit = referee, tasks, emit
         self.present: dict[Account, RemoteSeat] = {}
-        """The newest stream of each team that is connected."""
+        """This holds the newest stream of each team that is connected."""
         self._in_play: dict[Account, Seat] = {}
         self._not_back_since_restart = {team for team in contest.entrants if team.token}
         self._started_at = monotonic()
@@ -53,6 +56,7 @@ class Organiser:
             self._require_the_same_terms()
 
     def join(self, seat: RemoteSeat) -> None:
+        """Take in a team's stream, or raise RefusedError with the reason."""
         if self.contest.is_over:
             was_cancelled = self.contest.state is ContestState.CANCELLED
             why = _CANCELLED if was_cancelled else self._how_it_ended()
@@ -97,6 +101,7 @@ class Organiser:
         return []
 
     def start(self) -> None:
+        """Start with the teams that are present. Call this only if `can_start`."""
         raise NotImplementedError
 
     def review(self) -> None:
@@ -104,6 +109,8 @@ class Organiser:
         raise NotImplementedError
 
     def cancel(self) -> None:
+        """End the contest with no winner. The matches in play count for nobody."""
+
         async def let_go() -> None:
             await self._store.is_stored(saved)
             for seat in seats:
@@ -122,7 +129,7 @@ class Organiser:
     def _require_the_same_terms(self) -> None:
         """A restart with other flags must not change a contest half-way."""
         contest, settings = self.contest, self._settings
-        bots = {team.name.rpartition(" bot ")[0] for team in contest.entrants if not team.token}
+        bots = {player.strategy for player in contest.entrants if player.strategy}
         banks = {str(self._store.banks.get(contest.id, settings.bank))}
         for flag, used, given in (("--bot", bots, settings.bot), ("--bank", banks, settings.bank)):
             if used - {str(given)}:
@@ -132,7 +139,10 @@ class Organiser:
                 )
 
     def _seat(self, seat: RemoteSeat) -> None:
-        """The team's earlier stream may be dead, so it gives way. It may first end its match."""
+        """Give the team's seat to this stream, because its earlier one may be dead.
+
+        If the earlier stream is in a match, it may finish that match first.
+        """
         team = seat.account
         if earlier := self.present.get(team):
             earlier.on_leave = lambda: None
@@ -165,20 +175,20 @@ class Organiser:
     def _seconds_for_the_absent(self) -> float:
         """The contest's wait, or more if a team has not had its time since a restart."""
         wait = self.contest.plan.wait
-        if self.contest.is_run_by_the_teacher or self._not_back_since_restart.isdisjoint(
-            self.absent
-        ):
+        have_all_been_back = self._not_back_since_restart.isdisjoint(self.absent)
+        if self.contest.is_run_by_the_teacher or have_all_been_back:
             return wait
         return max(wait, self._started_at + self._settings.restart_wait - monotonic())
 
     def _start_timer(self, seconds: float, then: Callable[[], None]) -> None:
-        """A timer that runs already is left alone, so that a team that rejoins buys no time."""
+        """Start the timer unless it is running, so that a team gains no time by rejoining."""
 
         def ring() -> None:
             self._timer = None
             then()
 
-        self._timer = self._timer or asyncio.get_running_loop().call_later(seconds, ring)
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(seconds, ring)
 
     def _stop_timer(self) -> None:
         if self._timer:

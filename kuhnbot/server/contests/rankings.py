@@ -18,9 +18,9 @@ from kuhnbot.server.teams.accounts import Account
 
 
 class Rankings:
-    """Ratings take time to fit, so they are kept until the results change.
+    """This gives the standings of any contest, and keeps them until the results change.
 
-    Any thread but the event loop's may ask for them.
+    Fitting the ratings takes time, so do not ask for them on the event loop.
     """
 
     def __init__(self, store: Store, skills: SkillKeeper) -> None:

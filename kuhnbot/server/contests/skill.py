@@ -25,6 +25,8 @@ _Pair = tuple[int, int]
 
 
 class PlayedLeague(NamedTuple):
+    """All that the skills of a league are computed from."""
+
     rules: Rules
     teams: Sequence[int]
     matches_per_pair: int
@@ -41,9 +43,9 @@ class _Match(NamedTuple):
 
     is_won: bool
     deals: list[int]
-    """The node of each deal."""
+    """These are the deals, numbered as the nodes in `solver/luck.py`."""
     moves: list[tuple[int, bool]]
-    """The node of each move, and whether it was a bet or a call."""
+    """Each move is its node, and whether it was a bet or a call."""
 
 
 def skills_of(league: PlayedLeague) -> dict[int, Estimate]:

@@ -16,7 +16,7 @@ from kuhnbot.server.storage.store import Store
 from kuhnbot.support.errors import KuhnbotError, quoted, reason
 from kuhnbot.support.intervals import Estimate
 
-_SHARE_OF_THE_TIME = 0.04  # For a league that is still running.
+_SHARE_OF_THE_TIME = 0.04  # A running league's skills may take this much of one core.
 _SECONDS_AFTER_A_FAILURE = 60
 
 
@@ -24,14 +24,14 @@ _SECONDS_AFTER_A_FAILURE = 60
 class _Kept:
     skills: Mapping[int, Estimate] = field(default_factory=dict)
     progress: tuple[int, int] | None = None
-    """The numbers of matches and of entrants that the skills are for."""
+    """The skills were computed for these numbers of matches and of entrants."""
     job: Future[None] | None = None
     rests_until: float = 0.0
     has_failed: bool = False
 
 
 class SkillKeeper:
-    """Skills are computed on request, in a process of their own.
+    """This computes each league's skills on request, in a process of their own, and keeps them.
 
     A thread would not do: Python runs one thread at a time, so the matches would wait for it.
     """

@@ -14,10 +14,19 @@ from kuhnbot.support.intervals import Estimate
 from kuhnbot.support.ranking import rank_by_wins
 
 _FIRST_COLUMNS = (
-    *("place", "name", "matches", "wins", "losses", "forfeits", "opponents"),
-    *("rating", "low", "high", "ahead_of_next", "id"),
+    "place",
+    "name",
+    "matches",
+    "wins",
+    "losses",
+    "forfeits",
+    "opponents",
+    "rating",
+    "low",
+    "high",
+    "ahead_of_next",
+    "id",
 )
-_SKILL_COLUMNS = ("skill", "skill_low", "skill_high")
 
 
 class Record(NamedTuple):
@@ -41,13 +50,14 @@ class Record(NamedTuple):
 
 def records_of(scoreboard: Scoreboard, contest: Contest | None) -> list[Record]:
     """The record of each player that has a match, best first. Equal ratings share a place."""
-    is_league = contest is not None and contest.is_league
-    players, pairs = scoreboard.pairs(list(contest.entrants) if contest and is_league else [])
-    if contest and is_league:
+    if contest and contest.is_league:
+        players, pairs = scoreboard.pairs(list(contest.entrants))
         matches_per_pair = contest.matches_per_pair
-    else:  # With no plan, the results are taken as part of a league among all who have played.
+    else:  # The results are then taken as part of a league among all who have played.
+        players, pairs = scoreboard.pairs([])
         matches_per_pair = min(DEFAULT_MATCHES, int(pairs.matches.max(initial=1)))
-    losses_of_first, ones = pairs.matches - pairs.wins, np.ones_like(pairs.matches)
+    losses_of_first = pairs.matches - pairs.wins
+    ones = np.ones_like(pairs.matches)
     wins = pairs.sum_by_player(pairs.wins, losses_of_first)
     losses = pairs.sum_by_player(losses_of_first, pairs.wins)
     opponents = pairs.sum_by_player(ones, ones)
@@ -91,7 +101,7 @@ class Standings(NamedTuple):
 
     contest: Contest | None
     records: Sequence[Record]
-    """Every entrant has one. Those without a match come last."""
+    """Every entrant has a record. Those without a match come last."""
     unplayed: Mapping[Account, int]
     """The number of matches that each entrant has not played."""
     disabled: Collection[Account]
@@ -122,15 +132,17 @@ class Standings(NamedTuple):
         return self.contest is None or player in self.unplayed
 
     def columns(self, for_teacher: bool) -> list[str]:
-        """New columns go at the end, because people's scripts may count the others."""
-        return [
-            *_FIRST_COLUMNS,
-            *(["roster_name"] if for_teacher else []),
-            *("unplayed", "disabled", "provisional"),
-            *(_SKILL_COLUMNS if self.has_skills else ()),
-        ]
+        """List the columns. A new one goes at the end, because scripts may count the others."""
+        columns = list(_FIRST_COLUMNS)
+        if for_teacher:
+            columns.append("roster_name")
+        columns += ["unplayed", "disabled", "provisional"]
+        if self.has_skills:
+            columns += ["skill", "skill_low", "skill_high"]
+        return columns
 
     def as_json(self, for_teacher: bool) -> list[dict[str, Any]]:
+        """Make a row for each record, as the log and the downloads have them."""
         columns, is_provisional = self.columns(for_teacher), self.is_provisional
         rows = []
         for record in self.records:

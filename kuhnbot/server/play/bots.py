@@ -24,7 +24,10 @@ _SHARE_OF_THE_CLOCK = 0.6
 
 
 class BotSeat(Seat):
-    """A built-in strategy answers at once. A user's bot is waited for on a thread of its own."""
+    """The seat of one of the server's bots.
+
+    A built-in strategy answers at once. A user's bot is waited for on a thread of its own.
+    """
 
     guard: Guard
 
@@ -76,7 +79,7 @@ class BotSeat(Seat):
 
 
 class BotPool:
-    """A player is opened when none is idle, and kept for the next duel."""
+    """The pool opens a player when none is idle, and keeps it for a later match."""
 
     def __init__(self, settings: ServerSettings, on_fault: OnFault) -> None:
         self._settings, self._on_fault = settings, on_fault
@@ -86,7 +89,7 @@ class BotPool:
         self._opened: list[Guard] = []
         self._idle: dict[Deck, list[Guard]] = {}
         self.failures: dict[Deck, InputError] = {}
-        """A policy file suits just one deck. A bot that suits neither is an error at once."""
+        """The bot cannot play with these decks. A policy file, for one, suits just one deck."""
         for deck in settings.decks:
             try:
                 self._openers[deck] = player_opener(settings.bot, self._player_settings(deck))
@@ -98,7 +101,7 @@ class BotPool:
 
     @asynccontextmanager
     async def seated(self, seats: Sequence[Seat], deck: Deck) -> AsyncIterator[None]:
-        """Give each bot among `seats` a player for one duel."""
+        """Give each bot among `seats` a player for one match."""
         bots = [seat for seat in seats if isinstance(seat, BotSeat)]
         async with self._turns if bots and self._is_a_file else nullcontext():
             guards = [await self._ready_player(deck) for _ in bots]

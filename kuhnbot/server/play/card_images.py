@@ -1,4 +1,4 @@
-"""Card images for the tables. They are drawn in batches, which is quicker."""
+"""Card images for the matches. They are drawn in batches, which is quicker."""
 
 from collections import defaultdict
 
@@ -11,7 +11,10 @@ _LARGEST_BATCH = 32
 
 
 class CardImages:
-    """No image is used twice. The noise is public, so `seed` must tell nothing of the deals."""
+    """A stock of card images, each of which is used once.
+
+    Players see the noise, so `seed` must be one that tells nothing about the deals.
+    """
 
     def __init__(self, settings: ServerSettings, seed: int | None) -> None:
         self._noise, self._rotation = settings.noise, settings.rotation

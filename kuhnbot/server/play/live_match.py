@@ -21,7 +21,7 @@ _NEVER_MOVES = frozenset(Word)
 
 
 class Game(NamedTuple):
-    """What a match is part of."""
+    """What a client has joined: a single match or a contest. The protocol calls both a game."""
 
     id: str
     rules: Rules
@@ -29,8 +29,10 @@ class Game(NamedTuple):
 
 
 class Verdict(NamedTuple):
+    """How a match has ended."""
+
     side: int
-    """The winner's."""
+    """This is the side that has won: 0 or 1."""
     forfeit: Forfeit | None = None
     evidence: str = ""
 
@@ -41,6 +43,8 @@ class _ForfeitError(Exception):
 
 
 class LiveMatch:
+    """A match in play. It deals, asks for the moves, keeps the time, and decides on forfeits."""
+
     def __init__(
         self,
         game: Game,
@@ -78,7 +82,7 @@ class LiveMatch:
                 seat.inbox = None
         if not self.match.is_over:  # Otherwise the chips have decided it, whoever leaves now.
             return Verdict(1 - self.sides.index(loser[0]), cause, evidence)
-        # The protocol has no draw, so half a win is an even chance of one.
+        # At the hand limit the score is a half. The protocol has no draw, so a toss decides.
         return Verdict(int(self._rng.random() >= self.match.score))
 
     async def _play_hands(self, pacer: Pacer) -> None:
@@ -90,7 +94,7 @@ class LiveMatch:
             await self._both_ask_for_a_hand()
 
     def _start_the_clock(self, seats: list[Seat], awaited: str) -> None:
-        """When time is up, the first of those still awaited forfeits. Talk buys no time."""
+        """Wait for these seats. If the time runs out, the first that is still awaited forfeits."""
         self._waiting_for, self._awaited = seats, awaited
         self._alarm.set(self._settings.move_timeout)
 
@@ -148,4 +152,5 @@ class LiveMatch:
 
 
 def illegal_move_evidence(action: str, spot: Spot) -> str:
+    """Word an illegal move as it is stored with the match."""
     return f"It sent {quoted(without_tokens(action))}, with {' and '.join(spot.moves)} on offer."

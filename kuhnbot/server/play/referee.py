@@ -18,6 +18,8 @@ from kuhnbot.server.teams.accounts import Account, Accounts
 
 
 class Referee:
+    """The referee runs all matches, in contests and outside them."""
+
     def __init__(
         self, settings: ServerSettings, accounts: Accounts, store: Store, bots: BotPool, emit: Emit
     ) -> None:
@@ -27,7 +29,7 @@ class Referee:
         self._card_images = CardImages(settings, seed=None)
         self.clock, self.pacer = Clock(), Pacer()
         self.live_matches: dict[LiveMatch, None] = {}
-        """The matches in play, oldest first."""
+        """The keys are the matches in play, oldest first."""
 
     async def play(self, game: Game, sides: tuple[Seat, Seat], rng: Random) -> MatchRow:
         """Play one match, in which the first of `sides` opens.
@@ -54,10 +56,12 @@ class Referee:
         return match
 
     async def release(self, seat: Seat, why: str = "") -> None:
+        """Let a player go once it has confirmed its last result."""
         await self.wait_until_idle(seat)
         seat.dismiss(why)
 
     async def wait_until_idle(self, seat: Seat) -> None:
+        """Wait until the player has confirmed its result, but no longer than for a move."""
         with suppress(TimeoutError):
             async with self.clock.alarm(self._settings.move_timeout):
                 await seat.wait_until_idle()
@@ -72,7 +76,10 @@ class Referee:
         return BotSeat(account, self.fork(rng))
 
     def fork(self, rng: Random | None = None) -> Random:
-        """With a seed, each match has a stream of its own, so that timing cannot change a deal."""
+        """Make a random generator for one match or contest.
+
+        With a seed, each gets its own, so that the timing of other matches cannot change a deal.
+        """
         rng = rng or self._rng
         return rng if self._settings.seed is None else Random(rng.getrandbits(64))
 

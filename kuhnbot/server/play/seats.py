@@ -1,4 +1,4 @@
-"""A table's view of a player: news goes out, and actions come in."""
+"""A player as its match sees it: messages go out, and actions come in."""
 
 import asyncio
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from kuhnbot.support.errors import KuhnbotError
 
 Message: TypeAlias = messages.PlayGameResponse
 Inbox: TypeAlias = asyncio.Queue[tuple["Seat", str | None]]
-"""A table's actions in the order that they came. None means that the player has left."""
+"""A match gets its players' actions here, in order. None means that the player has left."""
 
 
 class RefusedError(KuhnbotError):
@@ -23,6 +23,8 @@ class RefusedError(KuhnbotError):
 
 
 class Seat:
+    """A match calls these methods to tell a player what happens. Subclasses fill them in."""
+
     needs_an_image = True
     why_it_left = "It left, or its connection was lost."
 
@@ -45,15 +47,17 @@ class Seat:
     async def wait_until_idle(self) -> None:
         """Wait until it is done with its match, so that no stray action reaches the next."""
 
-    def dismiss(self, why: str = "") -> None: ...
+    def dismiss(self, why: str = "") -> None:
+        """Tell the player that its game is over, and end its stream."""
 
     def receive(self, action: str | None) -> None:
+        """Pass an action on to the player's match, if it is in one."""
         if self.inbox:
             self.inbox.put_nowait((self, action))
 
 
 class AbsentSeat(Seat):
-    """It forfeits at once."""
+    """This stands for a team that is not there. It forfeits at once."""
 
     def __init__(self, account: Account, why: str) -> None:
         super().__init__(account)
@@ -64,7 +68,7 @@ class RemoteSeat(Seat):
     """A player at the far end of a stream."""
 
     league_id: str | None = None
-    """Sent with each result, to say that the next match waits until this one is confirmed."""
+    """This is sent with each result, to say that the next match waits until it is confirmed."""
     has_stalled = False
 
     def __init__(self, account: Account, limits: ServerLimits) -> None:
@@ -102,9 +106,12 @@ class RemoteSeat(Seat):
 
     def end_match(self, result: Result, forfeit: Forfeit | None) -> None:
         if forfeit:
-            is_illegal = forfeit is Forfeit.ILLEGAL
-            news = messages.OpponentInvalidAction if is_illegal else messages.OpponentDisconnected
-            event = news if result is Result.WIN else messages.InvalidAction
+            if result is Result.DEFEAT:
+                event = messages.InvalidAction
+            elif forfeit is Forfeit.ILLEGAL:
+                event = messages.OpponentInvalidAction
+            else:
+                event = messages.OpponentDisconnected
             self.send(Message(event=event, available_actions=[Word.WAIT]))
         self.has_stalled = forfeit is Forfeit.STALLED and result is Result.DEFEAT
         league = self.league_id
@@ -122,6 +129,7 @@ class RemoteSeat(Seat):
         self.outbox.put_nowait(message)
 
     def hear(self, action: str) -> None:
+        """Take an action that has come in on the stream."""
         self._unanswered, self.has_stalled = self._unanswered + 1, False
         if self._unanswered > self._most_unanswered:
             self.refuse(f"Too many messages: over {self._most_unanswered} that needed no answer.")
@@ -138,6 +146,7 @@ class RemoteSeat(Seat):
             self.receive(None)
 
     def refuse(self, error: str) -> None:
+        """End the stream with an error. The player forfeits if it is in a match."""
         self.send(Message(event=messages.Error, error=error))
         self.why_it_left = f"The server cut it off: {error}"
         self.leave()

@@ -12,12 +12,15 @@ _MOST_WRITES = 16
 _HANDS_FOR_A_CALL = 3
 """Steady play has more hands than this for each call."""
 _RUSH = 20 * _HANDS_FOR_A_CALL
+"""Above this pressure, new calls are pouring in. Calls raise the pressure, and hands lower it."""
 _SECONDS_OF_A_LULL = 0.1
 _LONGEST_HOLD = 0.05
-"""So that a flood of calls, or clients that do not read, cannot stop the matches."""
+"""No match is held longer, so a flood of calls or a client that does not read stops none."""
 
 
 class Clock:
+    """The players' clock. It almost stands still while the server itself is busy or stalled."""
+
     def __init__(self) -> None:
         self.now = 0.0
         self._alarms: set[Alarm] = set()
@@ -25,7 +28,7 @@ class Clock:
 
     @asynccontextmanager
     async def alarm(self, seconds: float | None = None) -> AsyncIterator["Alarm"]:
-        """The block raises TimeoutError if the alarm rings."""
+        """Give a `with` block an alarm. The block raises TimeoutError if the alarm rings."""
         async with asyncio.timeout(None) as timeout:
             self._alarms.add(alarm := Alarm(self, timeout))
             alarm.set(seconds)
@@ -49,7 +52,7 @@ class Clock:
 
 
 class Alarm:
-    """Setting it costs next to nothing, so each move and each message can have its own time."""
+    """An alarm on the clock. It is cheap to set, so each move and message can have its own time."""
 
     due = inf
 
@@ -68,6 +71,14 @@ class Alarm:
 
 
 class Pacer:
+    """The pacer lets new calls in promptly, however many matches there are.
+
+    gRPC admits one call at a time, and each call waits in one queue with every read and write. If a
+    thousand matches all moved at once, a newcomer would wait for minutes. So the matches take turns
+    here between hands, where no clock is running. They are held while that queue is long, or while
+    new calls pour in.
+    """
+
     def __init__(self) -> None:
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._pressure, self._last_call = 0, 0.0
@@ -75,7 +86,7 @@ class Pacer:
         self._hold: asyncio.TimerHandle | None = None
 
     def make_way(self) -> None:
-        """A call has come in, and more may be queued behind it."""
+        """Note that a call has come in. More calls may be queued behind it."""
         self._pressure = min(self._pressure + _HANDS_FOR_A_CALL, 2 * _RUSH)
         self._last_call = monotonic()
 
@@ -89,6 +100,7 @@ class Pacer:
             self._release()
 
     def turn(self) -> asyncio.Future[None]:
+        """A match awaits this before each hand."""
         self._waiting.append(turn := asyncio.get_running_loop().create_future())
         if len(self._waiting) == 1:
             self._schedule()

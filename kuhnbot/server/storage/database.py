@@ -16,12 +16,18 @@ from kuhnbot.support.errors import InputError, KuhnbotError, reason
 _SECONDS_BETWEEN_ATTEMPTS = 1.0
 # These may pass with time. Any other error would come again at each attempt.
 _DISK_AND_LOCK_ERRORS = (
-    *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL, sqlite3.SQLITE_NOMEM),
-    *(sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY),
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_PROTOCOL,
+    sqlite3.SQLITE_NOMEM,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_READONLY,
 )
 
 Statement: TypeAlias = tuple[str, Sequence[Sequence[object]]]
-"""SQL, and the rows of values to run it with."""
+"""A statement is SQL, and the rows of values to run it with."""
 
 
 class _Job(NamedTuple):
@@ -31,7 +37,10 @@ class _Job(NamedTuple):
 
 
 class Database:
-    """With no `path` it is in memory. What the disk refuses is reported, kept and tried again."""
+    """A database that is in memory if it has no `path`.
+
+    A write that the disk refuses is reported, kept and tried again.
+    """
 
     def __init__(self, path: Path | None, warn: Callable[[str], None]) -> None:
         self.name, self._warn = str(path or "the database"), warn
@@ -62,7 +71,10 @@ class Database:
             raise InputError(f"Cannot read {self.name}: {reason(error)}.") from None
 
     def write(self, *statements: Statement, is_a_match: bool = False) -> Future[bool]:
-        """All or none, and in the order of the calls. The result is whether they are stored yet."""
+        """Queue statements to run as one transaction. The future tells whether they are stored.
+
+        With no statements, it tells whether all earlier writes are stored.
+        """
         stored: Future[bool] = Future()
         stored.set_running_or_notify_cancel()  # Giving up the wait must not call the write off.
         with self._counting:
@@ -172,12 +184,12 @@ class Database:
         _answer(job, False)
 
     def _sync(self) -> None:
-        """A commit outlasts the process. After this it outlasts the machine, too."""
+        """Force the commits to the disk, so that they also outlast a power cut."""
         with self._lock, suppress(sqlite3.Error):
             self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
 
 def _answer(job: _Job, is_stored: bool) -> None:
-    """A job that waits for the disk was already told that it is not stored."""
+    """Tell the job's future, unless it was told before that the job is not stored yet."""
     if not job.stored.done():
         job.stored.set_result(is_stored)

@@ -15,7 +15,7 @@ _JOURNAL_MODE_BYTE = 18
 
 
 def connect(path: Path | None) -> sqlite3.Connection:
-    """With no `path`, the database is in memory."""
+    """Open and check a database. With no `path`, it is in memory."""
     if path and not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(mode=0o600)  # It holds the tokens.

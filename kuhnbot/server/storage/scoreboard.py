@@ -12,13 +12,13 @@ from kuhnbot.support.strengths import Pairs
 
 
 class Scoreboard:
-    """The event loop adds to it, and any thread may read it."""
+    """The wins of each pair of players. The event loop adds to it, and any thread may read it."""
 
     def __init__(self) -> None:
         self.matches = 0
         self.forfeits: Counter[Account] = Counter()
         self.players: dict[Account, None] = {}
-        """Those who have a match, in the order of their first."""
+        """The keys are the players that have a match, in the order of their first match."""
         self._lock = Lock()
         # Each pair has a row of four numbers: the lower id, the higher, and the wins of each.
         self._rows = array("q")

@@ -43,9 +43,10 @@ _FORGET_A_MATCH = (
 
 
 class Store:
-    """With no `path` it is in memory, and only the latest `replays` matches keep their images.
+    """The store saves and finds players, contests and matches.
 
-    Writes return at once, and come from one thread. Reads may wait, and come from any.
+    With no `path` it is in memory, and only the latest `replays` matches keep their images. Only
+    the event loop writes, and a write returns at once. Any thread may read, and a read may wait.
     """
 
     def __init__(self, path: Path | None, emit: Emit, replays: int = 0) -> None:
@@ -55,12 +56,12 @@ class Store:
         self.players: dict[int, Account] = {}
         self.contests: dict[str, Contest] = {}
         self.scoreboards: dict[str | None, Scoreboard] = {None: Scoreboard()}
-        """By the contest's id. The one under None counts all matches between teams."""
+        """Each contest's id has one. The one under None counts all matches between teams."""
         self.knock_out_matches: dict[str, list[MatchRow]] = defaultdict(list)
         self.edits = 0
-        """How often a player or a contest has been saved."""
+        """This counts how often a player or a contest has been saved."""
         self.banks: dict[str | None, int] = {}
-        """The starting bank of each contest that has a match."""
+        """This is the starting bank of each contest that has a match."""
         self.last_match_id = 0
         try:
             self._load()
@@ -109,7 +110,7 @@ class Store:
         )
 
     def add_match(self, match: MatchRow, hands: Iterable[HandRow]) -> Future[bool]:
-        """It is given the next id."""
+        """Store a match under the next id. The future tells whether it reached the disk."""
         self.last_match_id += 1
         match = match._replace(id=self.last_match_id)
         if match.contest:
@@ -135,7 +136,7 @@ class Store:
         return [HandRow(*row[1:]) for row in self._rows("hands", clauses, match, most, skipped)]
 
     def winners_banks(self, match: MatchRow) -> dict[int, int]:
-        """Before each hand that was kept, by its number."""
+        """The winner's bank before each hand that was kept, by the hand's number."""
         bank = "CASE opener WHEN ? THEN opener_bank ELSE ? - opener_bank END"
         query = f"SELECT number, {bank} FROM hands WHERE match = ? ORDER BY number"
         return dict(self.database.read(query, match.winner, 2 * match.bank, match.id))
@@ -152,7 +153,9 @@ class Store:
         return self._matches(
             "WHERE winner = ?1 AND id < ?2 UNION ALL SELECT * FROM matches"
             " WHERE loser = ?1 AND id < ?2 ORDER BY id DESC LIMIT ?3",
-            *(player.id, before, most),
+            player.id,
+            before,
+            most,
         )
 
     def of_contest(self, contest: Contest) -> list[MatchRow]:

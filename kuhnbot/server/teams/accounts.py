@@ -35,6 +35,17 @@ class Account:
         """This is the name as the pages and the server's output show it."""
         return shown_name(self.name)
 
+    @property
+    def strategy(self) -> str | None:
+        """This is the --bot that one of the server's bots plays by. A team has None."""
+        as_a_bot = _BOTS_NAME.fullmatch(self.name)
+        return as_a_bot[1] if as_a_bot and self.token is None else None
+
+
+def bot_name(strategy: str, number: int | None = None) -> str:
+    """Name one of the server's bots. The database keeps a bot's strategy only in this name."""
+    return f"{strategy} bot {number}" if number else f"{strategy} bot"
+
 
 class Accounts:
     """This holds all accounts, and finds them by id, token or name.

@@ -122,7 +122,7 @@ def find_header(rows: Sequence[Row], team_column: str | None) -> Header | None:
         else:
             is_possible = title_key(team_column) in map(title_key, row.cells)
         if is_possible:
-            # A heading above the sheet may say "Team" too, but it is narrower than the header.
+            # A heading above the rows may say "Team" too, but it is narrower than the header.
             plainest = max(map(plainness, row.cells)) if team_column is None else 0
             merit = not _is_a_remark(row), _width(row), len(row.cells), plainest
             headers.append(Header(row, meaning, merit))
@@ -162,7 +162,7 @@ def _is_data(row: Row, rows_above: Sequence[Row]) -> bool:
 
 
 def _is_a_remark(row: Row) -> bool:
-    """Say whether the row is like "Group:, Monday", as exports put above the sheet."""
+    """Say whether the row is like "Group:, Monday", as exports put above the header."""
     filled = [cell for cell in row.cells if cell]
     return len(filled) <= 2 and filled[0].endswith(":") and not filled[-1].endswith(("?", ":"))
 
