@@ -1,4 +1,6 @@
-"""Fuzz one of the readers, guided by coverage. It needs atheris, and is not part of the suite.
+"""Fuzz the code that reads one kind of input, guided by coverage.
+
+It needs atheris, and is not part of the suite. The kinds are the keys of READERS. For example:
 
 python -m tests.fuzz policy -max_total_time=600
 """

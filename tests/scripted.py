@@ -42,9 +42,9 @@ MATCH = [START, *HAND * 3, WIN]
 
 
 def fall_silent(context):
+    """Send nothing until the call ends. Return False if the client waited for a whole minute."""
     ended = Event()
-    if context.add_callback(ended.set):
-        ended.wait(60)
+    return ended.wait(60) if context.add_callback(ended.set) else True
 
 
 def abort(code, text):

@@ -20,6 +20,7 @@ ODD_VALUES = [
 
 @st.composite
 def mutated(draw, samples):
+    """Draw a sample, and replace one or two pieces of it with an odd value or with random bytes."""
     data = draw(st.sampled_from(samples))
     rng = draw(st.randoms(use_true_random=True))  # Hypothesis would favour the first few places.
     for _ in range(rng.choice([1, 1, 2])):

@@ -65,8 +65,16 @@ def test_a_plot_replaces_a_plot_but_not_a_document_that_includes_one(kuhnbot, na
 
 
 def test_every_command_with_an_output_takes_force():
-    flags = [{f for p in command.params for f in p.opts} for command in main.commands.values()]
-    assert {"--force" in own for own in flags if own & {"--plot", "--export"}} == {True}
+    def commands_with(*flags):
+        return {
+            name
+            for name, command in main.commands.items()
+            if any(flag in parameter.opts for parameter in command.params for flag in flags)
+        }
+
+    with_an_output = commands_with("--out", "--plot", "--export")
+    assert with_an_output >= {words[0].split()[0] for words in POLICY_COMMANDS + PLOT_COMMANDS}
+    assert with_an_output - commands_with("--force") == set()
 
 
 def test_an_output_that_cannot_be_written_is_refused_before_the_work(kuhnbot):

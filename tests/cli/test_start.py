@@ -9,7 +9,7 @@ import pytest
 
 import kuhnbot as package
 from kuhnbot.cli.start import as_a_shell_would
-from tests.helpers import TOKEN, interrupt, log_entries, modules_after, start, write
+from tests.helpers import DATA, TOKEN, interrupt, log_entries, modules_after, start, write
 from tests.scripted import HAND, START, fall_silent, scripted_server
 
 
@@ -55,9 +55,11 @@ def test_arguments_reach_the_command_as_typed():
 
 
 def test_a_closed_output_does_not_silence_the_errors():
-    process = start("arena", "random", "top-card", "--plot", write("file", "") / "plot.png")
+    # The first card's rank is written to the closed pipe before the second file is found missing.
+    process = start("identify", DATA / "version-1" / "cards" / "J_1.png", "missing.png")
     process.stdout.close()
-    assert "Error" in process.stderr.read()
+    assert process.stderr.read().startswith("Error: Cannot read missing.png")
+    assert process.wait(60) == 2
 
 
 def test_ctrl_c_ends_a_persons_wait_for_an_opponent():

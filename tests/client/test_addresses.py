@@ -1,3 +1,5 @@
+"""Tokens, addresses and game ids are read as people type and save them."""
+
 from pathlib import Path
 
 import pytest
@@ -55,7 +57,7 @@ def test_a_wrong_token_is_named_without_being_shown(text, words):
         ("::1", "[::1]:50051"),
     ],
 )
-def test_addresses(text, address):
+def test_an_address_is_read_as_people_type_it(text, address):
     assert str(parse_address(text, "--server")) == address
 
 
@@ -67,7 +69,7 @@ def test_a_wrong_address_is_named(text):
         parse_address(text, "--server")
 
 
-def test_games():
+def test_a_game_id_is_read_as_people_type_it():
     assert parse_game("BOT") == "bot"
     assert parse_game(f'id: "{GAME_ID.upper()}"') == GAME_ID
     with pytest.raises(InputError, match="Did you mean 'random'"):

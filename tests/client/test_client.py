@@ -90,7 +90,7 @@ def test_recordings_replay(play, name, results):
     assert all(move in offer for move, offer in zip(ran.server.moves, offers, strict=True))
     outcomes = [r["round_evaluation"] for r in received if r["event"] == "RoundResult"]
     assert [hand["outcome"] for hand in log_entries("hand")] == outcomes
-    shown = [hand for hand in log_entries("hand") if hand["card"] and hand["reading"]]
+    shown = [hand for hand in log_entries("hand") if hand["card"] and hand["image"]]
     assert all(hand["reading"]["rank"] == hand["card"] for hand in shown)
 
 
@@ -141,7 +141,7 @@ def test_a_deal_after_the_result_changes_nothing(play):
     assert [(match["result"], match["hands"]) for match in ran.json] == [("WIN", 3)]
 
 
-def test_a_tournament_resets_the_banks_and_outwaits_the_silence_limit(play):
+def test_a_knock_out_resets_the_banks_and_outwaits_the_silence_limit(play):
     script = [*MATCH, pause(1.3), START, pause(0.6), *HAND * 3, WIN, CLOSE]
     ran = play(script, flags="--silence-limit 0.3", game=GAME_ID)
     assert [match["bank"] for match in ran.json] == [11, 11]
@@ -187,11 +187,16 @@ def test_a_broken_stream_is_not_retried(play):
 
 
 @pytest.mark.parametrize(
-    ("script", "game"),
-    [([fall_silent], "random"), ([START, fall_silent], GAME_ID), ([*MATCH, fall_silent], GAME_ID)],
+    ("script", "game", "words"),
+    [
+        ([fall_silent], "random", "Gave up waiting for an opponent"),
+        ([START, fall_silent], GAME_ID, "The opponent may have left"),
+        ([*MATCH, fall_silent], GAME_ID, "Gave up waiting for the next match"),
+    ],
 )
-def test_every_wait_has_an_end(play, script, game):
-    assert play(script, flags="--wait 0.6 --silence-limit 0.2", game=game).code == 1
+def test_every_wait_has_an_end(play, script, game, words):
+    ran = play(script, flags="--wait 0.6 --silence-limit 0.2", game=game)
+    assert ran.fails_with(words, code=1)
 
 
 def test_chatter_counts_as_silence(play):
@@ -199,10 +204,21 @@ def test_chatter_counts_as_silence(play):
     assert play([START, *chatter], flags="--silence-limit 0.4").fails_with("silent", code=1)
 
 
-@pytest.mark.parametrize("ending", [[fall_silent], [], [error("late")]])
+@pytest.mark.parametrize("ending", [[], [error("late")]])
 def test_a_result_stands_without_a_close(play, ending):
     ran = play([*MATCH, *ending])
     assert (ran.code, ran.results) == (0, ["WIN"])
+
+
+def test_a_close_that_never_comes_is_not_waited_for(play):
+    outwaited = Event()
+
+    def send_no_close(call):
+        if not fall_silent(call):
+            outwaited.set()
+
+    ran = play([*MATCH, send_no_close])
+    assert (ran.code, ran.results, outwaited.is_set()) == (0, ["WIN"], False)
 
 
 def test_one_abandoned_match_does_not_stop_the_others(play):
@@ -224,7 +240,7 @@ def test_a_result_before_any_start_counts(play):
     assert play([left, WIN, CLOSE]).results == ["WIN"]
 
 
-def test_a_strategy_that_is_stuck_for_good_plays_the_next_game(play, monkeypatch):
+def test_a_strategy_that_is_stuck_for_good_plays_the_next_match(play, monkeypatch):
     monkeypatch.setattr("kuhnbot.players.process_player.SECONDS_UNTIL_STUCK", 2)
     write_strategy("bot.py", "return time.sleep(1000 * (turn.card == 'Q')) or 1")
     first, second = ([START, deal(rank), FACING_BET, WON_TWO, WIN, CLOSE] for rank in "QJ")
@@ -281,7 +297,7 @@ def test_a_failing_strategy_gets_a_safe_move(play, body, kind):
     ran = play(script, flags="--strategy bot.py --move-limit 0.5")
     assert ran.server.moves == ["CALL", "CHECK"]
     assert ran.json[0][kind] == 2
-    assert all(hand["errors"] for hand in log_entries("hand"))
+    assert [bool(hand["errors"]) for hand in log_entries("hand")] == [True, True]
     assert ("Traceback" in ran.err) == (kind == "exceptions")
 
 

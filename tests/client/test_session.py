@@ -1,3 +1,5 @@
+"""The session keeps its invariants, whatever the server sends."""
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

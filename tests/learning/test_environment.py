@@ -1,3 +1,5 @@
+"""The Gymnasium environment passes the stock checker, and plays by the rules."""
+
 from collections import defaultdict
 
 import gymnasium

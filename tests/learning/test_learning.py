@@ -1,3 +1,5 @@
+"""Each method learns, and a resumed run ends as an unbroken one does."""
+
 import subprocess
 from functools import partial
 from pathlib import Path
@@ -94,6 +96,8 @@ def test_an_interrupted_run_goes_on_to_its_planned_end(monkeypatch):
         LearningRun(Path("run"), RunSettings("cfr"), 20).train(interrupt)
     resumed = LearningRun.resume(Path("run"))
     assert (resumed.done, resumed.iterations) == (6, 20)
+    resumed.train()
+    assert resumed.curve == trained("cfr", 20, "whole").curve
 
 
 def test_learn_keeps_a_folder_and_resumes_it(kuhnbot):

@@ -1,3 +1,5 @@
+"""Our messages are the course server's, byte for byte."""
+
 from base64 import b64decode
 from pathlib import Path
 

@@ -1,5 +1,8 @@
+"""`kuhnbot review` sums up what was played, and reads what it can of a damaged log."""
+
 import json
 import re
+from io import FileIO
 from pathlib import Path
 
 import numpy as np
@@ -72,23 +75,25 @@ def test_wrong_input_is_named(kuhnbot):
     assert kuhnbot("review --export four.json --cards 4 --json").json[0]["matches"] == 1
 
 
-def test_a_disk_that_fills_and_recovers_loses_no_line():
-    class Disk:
-        room = 10
+def test_a_disk_that_fills_and_recovers_loses_no_line(monkeypatch):
+    class FileOnASmallDisk(FileIO):
+        room = 1000
 
         def write(self, data):
-            if not self.room:
+            if not FileOnASmallDisk.room:
                 raise OSError(28, "No space left on device")
-            written = file.write(data[: self.room])
-            self.room -= written
+            written = super().write(data[: FileOnASmallDisk.room])
+            FileOnASmallDisk.room -= written
             return written
 
+    monkeypatch.setattr("kuhnbot.records.journal.FileIO", FileOnASmallDisk)
     warnings = []
     journal = Journal(Path("logs"), {}, warnings.append)
-    file, journal._file = journal._file, Disk()
+    FileOnASmallDisk.room = 10
     journal.write({"number": 1})
     journal.write({"number": 2})
-    journal._file = file
+    assert not journal.is_complete
+    FileOnASmallDisk.room = 1000
     journal.close()
     assert len(warnings) == 1
     assert [json.loads(line).get("number") for line in journal.path.open()] == [None, 1, 2]
