@@ -73,8 +73,8 @@ def test_ctrl_c_ends_a_persons_wait_for_an_opponent():
 
 @pytest.mark.skipif(sys.platform != "win32", reason="only its console delivers Ctrl-C as a key")
 def test_ctrl_c_as_a_key_interrupts(monkeypatch):
-    from kuhnbot.cli.display import keys
+    from kuhnbot.cli.display import human
 
     monkeypatch.setattr("msvcrt.getwch", lambda: "\x03")
     with pytest.raises(KeyboardInterrupt):
-        keys._read_keys()
+        human._read_keys()
