@@ -24,7 +24,7 @@ def test_options_stand_under_their_heading(kuhnbot, name, heading, flag):
     assert f"\n{heading}:\n  {flag} " in kuhnbot(name, "--help").out
 
 
-@pytest.mark.parametrize("name", ["play", "arena", "analyze", "solve", "serve"])
+@pytest.mark.parametrize("name", main.commands)
 def test_the_help_gives_an_example(kuhnbot, name):
     examples = re.findall(rf"^ +kuhnbot {name} .*", kuhnbot(name, "--help").out, re.MULTILINE)
     assert examples
