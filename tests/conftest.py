@@ -1,6 +1,7 @@
 import json
 import os
 from dataclasses import dataclass
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import settings
 
 from kuhnbot.cards.reader import CardReader
 from kuhnbot.cli.main import main
+from kuhnbot.support.extras import load_tensorflow
 from tests.helpers import DATA
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
@@ -58,6 +60,13 @@ def kuhnbot():
 @pytest.fixture(scope="session")
 def reader():
     return CardReader("shipped")
+
+
+@pytest.fixture(scope="session")
+def keras():
+    """Loads TensorFlow as kuhnbot does, and only in a test process that needs it."""
+    load_tensorflow()
+    return import_module("keras")
 
 
 @pytest.fixture(scope="session")

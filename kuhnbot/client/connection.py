@@ -40,11 +40,12 @@ _ATTEMPTS_TO_ASK = 3
 class Connection:
     """A connection is one player's channel to a server. Use it in a `with` statement.
 
-    On entering, it waits up to `start_wait` seconds for a server that is still starting.
+    On entering, it waits up to START_WAIT seconds for a server that is still starting.
     """
 
-    def __init__(self, address: Address, token: str, start_wait: float = START_WAIT) -> None:
-        self.address, self._token, self._start_wait = address, token.lower(), start_wait
+    def __init__(self, address: Address, token: str) -> None:
+        self.address = address
+        self._token = token.lower()
 
     def __enter__(self) -> Self:
         self._open_channel(_OPTIONS)
@@ -83,7 +84,7 @@ class Connection:
         # it can print a traceback when the channel closes.
         probe: Any = self._channel.unary_unary("/grpc.health.v1.Health/Check")
         try:
-            probe(b"", timeout=self._start_wait, wait_for_ready=True)
+            probe(b"", timeout=START_WAIT, wait_for_ready=True)
         except grpc.RpcError as error:
             if error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
                 raise KuhnbotError(

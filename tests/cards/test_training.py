@@ -2,9 +2,9 @@
 
 import os
 import shutil
+from importlib import import_module
 from pathlib import Path
 
-import keras
 import numpy as np
 import pytest
 from PIL import Image
@@ -12,11 +12,25 @@ from PIL import Image
 from kuhnbot import KuhnbotError, data_sets, model
 from kuhnbot.cards.features import features_of
 from kuhnbot.cards.model_file import SHIPPED_READER
-from kuhnbot.cards.training import network
 from kuhnbot.support import extras
 from tests.helpers import card, start, write
 
 TINY = "--training 8 --test 40 --fresh 0 --epochs 1 --width 1 --seed 1"
+
+pytestmark = pytest.mark.tensorflow
+
+
+@pytest.fixture
+def network(keras):
+    return import_module("kuhnbot.cards.training.network")
+
+
+@pytest.fixture
+def untrained(keras, monkeypatch):
+    """Makes `train` skip its fitting and its example picture, for tests of what it does next."""
+    history = [{"loss": 1.4, "accuracy": 0.25}]
+    monkeypatch.setattr("kuhnbot.cards.training.pipeline.fit", lambda *arguments: history)
+    monkeypatch.setattr("kuhnbot.cli.display.plots.denoising_sheet", lambda path, cards: None)
 
 
 def test_the_network_has_five_layers():
@@ -32,7 +46,7 @@ def test_the_shipped_keras_model_and_its_export_agree(reader, course_cards):
     assert np.allclose(model.load_model()(features), reader(features), atol=1e-4)
 
 
-def test_the_api_trains_saves_and_loads():
+def test_the_api_trains_saves_and_loads(network):
     rng = np.random.default_rng(0)
     for count, folder in ((300, data_sets.TRAINING_IMAGE_DIR), (60, data_sets.TEST_IMAGE_DIR)):
         data_sets.generate_data_set(count, folder, max_noise=0.2, rotation=15, rng=rng)
@@ -61,7 +75,9 @@ def files_in(folder):
     return {path.name: path.read_bytes() for path in Path(folder).glob("card_reader.*")}
 
 
-def test_train_keeps_every_previous_model_and_says_when_the_new_one_is_worse(kuhnbot):
+def test_train_keeps_every_previous_model_and_says_when_the_new_one_is_worse(
+    kuhnbot, network, untrained
+):
     good = files_in(shutil.copytree(SHIPPED_READER.parent, "models"))
     kept = Path("models/previous-1")
     ran = kuhnbot("train --json", TINY)
@@ -77,7 +93,7 @@ def test_train_keeps_every_previous_model_and_says_when_the_new_one_is_worse(kuh
     assert back["accuracy"] == 1
 
 
-def test_a_model_that_is_two_images_behind_is_not_called_worse(kuhnbot):
+def test_a_model_that_is_two_images_behind_is_not_called_worse(kuhnbot, untrained):
     (result,) = kuhnbot("train --json", TINY.replace("--test 40", "--test 4")).json
     assert result["test_accuracy"] <= 0.5 < result["shipped_accuracy"]
     assert not result["worse"]
@@ -94,7 +110,7 @@ def test_train_ignores_another_keras_back_end_and_a_damaged_previous_model():
     assert "To go back, add '--model shipped'" in out
 
 
-def test_a_model_from_a_newer_keras_is_not_called_damaged(monkeypatch):
+def test_a_model_from_a_newer_keras_is_not_called_damaged(keras, monkeypatch):
     monkeypatch.setattr(keras, "version", lambda: "3.9.0")
     monkeypatch.setattr(keras.saving, "load_model", lambda *_, **__: int("an unknown setting"))
     with pytest.raises(KuhnbotError, match=r"Keras 3\.9\.0 cannot load it.*--upgrade keras"):
@@ -108,7 +124,7 @@ def test_a_model_from_a_newer_keras_is_not_called_damaged(monkeypatch):
 @pytest.mark.parametrize(
     ("error", "raised"), [(KeyboardInterrupt, KeyboardInterrupt), (OSError, KuhnbotError)]
 )
-def test_a_failed_save_leaves_the_previous_model_whole(monkeypatch, error, raised):
+def test_a_failed_save_leaves_the_previous_model_whole(network, monkeypatch, error, raised):
     def write_half(self, path):
         Path(path).write_text("half")
         raise error
@@ -117,11 +133,11 @@ def test_a_failed_save_leaves_the_previous_model_whole(monkeypatch, error, raise
     previous = {"card_reader.tflite": "old export", "card_reader.keras": "old model"}
     for name, text in previous.items():
         Path("models", name).write_text(text)
-    untrained = network.build(1)
+    built = network.build(1)
     monkeypatch.setattr(network, "_export", lambda model: b"new export")
-    monkeypatch.setattr(type(untrained), "save", write_half)
+    monkeypatch.setattr(type(built), "save", write_half)
     with pytest.raises(raised):
-        network.save(untrained, Path("models"))
+        network.save(built, Path("models"))
     assert {path.name: path.read_text() for path in Path("models").iterdir()} == previous
 
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from threading import Event, Thread
 
@@ -15,6 +16,7 @@ import pytest
 
 from kuhnbot.cards.reader import CardReader
 from kuhnbot.client import connection
+from kuhnbot.client.timeouts import Timeouts
 from tests.helpers import GAME_ID, TOKEN, interrupt, log_entries, start, write, write_strategy
 from tests.scripted import (
     CLOSE,
@@ -49,6 +51,11 @@ def play(kuhnbot):
         return ran
 
     return run
+
+
+@pytest.fixture
+def short_wait_for_close(monkeypatch):
+    monkeypatch.setattr("kuhnbot.cli.play.Timeouts", partial(Timeouts, close=0.2))
 
 
 def pause(seconds):
@@ -149,10 +156,10 @@ def test_a_knock_out_resets_the_banks_and_outwaits_the_silence_limit(play):
     assert "Staying" in ran.err
 
 
-def test_a_loser_stays_until_close(play):
+def test_a_loser_stays_until_close(play, short_wait_for_close):
     still_there = []
     lost = message("GameResult", game_result="DEFEAT")
-    script = [START, lost, pause(3.5), lambda call: still_there.append(call.is_active()), CLOSE]
+    script = [START, lost, pause(1), lambda call: still_there.append(call.is_active()), CLOSE]
     assert play(script, game=GAME_ID).code == 0
     assert still_there == [True]
 
@@ -210,7 +217,7 @@ def test_a_result_stands_without_a_close(play, ending):
     assert (ran.code, ran.results) == (0, ["WIN"])
 
 
-def test_a_close_that_never_comes_is_not_waited_for(play):
+def test_a_close_that_never_comes_is_not_waited_for(play, short_wait_for_close):
     outwaited = Event()
 
     def send_no_close(call):
@@ -229,7 +236,7 @@ def test_one_abandoned_match_does_not_stop_the_others(play):
     assert log_entries("error")[0]["message"].startswith("The server ended the match")
 
 
-def test_an_error_result_without_a_close_is_not_waited_out(play):
+def test_an_error_result_without_a_close_is_not_waited_out(play, short_wait_for_close):
     ran = play([START, *HAND, message("GameResult", game_result="ERROR"), fall_silent])
     assert ran.json[0]["errors"] == ["The server reported: the result 'ERROR'"]
     assert ran.results == ["UNFINISHED"]
@@ -290,7 +297,9 @@ def test_unknown_events_and_fields_are_tolerated(play):
         ("time.sleep(1000)", "late_moves"),
     ],
 )
-def test_a_failing_strategy_gets_a_safe_move(play, body, kind):
+def test_a_failing_strategy_gets_a_safe_move(play, monkeypatch, body, kind):
+    # At the end, `play` waits this long for a bot that still sleeps. The match takes three seconds.
+    monkeypatch.setattr("kuhnbot.players.process_player.SECONDS_UNTIL_STUCK", 6)
     write_strategy("bot.py", body)
     checks = message("RoundResult", inf_set=".KJ.CHECK.CHECK", round_evaluation=1)
     script = [START, *HAND, deal(seat=1), OPEN, checks, WIN, CLOSE]
@@ -338,11 +347,13 @@ def test_an_unwritable_log_folder_costs_no_move(play):
     assert ran.err.count("Cannot write the log") == 1
 
 
-def test_no_server_is_a_plain_error_and_a_slow_one_is_waited_for(kuhnbot):
+def test_no_server_is_a_plain_error_and_a_slow_one_is_waited_for(kuhnbot, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = f"play --json --token {TOKEN} --server 127.0.0.1:{port}"
-    assert kuhnbot(command).fails_with("No server answers", code=1)
+    with monkeypatch.context() as impatient:
+        impatient.setattr(connection, "START_WAIT", 0.3)
+        assert kuhnbot(command).fails_with("No server answers", code=1)
 
     def start_late():
         time.sleep(1)

@@ -66,7 +66,7 @@ def test_sampled_scores_are_unbiased(sampler, seat):
 
 
 @pytest.mark.tensorflow
-def test_a_reservoir_keeps_old_and_new_rows_alike():
+def test_a_reservoir_keeps_old_and_new_rows_alike(keras):
     from kuhnbot.learning.deep_cfr import Reservoir
 
     reservoir, rng = Reservoir(2000, 1), np.random.default_rng(0)
