@@ -28,6 +28,7 @@ _SURE, _HEAVY_NOISE = 0.99, 0.6
 
 
 def is_blank(card: Pixels) -> bool:
+    """Say whether the card is one plain colour, or very nearly."""
     return int(np.ptp(card)) < LEAST_CONTRAST
 
 

@@ -28,6 +28,8 @@ from kuhnbot.support.intervals import Estimate
 
 
 class Images(NamedTuple):
+    """These are the three sets of stored images that one run uses."""
+
     training: Labelled
     validation: Labelled
     test: Labelled
