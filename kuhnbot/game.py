@@ -143,6 +143,7 @@ def ending_of(words: Sequence[str]) -> Moves | None:
 
 
 def is_showdown(ending: Moves) -> bool:
+    """Say whether the cards are shown, which happens unless a player folds."""
     return ending[-1] is not Move.FOLD
 
 
@@ -202,6 +203,7 @@ class Rules:
         return 200 * self.bank**2
 
     def standing(self, bank: int, seat: int) -> Standing:
+        """Return the standing of a player who has this bank and this seat."""
         return Standing(bank, 2 * self.bank - bank, seat)
 
     def start(self, seat: int) -> Standing:
@@ -291,10 +293,12 @@ class Reading(NamedTuple):
 
     @staticmethod
     def certain(rank: str) -> Reading:
+        """Return the belief of a player who knows its card."""
         return Reading({rank: 1.0})
 
     @staticmethod
     def unknown(deck: Deck) -> Reading:
+        """Return the belief that all ranks are equally likely."""
         return Reading(dict.fromkeys(deck, 1 / len(deck)))
 
     @property

@@ -38,6 +38,7 @@ class Readings(NamedTuple):
 
     @property
     def right(self) -> int:
+        """The number of cards that were read right."""
         return sum(count for (dealt, read), count in self.counts.items() if dealt == read)
 
     @property
@@ -45,6 +46,7 @@ class Readings(NamedTuple):
         return proportion(self.right, self.counts.total())
 
     def dealt(self, rank: str) -> int:
+        """Count the hands in which this rank was dealt."""
         return sum(count for (dealt, _), count in self.counts.items() if dealt == rank)
 
     def confusions(self) -> list[tuple[str, str | None, int]]:

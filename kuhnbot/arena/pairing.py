@@ -52,6 +52,7 @@ class Pairing:
 
     @property
     def verdict(self) -> str:
+        """A few words that say who is better, if the interval shows that."""
         if not self.is_sound:
             return NO_VERDICT
         # An estimated table may beat a bot that the bot behind the table would not beat.

@@ -71,6 +71,7 @@ class Series:
 
     @property
     def has_work(self) -> bool:
+        """True if another batch may be issued now."""
         return not self.is_done and self.issued < min(self._traces_wanted, self._most_traces)
 
     @property
@@ -83,10 +84,12 @@ class Series:
 
     @property
     def margin(self) -> float:
+        """Half the width of the win rate's 95% interval."""
         return self._score.estimate()[1]
 
     @property
     def traces(self) -> int:
+        """The number of traces counted so far."""
         return self._score.traces
 
     def scores(self) -> list[float]:
@@ -99,6 +102,7 @@ class Series:
         return min(self._most_traces, variance * (Z / self._precision) ** 2)
 
     def next_batch(self) -> Batch:
+        """Issue the next batch. It never runs past a checkpoint."""
         start = self.issued
         self.issued = int(min(start + self._batch_size, next_checkpoint(start), self._most_traces))
         return Batch(self.sides, self._seed, range(start, self.issued))

@@ -137,11 +137,13 @@ def _doubt_in_entries(sample: Sample, grids: Array, score: Scorer) -> tuple[floa
 
 
 def worst_case_win_rate(rules: Rules, sample: Sample) -> Estimate:
+    """Estimate the share of matches won against the best counter-strategy."""
     wins = estimate(rules, sample, wins_against_the_counter_to)
     return Estimate(*np.clip(wins, 0, 0.5).tolist())
 
 
 def exploitability(rules: Rules, sample: Sample) -> Estimate:
+    """Estimate the chips lost in a hand to the best response, at the starting bank."""
     chips = estimate(rules, sample, chips_against_the_counter_to)
     most_chips = 2
     return Estimate(*np.clip([-chips.value, -chips.high, -chips.low], 0, most_chips).tolist())

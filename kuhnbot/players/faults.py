@@ -49,6 +49,7 @@ class FaultCounts:
             self.first.setdefault((fault.kind, fault.is_fatal), fault)
 
     def merge(self, later: "FaultCounts") -> None:
+        """Add the counts of later play to these."""
         self.moves += later.moves
         self.counts += later.counts
         self.fatal += later.fatal

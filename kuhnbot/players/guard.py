@@ -75,6 +75,7 @@ class Guard:
             self._count_error(error)
 
     def deal(self, deal: Deal) -> None:
+        """Begin a hand. If the player has no reader of its own, read its card for it."""
         self._deal = deal
         self._belief = self._beliefs[deal.rank]
         self._reading = None
@@ -112,6 +113,7 @@ class Guard:
             self._count_error(error)
 
     def end_match(self, result: Result) -> None:
+        """Tell the player who won. It is told nothing about an unfinished match."""
         if result is not Result.UNFINISHED:
             self.player.end_match(result)
 

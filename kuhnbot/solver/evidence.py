@@ -24,6 +24,7 @@ class Sighting(NamedTuple):
     @staticmethod
     @lru_cache(4096)
     def of(hand: HandResult, deck: Deck) -> "Sighting":
+        """Return what one of our hands showed of the opponent."""
         shown = hand.opponent_card in deck.ranks
         cards = tuple(
             index

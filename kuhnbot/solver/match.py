@@ -70,6 +70,7 @@ def grids_of(policy: Policy, rules: Rules) -> Array:
 
 
 def policy_of(grids: Array, rules: Rules) -> Policy:
+    """Convert one grid for each bank to a policy."""
     return Policy.of_banks(rules, lambda bank: table_of(grids[bank - 1], rules.deck))
 
 

@@ -58,10 +58,12 @@ _NUDGE = 1e-8 * np.isin(range(SEQUENCES), [aggressive for _, aggressive in CHOIC
 
 
 def grid_of(table: Table) -> Array:
+    """Convert a table to a grid."""
     return np.array([list(table[spot].values()) for spot in SPOTS])
 
 
 def table_of(grid: Array, deck: Deck) -> Table:
+    """Convert a grid to a table."""
     return tabulate(deck, lambda spot, rank: grid[ROW[spot], deck.ranks.index(rank)])
 
 
@@ -90,10 +92,12 @@ def payoff_matrix(deck: Deck, seat: int, worth: Array = CHIPS) -> Array:
 
 
 def scores_against(matrix: Array, opponent_plan: Array) -> Array:
+    """Return a seat's scores, given its payoff matrix and the opponent's plan."""
     return contract("csdt,...dt->...cs", matrix, opponent_plan)
 
 
 def plan_of(grid: Array, seat: int) -> Array:
+    """Return the plan that a seat follows when it plays this grid."""
     plan = np.empty((*grid.shape[:-2], grid.shape[-1], SEQUENCES))
     for spot in SPOTS_OF[seat]:
         passive, aggressive = CHOICES[spot]

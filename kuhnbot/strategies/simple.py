@@ -18,10 +18,12 @@ BET_BANDS = ((0.75, 1.0), (0.5, 0.5), (0.25, 0.25), (0.0, 0.1))
 
 
 def baseline(name: str, deck: Deck) -> Policy:
+    """Return the policy of one of the `BASELINES`."""
     return Policy(deck, tabulate(deck, lambda spot, rank: BASELINES[name](deck, spot, rank)))
 
 
 def showdown_win_rate(deck: Deck, rank: str) -> float:
+    """Return the chance that this rank beats the opponent's card."""
     deals = [cards for cards in deck.deals if cards[0] == rank]
     return sum(chips_won((Move.CHECK, Move.CHECK), cards) > 0 for cards in deals) / len(deals)
 

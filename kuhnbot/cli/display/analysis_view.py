@@ -15,6 +15,8 @@ _MOST_CONFUSIONS_SHOWN = 4
 
 
 class AnalysisView:
+    """Shows the analysis of one bot."""
+
     def __init__(self, name: str, guard: Guard, tables: Tables, analysis: Analysis) -> None:
         self._name = name
         self._guard = guard

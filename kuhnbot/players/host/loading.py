@@ -79,6 +79,6 @@ def provide_client_state() -> None:
 
 def literal(text: str) -> Any:
     """Read an option's value as a Python literal. If it is none, return the text itself."""
-    with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+    with suppress(ValueError, SyntaxError, TypeError):
         return ast.literal_eval(text.title() if text in ("true", "false") else text)
     return text
