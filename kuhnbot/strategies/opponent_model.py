@@ -102,13 +102,15 @@ def _compact(array: Array) -> Array:
 class Prior:
     """The samples and their starting weights. Building one is slow, and matches can share it."""
 
-    def __init__(self, deck: Deck, expected: Table | None = None) -> None:
+    def __init__(
+        self, deck: Deck, expected: Table | None = None, textbook_weight: float = _TEXTBOOK_WEIGHT
+    ) -> None:
         rng = np.random.default_rng(0)  # The samples are part of the strategy, so they are fixed.
         broad, by_the_book = _broad_families(deck, rng), _textbook_family(deck, rng)
         grids = np.concatenate([broad, by_the_book])
         self.weights = np.append(
-            _equal_weights(broad, 1 - _TEXTBOOK_WEIGHT),
-            _equal_weights(by_the_book, _TEXTBOOK_WEIGHT),
+            _equal_weights(broad, 1 - textbook_weight),
+            _equal_weights(by_the_book, textbook_weight),
         )
         if expected is not None:
             count = _SAMPLES_PER_FAMILY

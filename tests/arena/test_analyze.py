@@ -142,14 +142,18 @@ RELEASED_MARK = "The tables of a.py. This is an estimate, with 95% intervals, fr
 @pytest.mark.parametrize("saved_by", ["analyze", "an older kuhnbot"])
 def test_a_saved_estimate_stays_marked_as_one(kuhnbot, saved_by):
     if saved_by == "analyze":
-        kuhnbot("analyze --betting-only --hands 200 --seed 1 --out first.json", write_team("team"))
+        kuhnbot(
+            "analyze --betting-only --hands 200 --bank 2 --seed 1 --out first.json",
+            write_team("team"),
+        )
     else:
         field_policy("random", THREE).save("first.json", about=RELEASED_MARK)
     Policy.load("first.json").save("saved.json")
-    (figures,) = kuhnbot("analyze saved.json --json").json
+    (figures,) = kuhnbot("analyze saved.json --bank 2 --json").json
     assert figures["estimate"]
     for command in ("analyze saved.json", "arena saved.json match-nash"):
-        shown = " ".join(kuhnbot(command).out.split())
+        shown = " ".join(kuhnbot(command, "--bank 2").out.split())
         assert f"which is an estimate from {figures['estimated_from']}" in shown
         assert "exact" not in shown
-    assert kuhnbot("arena saved.json match-nash --json").json[0]["verdict"] == "B's table is better"
+    (pair,) = kuhnbot("arena saved.json match-nash --bank 2 --json").json
+    assert pair["verdict"] == "B's table is better"

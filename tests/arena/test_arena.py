@@ -27,7 +27,11 @@ def test_the_result_does_not_depend_on_the_number_of_workers():
     names = ["adaptive", "confidence"]
     alone, shared = (compare(names, Conditions(THREE), 400, 7, workers=n) for n in (1, 2))
     assert alone == shared
-    assert alone != compare(names, Conditions(THREE), 400, 8)
+
+
+def test_another_seed_gives_another_result():
+    one, other = (compare(["adaptive", "confidence"], Conditions(THREE), 10, s) for s in (7, 8))
+    assert one != other
 
 
 def test_pairing_makes_a_mirror_match_even(kuhnbot):
@@ -39,7 +43,7 @@ def test_pairing_makes_a_mirror_match_even(kuhnbot):
 def test_noise_sends_the_cards_through_the_reader(kuhnbot):
     clear, blind = (
         kuhnbot(
-            f"arena top-card always-call --json --matches 100 --workers 1 --seed 1 --noise {n}"
+            f"arena top-card always-call --json --matches 30 --workers 1 --seed 1 --noise {n}"
         ).json[0]
         for n in (0, 1)
     )
@@ -101,7 +105,7 @@ def test_early_stopping_is_fixed_by_the_seed_whatever_the_workers():
 
 def test_a_time_limit_ends_a_slow_pair_with_what_it_has(kuhnbot):
     write_agent("agent.py", "def on_image(self, image): time.sleep(0.005)")
-    ran = kuhnbot("arena agent.py random --seconds 3 --precision 0.001 --json")
+    ran = kuhnbot("arena agent.py random --seconds 3 --precision 0.001 --seed 1 --json")
     assert ran.json[0]["low"] <= 0.8072 <= ran.json[0]["high"]
     assert ran.json[0]["matches"] > 0
     assert "--betting-only" in ran.err

@@ -52,9 +52,12 @@ def test_a_pair_that_was_not_played_has_no_rate_and_its_entrants_no_place(kuhnbo
     assert {(pair["win_rate"], pair["low"], pair["high"]) for pair in unplayed} == {(None,) * 3}
     assert len({pair[s] for pair in ran.json for s in "ab" if pair[f"{s}_ranking"]}) == 4
     assert all(pair["a_ranking"]["mean"] == pair["win_rate"] for pair in played)
+    assert all(pair["a_ranking"]["provisional"] for pair in played)
     assert "13 of 15 pairs were not played" in ran.err
     stop_after(2)
-    assert kuhnbot("arena team*.json --simulate --workers 1").out.count("not played  ") == 2
+    shown = kuhnbot("arena team*.json --simulate --workers 1").out
+    assert shown.startswith("Provisional standings")
+    assert shown.count("not played  ") == 2
     stop_after(0)
     assert math.isnan(compare(["confidence", "random"], Conditions(THREE))[0].win_rate.value)
 
@@ -98,8 +101,7 @@ def test_a_class_is_named_by_a_pattern_with_options_and_fits_the_screen(kuhnbot)
 
 
 def test_a_bot_runs_as_one_copy_so_its_own_files_stay_right(kuhnbot, monkeypatch):
-    monkeypatch.setattr("kuhnbot.arena.comparison._cores", lambda: 4)
-    monkeypatch.setattr("kuhnbot.arena.comparison._SECONDS_ALONE", 0)
+    monkeypatch.setattr("os.sched_getaffinity", lambda process: range(2), raising=False)
     body = """
         open("copies", "a").write("x")
         def __init__(self): self.matches = int(open("count").read())
@@ -107,7 +109,7 @@ def test_a_bot_runs_as_one_copy_so_its_own_files_stay_right(kuhnbot, monkeypatch
     """
     write_agent("agent.py", body)
     Path("count").write_text("0")
-    pairs = kuhnbot("arena agent.py random confidence --matches 300 --json").json
+    pairs = kuhnbot("arena agent.py random confidence --matches 300 --bank 3 --json").json
     assert (Path("count").read_text(), Path("copies").read_text()) == ("600", "x")
     assert not any(pairs[0]["a_faults"].values())
 
@@ -124,7 +126,7 @@ def test_it_warns_and_then_stops_before_the_entrants_fill_the_memory(kuhnbot, mo
 
 
 def test_it_says_early_how_long_a_full_answer_will_take(kuhnbot, monkeypatch):
-    monkeypatch.setattr("kuhnbot.cli.display.arena_view._SECONDS_UNTIL_FORECAST", 0)
+    monkeypatch.setattr("kuhnbot.cli.display.arena_view.SECONDS_UNTIL_FORECAST", 0)
     write_agent("agent.py", "pass")
     ran = kuhnbot("arena agent.py random --precision 0.0001 --seconds 2")
     forecast = next(line for line in ran.err.splitlines() if "a full answer" in line)

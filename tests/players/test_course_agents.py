@@ -95,7 +95,7 @@ def test_an_agent_that_raises_from_on_error_does_not_hide_the_error(kuhnbot):
     assert ran.err.endswith("Error: The server reported: out of cheese\n")
 
 
-def test_a_slow_constructor_costs_no_move_in_any_duel(kuhnbot):
+def test_a_slow_constructor_costs_no_move_in_any_match_of_a_contest(kuhnbot):
     path = agent("slow", "def __init__(self): time.sleep(0.8)")
     with scripted_server(
         [*MATCH, *MATCH, *MATCH, lambda call: time.sleep(2), *MATCH, CLOSE]

@@ -1,4 +1,4 @@
-"""One way to seat a player: what a file holds, how it is built, and where it may play."""
+"""Opening a player: what a file holds, how it is built, and where it may play."""
 
 import shutil
 import subprocess

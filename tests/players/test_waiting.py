@@ -25,13 +25,20 @@ def test_a_slow_bot_is_seldom_watched_for():
     assert 0 < len(watched) <= 10
 
 
+class UnluckyWaiter(Waiter):
+    """Each of its waits ends just before the message comes. Only a last look finds it."""
+
+    def __init__(self, pipe):
+        self.wait = lambda seconds: seconds == 0 and pipe.poll(0)
+
+    def stay_awake(self):
+        return False
+
+
 def test_a_last_message_that_comes_just_after_a_wait_is_not_lost(monkeypatch):
+    monkeypatch.setattr("kuhnbot.players.child_process.Waiter", UnluckyWaiter)
     child = ChildProcess("serve = lambda requests, replies: replies.send('last words')")
-    child._process.wait()
-    wait = child._waiter.wait
-    monkeypatch.setattr(child._waiter, "stay_awake", lambda: False)
-    monkeypatch.setattr(child._waiter, "wait", lambda seconds: seconds == 0 and wait(0))
+    assert child.end(seconds=60) == 0
     assert child.receive(1) == "last words"
     with pytest.raises((EOFError, OSError)):
         child.receive(1)
-    child.end()

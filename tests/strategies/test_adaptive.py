@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from copy import copy
+from functools import cache
 from itertools import product
 from random import Random
 
@@ -16,7 +17,7 @@ from kuhnbot.solver.counters import counter_values, odds_against_each
 from kuhnbot.solver.sequences import SPOTS_OF, greedy_grid, grid_of, plan_of, table_of
 from kuhnbot.strategies.adaptive import Adaptive
 from kuhnbot.strategies.base import weighed_confidence
-from kuhnbot.strategies.opponent_model import Prior
+from kuhnbot.strategies.opponent_model import OpponentModel, Prior
 from kuhnbot.strategies.simple import kuhn_equilibrium
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.intervals import proportion
@@ -56,8 +57,17 @@ def play(strategy, rules, opponent, rng, before_hand=lambda standing: None):
     return standing.is_won
 
 
+def copy_of(strategy):
+    """The copy learns apart from the original. A deep copy would also copy the solver."""
+    twin = copy(strategy)
+    for name, part in vars(strategy).items():
+        if isinstance(part, OpponentModel):
+            setattr(twin, name, copy(part))
+    return twin
+
+
 def least_expected_promise(strategy, rules, standing, blind=False):
-    """The next (value - budget), exactly, under the opponent's best pure strategy against it."""
+    """Compute the mean of (value - budget) after this hand, if the opponent plays to lower it."""
     ours, seat, total = table_now(strategy, rules, standing, blind), standing.seat, 0
     for their_card in rules.deck:
         by_ending = dict.fromkeys(ENDINGS, 0.0)
@@ -68,8 +78,7 @@ def least_expected_promise(strategy, rules, standing, blind=False):
                     bets = ours[spot][cards[seat]]
                     chance *= bets if move is spot.aggressive else 1 - bets
             if chance:
-                later, hand = copy(strategy), HandResult.seen_from(standing, ending, cards)
-                later._opponent = copy(strategy._opponent)
+                later, hand = copy_of(strategy), HandResult.seen_from(standing, ending, cards)
                 later.on_hand_end(
                     hand._replace(card=None) if blind and not hand.opponent_card else hand
                 )
@@ -107,20 +116,26 @@ def test_the_guarantee_holds_exactly_at_every_hand(rules, options):
     assert min(slack) == pytest.approx(0, abs=1e-7)
 
 
+@cache
 def nemesis(rules):
-    def best_reply(ours, standing):
-        grids = np.array([grid_of(ours)] * len(rules.banks))
+    """An opponent that makes the best reply to our table in every hand."""
+
+    @cache  # The same tables come up again and again.
+    def best_reply(rows, standing):
+        grids = np.array([rows] * len(rules.banks))
         seat, bank = 1 - standing.seat, standing.opponent_bank
         scores = match.match_scores(rules, grids, solver.match_values(rules))[seat, bank - 1]
         return table_of(greedy_grid({seat: scores}), rules.deck)
 
-    return best_reply
+    return lambda ours, standing: best_reply(tuple(map(tuple, grid_of(ours))), standing)
 
 
 def win_rate_against_a_hustler(name, feint_hands, matches=400):
+    """A hustler plays weakly for some hands, and then makes its best replies."""
     factory, rng, wins = strategy_factory(name, THREE), Random(0), 0
+    weak_table = field_policy("top-card", THREE).table
     for _ in range(matches):
-        feints = [field_policy("top-card", THREE).table] * feint_hands
+        feints = [weak_table] * feint_hands
 
         def hustler(ours, standing, feints=feints):
             return feints.pop() if feints else nemesis(THREE)(ours, standing)
@@ -301,24 +316,23 @@ def test_it_expects_the_textbook_with_four_cards():
     assert weight_close_to(field_policy("textbook", FOUR).table, FOUR.deck) > 0.002
 
 
-def test_the_textbook_family_gains_against_a_textbook_team(monkeypatch):
+def test_the_textbook_family_gains_against_a_textbook_team():
     table = kuhn_equilibrium(0.15).table
     grids = np.array([grid_of(table)] * len(THREE.banks))
     _, values = match.counter_strategy(THREE, grids)
     scores = match.match_scores(THREE, grids, values)
 
-    def worth_of_its_tables():
+    def worth_of_its_tables(prior):
         """Add up what its first table at each bank is worth against that team."""
-        prior, total = Prior(THREE.deck), 0
+        total = 0
         for seat, bank in product((0, 1), THREE.banks):
             strategy = Adaptive(THREE, prior, risk=0.5)
             ours = table_now(strategy, THREE, THREE.standing(bank, seat))
             total += (plan_of(grid_of(ours), seat) * scores[seat, bank - 1]).sum()
         return total
 
-    with_the_family = worth_of_its_tables()
-    monkeypatch.setattr("kuhnbot.strategies.opponent_model._TEXTBOOK_WEIGHT", 0)
-    assert with_the_family > worth_of_its_tables()
+    without_the_family = Prior(THREE.deck, textbook_weight=0)
+    assert worth_of_its_tables(Prior(THREE.deck)) > worth_of_its_tables(without_the_family)
 
 
 def test_a_true_prior_helps():

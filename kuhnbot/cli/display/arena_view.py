@@ -22,7 +22,7 @@ from kuhnbot.cli.display.output import (
 _MOST_PAIRS_LISTED = 6
 _MOST_COLUMNS = 10
 _SECONDS_BETWEEN_SCORES = 0.5
-_SECONDS_UNTIL_FORECAST = 5
+SECONDS_UNTIL_FORECAST = 5
 _NOT_PLAYED = "not played"
 
 
@@ -242,7 +242,7 @@ class ArenaProgress:
                 rate = with_interval(pair.win_rate)
                 self._score = f"{rate} after {pair.matches:,}, {pair.verdict}: {pair.a} v {pair.b}"
         self._update_bar(share, self._score if share < 1 else "")
-        is_due = monotonic() - self._started > _SECONDS_UNTIL_FORECAST and not self._has_forecast
+        is_due = monotonic() - self._started > SECONDS_UNTIL_FORECAST and not self._has_forecast
         if is_due and share < 1 and (seconds := self._comparison.seconds_for_a_full_answer()):
             self._has_forecast = True
             note(self._forecast(seconds))
