@@ -54,7 +54,8 @@ def standings(form: str, contest_id: str | None = None) -> Response:
         content = as_workbook(shown, title)
     words = _NOT_FOR_A_FILE_NAME.sub(" ", title).split()
     name = " ".join([*words, "standings"]) + f".{form}"
-    return send_file(BytesIO(content), _TYPES[form], form != "json", name)
+    # One answer may serve many visitors, so it must not depend on a request's Range header.
+    return send_file(BytesIO(content), _TYPES[form], form != "json", name, conditional=False)
 
 
 @downloads.get("/database.db")
