@@ -43,6 +43,7 @@ def win_rates(options: Options) -> None:
         rules, rng = Rules(Deck.of(cards)), np.random.default_rng(cards)
         groups = {
             "the field": [_grid_of(name, rules) for name in sorted(with_the_field([FIELD]))],
+            "textbook": [_grid_of("textbook", rules)],
             "strangers": list(rng.random((STRANGERS, len(ROW), cards))),
         }
         if cards == 3:

@@ -39,15 +39,20 @@ def win_rates(options: Options) -> None:
             Policy(rules.deck, table_of(rng.random((4, cards)), rules.deck)).save(path)
         ceiling = fmean(1 - solver.worst_case_win_rate(rules, policy) for policy in field)
         print(f"{cards} cards; knowing each member of the field in advance wins {ceiling:.3f}")
+        textbook = make_strategy("textbook", cards).policy
+        best = 1 - solver.worst_case_win_rate(rules, textbook)
+        print(f"  the most that any strategy wins against textbook is {best:.4f}")
         for name in STRATEGIES:
             known = _mean_win_rate(name, [FIELD], rules, 0.002)
+            against_textbook = _mean_win_rate(name, ["textbook"], rules, 0.002)
             unknown = _mean_win_rate(name, list(map(str, strangers)), rules, 0.015)
             worst = solver.worst_case_win_rate(
                 rules, starting_policy(make_strategy(name, cards), rules)
             )
             print(
-                f"  {name:18} field {known}, random tables {unknown}, "
-                f"worst case of its first tables {worst:.3f}"
+                f"  {name:18} field {known}, textbook {against_textbook}, "
+                f"random tables {unknown}, worst case of its first tables {worst:.3f}",
+                flush=True,
             )
 
 
