@@ -10,10 +10,22 @@ from tests.helpers import ROOT, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python|json)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+COMMAND = re.compile(r"^(?:.* && )?(?:python -m )?kuhnbot (.*)", re.MULTILINE)
 
 
 def text_of(page):
     return page.read_text(encoding="utf-8")
+
+
+def prose_of(page):
+    """The page without its blocks of code, whose comments look like headings."""
+    return re.sub(r"```.*?```", "", text_of(page), flags=re.DOTALL)
+
+
+def anchors_of(page):
+    """The anchors that GitHub gives to the page's headings."""
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize(
@@ -29,13 +41,23 @@ def test_the_examples_run_in_order(kuhnbot, page):
             exec(code, {})
         else:
             # Installing is left to .ci/run.
-            for command in re.findall(r"^(?:.* && python -m )?kuhnbot (.*)", code, re.MULTILINE):
+            for command in COMMAND.findall(code):
                 ran = kuhnbot(*shlex.split(command, comments=True))
                 assert ran.code == 0, (command, ran.err)
                 assert "Traceback" not in ran.err, command
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\(([^)#]+)", text_of(page))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    broken = []
+    for link in re.findall(r"\]\(([^)]+)\)", prose_of(page)):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        if not target.exists() or (anchor and anchor not in anchors_of(target)):
+            broken.append(link)
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    readme, *others = PAGES
+    assert [page.name for page in others if f"(docs/{page.name})" not in text_of(readme)] == []
