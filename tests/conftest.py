@@ -17,6 +17,12 @@ settings.register_profile("repeatable", derandomize=True, deadline=None, databas
 settings.load_profile("repeatable")
 
 
+def pytest_configure():
+    # Each core already runs a test process, and NumPy's own threads would only compete with them.
+    # The test processes start after this, and so they inherit the setting.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 def pytest_addoption(parser):
     parser.addoption("--soak", type=int, default=60, help="matches with random faults")
 
