@@ -1,0 +1,68 @@
+"""Class names are unique, imports run one way, and folders stay small."""
+
+import ast
+from collections import Counter, defaultdict
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+import pytest
+
+import kuhnbot
+
+PACKAGE = Path(kuhnbot.__file__).parent
+MOST_MODULES_IN_A_FOLDER = 14
+
+
+def module_name(path):
+    parts = path.relative_to(PACKAGE.parent).with_suffix("").parts
+    return ".".join(parts).removesuffix(".__init__")
+
+
+PATHS = {module_name(path): path for path in sorted(PACKAGE.rglob("*.py"))}
+
+
+@pytest.fixture(scope="module")
+def trees():
+    return {name: ast.parse(path.read_bytes()) for name, path in PATHS.items()}
+
+
+def imports_of(module, tree):
+    """Yield each of our modules that this one imports, even inside a function or only for types."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names if alias.name in PATHS)
+        elif isinstance(node, ast.ImportFrom):
+            source = node.module
+            if node.level:  # It is a relative import, such as `from . import state`.
+                package = module_name(PATHS[module].parents[node.level - 1])
+                source = f"{package}.{node.module}" if node.module else package
+            for alias in node.names:
+                if f"{source}.{alias.name}" in PATHS:
+                    yield f"{source}.{alias.name}"
+                elif source in PATHS:
+                    yield source
+
+
+def test_no_two_public_classes_share_a_name(trees):
+    homes = defaultdict(list)
+    for module, tree in trees.items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
+                homes[node.name].append(module)
+    assert homes["Policy"] == ["kuhnbot.policy"]
+    assert {name: modules for name, modules in homes.items() if len(modules) > 1} == {}
+
+
+def test_no_imports_run_in_a_circle(trees):
+    imports = {module: set(imports_of(module, tree)) for module, tree in trees.items()}
+    assert "kuhnbot.cli.main" in imports["kuhnbot.cli.start"]  # That import is inside a function.
+    try:
+        TopologicalSorter(imports).prepare()
+    except CycleError as error:
+        pytest.fail(" imports ".join(reversed(error.args[1])))
+
+
+def test_no_folder_but_cli_holds_too_many_modules():
+    counts = Counter(path.parent.relative_to(PACKAGE).as_posix() for path in PATHS.values())
+    assert counts.pop("cli")
+    assert {folder: n for folder, n in counts.items() if n > MOST_MODULES_IN_A_FOLDER} == {}
