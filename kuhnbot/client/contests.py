@@ -28,7 +28,8 @@ def play_contest(
     rng: Random,
 ) -> None:
     """Play until the contest ends, the server refuses us, or nothing has happened for the wait."""
-    last_progress, told_at = monotonic(), None
+    last_progress = last_reminder = monotonic()
+    is_rejoining = False
     pause = timeouts.first_rejoin_pause
     while True:
         connection.renew_for_a_contest()
@@ -38,7 +39,7 @@ def play_contest(
             stream.run(connection, game)
             return
         except ServerError as error:
-            if told_at is None or error.refusal is not Refusal.FINISHED:
+            if not is_rejoining or error.refusal is not Refusal.FINISHED:
                 raise
             observer.note(error.text)  # It ended while we were away.
             return
@@ -49,9 +50,9 @@ def play_contest(
                 gave_up = f"Gave up rejoining after {timeouts.wait:g} s (--wait)."
                 raise KuhnbotError(f"{error} {gave_up}") from error
             if stream.reporter.has_started:
-                told_at, pause = None, timeouts.first_rejoin_pause
-            if told_at is None or monotonic() - told_at > _SECONDS_BETWEEN_REMINDERS:
-                told_at = monotonic()
+                is_rejoining, pause = False, timeouts.first_rejoin_pause
+            if not is_rejoining or monotonic() - last_reminder > _SECONDS_BETWEEN_REMINDERS:
+                is_rejoining, last_reminder = True, monotonic()
                 next_step = f"Trying to rejoin the contest, for up to {seconds_left:.0f} s."
                 observer.game_failed(error, next_step)
         # The pause is partly random, so that a whole class does not come back at the same moment.

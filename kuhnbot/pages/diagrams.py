@@ -5,32 +5,32 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from kuhnbot.server.contests.knock_out import Tie, rounds_lost_in
+from kuhnbot.server.contests.knock_out import Box, rounds_lost_in
 from kuhnbot.server.results import MatchRow
 from kuhnbot.server.storage.scoreboard import Scoreboard
 from kuhnbot.server.teams.accounts import Account
 
 
-def in_tree_order(rounds: list[list[Tie]]) -> list[list[Tie]]:
-    """Arrange each round so that the two ties that lead to the same tie are neighbours."""
+def in_tree_order(rounds: list[list[Box]]) -> list[list[Box]]:
+    """Arrange each round so that the two boxes that lead to the same box are neighbours."""
     order, arranged = [0], []
-    for ties in reversed(rounds):
-        arranged.append([ties[index] for index in order])
-        order = [earlier for index in order for earlier in (index, index + len(ties))]
+    for boxes in reversed(rounds):
+        arranged.append([boxes[index] for index in order])
+        order = [earlier for index in order for earlier in (index, index + len(boxes))]
     return arranged[::-1]
 
 
-def name_of_round(number: int, ties: Sequence[Tie]) -> str:
+def name_of_round(number: int, boxes: Sequence[Box]) -> str:
     """The first round has number 0."""
     names = {1: "Final", 2: "Semi-finals", 4: "Quarter-finals"}
-    return names.get(len(ties), f"Round {number + 1}")
+    return names.get(len(boxes), f"Round {number + 1}")
 
 
-def rounds_reached(rounds: list[list[Tie]]) -> dict[Account, str]:
+def rounds_reached(rounds: list[list[Box]]) -> dict[Account, str]:
     """How far each player of a knock-out has come, in words."""
     if not rounds:
         return {}
-    reached = {side: "Still in" for tie in rounds[0] for side in tie.sides if side}
+    reached = {side: "Still in" for box in rounds[0] for side in box.sides if side}
     for player, number in rounds_lost_in(rounds).items():
         reached[player] = name_of_round(number, rounds[number])
     if winner := rounds[-1][0].winner:

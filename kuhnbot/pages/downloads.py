@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from flask import Blueprint, Response, abort, g, send_file
 
-from kuhnbot.pages.public import hosted, organiser_of, with_the_whole_roster
+from kuhnbot.pages.public import current_server, organiser_of, with_the_whole_roster
 from kuhnbot.support.errors import KuhnbotError
 from kuhnbot.support.extras import require
 from kuhnbot.support.files import MIB
@@ -33,7 +33,7 @@ downloads = Blueprint("downloads", __name__)
 def standings(form: str, contest_id: str | None = None) -> Response:
     if form == "xlsx" and not g.is_teacher:
         abort(403, _ONLY_THE_TEACHER)
-    rankings, title = hosted().rankings, "All matches"
+    rankings, title = current_server().rankings, "All matches"
     if contest_id:
         contest = organiser_of(contest_id).contest
         # Grades may rest on this file, so it waits for the skills of a league that is over.
@@ -63,7 +63,7 @@ def database() -> Response:
     """A copy of the whole database, which `kuhnbot serve --db` can open."""
     if not g.is_teacher:
         abort(403, _ONLY_THE_TEACHER)
-    store, folder = hosted().store, TemporaryDirectory()
+    store, folder = current_server().store, TemporaryDirectory()
     copy = Path(folder.name, "copy.db")
     try:
         store.database.copy_to(copy)

@@ -41,25 +41,27 @@ class Page(NamedTuple, Generic[_Item]):
     total: int
 
 
-def hosted() -> Server:
+def current_server() -> Server:
     """The game server that these pages are about."""
     server: Server = g.server
     return server
 
 
 def organiser_of(contest_id: str) -> Organiser:
-    return hosted().lobby.organisers.get(contest_id) or abort(404, "There is no such contest.")
+    return current_server().lobby.organisers.get(contest_id) or abort(
+        404, "There is no such contest."
+    )
 
 
 def player_of(id: int) -> Account:
-    return hosted().store.players.get(id) or abort(404, "There is no such team.")
+    return current_server().store.players.get(id) or abort(404, "There is no such team.")
 
 
 def with_the_whole_roster(standings: Standings) -> Standings:
     """The teacher grades every team on the roster, so sees those that never joined too."""
     if not g.is_teacher:
         return standings
-    return standings.including(team for team in hosted().accounts.teams if team.roster_name)
+    return standings.including(team for team in current_server().accounts.teams if team.roster_name)
 
 
 def in_natural_order(players: Sequence[Account]) -> list[Account]:
@@ -75,7 +77,7 @@ def in_natural_order(players: Sequence[Account]) -> list[Account]:
 
 @public.app_context_processor
 def _for_every_page() -> dict[str, Any]:
-    server = hosted()
+    server = current_server()
     return {
         "players": server.store.players,
         "contests": server.store.contests,
@@ -87,7 +89,7 @@ def _for_every_page() -> dict[str, Any]:
 
 @public.get("/")
 def overview() -> str:
-    server = hosted()
+    server = current_server()
     newest_first = list(server.lobby.organisers.values())[::-1]
     overall = server.rankings.over_all_matches()
     leading: dict[str, Any] = {}
@@ -114,7 +116,7 @@ def overview() -> str:
 
 @public.get("/contests/<contest_id>")
 def contest(contest_id: str) -> str:
-    server, organiser = hosted(), organiser_of(contest_id)
+    server, organiser = current_server(), organiser_of(contest_id)
     contest, standings = organiser.contest, server.rankings.of_contest(organiser.contest)
     ranked = [record.player for record in standings.records]
     standings = with_the_whole_roster(standings)
@@ -148,13 +150,13 @@ def contest(contest_id: str) -> str:
 
 @public.get("/teams")
 def teams() -> str:
-    everyone = in_natural_order(hosted().accounts.teams)
+    everyone = in_natural_order(current_server().accounts.teams)
     return render_template("teams.html", teams=_page(everyone), playing=_playing())
 
 
 @public.get("/teams/<int:id>")
 def team(id: int) -> str:
-    server, player = hosted(), player_of(id)
+    server, player = current_server(), player_of(id)
     contests = [c for c in list(server.store.contests.values()) if player in c.entrants]
     all_standings = [server.rankings.of_contest(contest) for contest in reversed(contests)]
     all_standings.append(server.rankings.over_all_matches())
@@ -181,13 +183,13 @@ def matches() -> str:
         "matches.html",
         contest=contest,
         live_matches=_live_matches(lambda match: contest in (None, match.game.contest)),
-        **_history(hosted().store.latest(_ROWS_ON_A_PAGE + 1, _before(), contest)),
+        **_history(current_server().store.latest(_ROWS_ON_A_PAGE + 1, _before(), contest)),
     )
 
 
 @public.get(f"/matches/<int(max={_ABOVE_ANY_ID}):id>")
 def match(id: int) -> str:
-    store = hosted().store
+    store = current_server().store
     found = store.match(id) or abort(404, "There is no such match.")
     banks = store.winners_banks(found)
     page = _page(list(banks))
@@ -232,8 +234,12 @@ def _history(matches: list[MatchRow]) -> dict[str, Any]:
 
 
 def _live_matches(is_wanted: Callable[[LiveMatch], bool]) -> list[LiveMatch]:
-    return [match for match in list(hosted().referee.live_matches) if is_wanted(match)]
+    return [match for match in list(current_server().referee.live_matches) if is_wanted(match)]
 
 
 def _playing() -> set[Account]:
-    return {seat.account for match in list(hosted().referee.live_matches) for seat in match.sides}
+    return {
+        seat.account
+        for match in list(current_server().referee.live_matches)
+        for seat in match.sides
+    }

@@ -128,7 +128,7 @@ def _what_a_league_awaits(organiser: LeagueOrganiser) -> str:
 
 
 def _what_a_knock_out_awaits(organiser: KnockOutOrganiser) -> str:
-    if not (absent := organiser.holding_up):
+    if not (absent := organiser.awaited_teams):
         return "It is being played. The loser of each match is out."
     if deadline := _deadline(organiser):
         return f"It is waiting for {listed(absent)}. A team that is not back {deadline} forfeits."

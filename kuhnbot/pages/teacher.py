@@ -24,7 +24,7 @@ from werkzeug import Response
 
 from kuhnbot.game import Deck
 from kuhnbot.pages.downloads import downloads
-from kuhnbot.pages.public import hosted, organiser_of, player_of, public
+from kuhnbot.pages.public import current_server, organiser_of, player_of, public
 from kuhnbot.server import controls
 from kuhnbot.server.settings import ContestPlan, ServerLimits
 from kuhnbot.support.errors import KuhnbotError
@@ -71,17 +71,19 @@ def open_contest() -> Response:
     # A double click sends one form twice. Each form has an id, by which that is seen.
     opened, key = current_app.config["OPENED_CONTESTS"], (form.get("form_id"), plan, title)
     with _opening:
-        contest_id = opened.get(key) or _attempt(controls.open_contest(hosted(), plan, title))
+        contest_id = opened.get(key) or _attempt(
+            controls.open_contest(current_server(), plan, title)
+        )
         if "form_id" in form:
             opened[key] = contest_id
     return redirect(f"{PREFIX}/contests/{contest_id}" if contest_id else f"{PREFIX}/", 303)
 
 
 @teacher.post("/contests/<contest_id>/<action>")
-def steer(contest_id: str, action: str) -> Response | str:
+def press_button(contest_id: str, action: str) -> Response | str:
     organiser, may_forfeit = organiser_of(contest_id), request.form.getlist("may_forfeit", int)
     try:
-        _attempt(controls.steer(hosted(), organiser, action, may_forfeit))
+        _attempt(controls.press_button(current_server(), organiser, action, may_forfeit))
     except controls.UnconfirmedForfeitsError:
         return render_template("question.html", organiser=organiser, contest=organiser.contest)
     return redirect(f"{PREFIX}/contests/{contest_id}", 303)
@@ -92,10 +94,10 @@ def manage(id: int, action: str) -> Response:
     if not (team := player_of(id)).token:
         abort(400, "That is one of the server's bots.")
     if action == "token":
-        _attempt(controls.replace_token(hosted(), team))
+        _attempt(controls.replace_token(current_server(), team))
         flash("The team has a new token, and the old one no longer works.")
     else:
-        _attempt(controls.set_disabled(hosted(), team, action == "disable"))
+        _attempt(controls.set_disabled(current_server(), team, action == "disable"))
     return redirect(f"{PREFIX}/teams/{id}", 303)
 
 
@@ -113,7 +115,7 @@ def _whole(field: str, low: int, high: int) -> int:
 
 def _attempt(control: Coroutine[Any, Any, str | None]) -> str | None:
     try:
-        return hosted().run(control)
+        return current_server().run(control)
     except KuhnbotError as error:
         flash(str(error))
         return None

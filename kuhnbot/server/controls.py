@@ -35,7 +35,7 @@ async def open_contest(server: Server, plan: ContestPlan, title: str) -> str:
     return contest.id
 
 
-async def steer(
+async def press_button(
     server: Server, organiser: Organiser, action: str, may_forfeit: Collection[int] = ()
 ) -> None:
     """Do one of `actions_for`. `may_forfeit` has the ids of the teams that may lose by it."""
@@ -55,7 +55,7 @@ async def set_disabled(server: Server, team: Account, is_disabled: bool) -> None
     team.is_disabled = is_disabled
     if is_disabled:
         server.service.disconnect(team, f"{Refusal.BANNED}.")
-    server.lobby.review_contests()
+    server.lobby.advance_contests()
     _check_saved(await server.registrar.save(team))
 
 

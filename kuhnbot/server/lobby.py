@@ -87,10 +87,10 @@ class Lobby:
         self._organise(contest)
         return contest, stored
 
-    def review_contests(self) -> None:
+    def advance_contests(self) -> None:
         """Let each contest do what is due, after a change that may concern any of them."""
         for organiser in self.organisers.values():
-            organiser.review()
+            organiser.advance()
 
     def create(self, account: Account, deck: Deck) -> str:
         """Open a private game, and return its id."""

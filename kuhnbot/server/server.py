@@ -140,7 +140,7 @@ class Server:
             failure = f"Cannot listen on {address}: {reason(error)}. Try another --port or --host."
             self._listening.set_exception(KuhnbotError(failure))
             return
-        self.lobby.review_contests()
+        self.lobby.advance_contests()
         self._tasks.start(self.registrar.keep_token_list_up_to_date())
         self._listening.set_result(port)
         await self._stop.wait()

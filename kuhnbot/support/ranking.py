@@ -20,7 +20,7 @@ _Player = TypeVar("_Player", bound=Hashable)
 EVEN_MATCHES = 4
 """A rating from counted wins starts from two wins and two losses."""
 MARGIN_OF_ONE_MATCH = Z / 2
-"""This is half the width of the 95% interval of a toss, which no other win rate exceeds."""
+"""A margin is half the width of a 95% interval. It is widest for a win rate of 50%, as here."""
 # Strengths miss a pair's win rate by about this much, because A may beat B, B beat C, and C beat A.
 _MARGIN_OF_A_PREDICTION = 0.2
 _ALMOST_ZERO = 1e-12
@@ -59,8 +59,9 @@ def rank(meetings: Mapping[_Player, Mapping[_Player, Meeting | None]]) -> list[P
         rates, own = [meeting.win_rate for meeting in row.values()], strengths[player]
         predicted = [own / (own + strengths.get(b, 1)) for b in meetings[player] if b not in row]
         rating = fmean(rates + predicted)
-        # Two margins around the measured mean are safe, whatever the predictions are worth. One
-        # allows for any result against those not met. The other takes those met as a sample.
+        # The predictions may be wrong, so the margin must not rely on them. There are two ways to
+        # get one. The first allows for any result against the opponents that were not met. The
+        # second treats the opponents that were met as a random sample of all opponents.
         share_not_met = len(predicted) / len(meetings[player])
         for_any_result = hypot(*(part(player, opponent) for opponent in row)) + share_not_met
         as_a_sample = mean_of(rates)[1]
@@ -97,7 +98,7 @@ def rank_by_wins(pairs: Pairs, matches_per_pair: int) -> list[Place[int]]:
     rates = filled_in_win_rates(pairs, matches_per_pair)
     # Rounded, so that equal records compare as equal.
     ratings = ((rates * planned + EVEN_MATCHES / 2) / (planned + EVEN_MATCHES)).round(7)
-    worth = matches_worth(pairs, matches_per_pair)
+    worth = effective_matches(pairs, matches_per_pair)
     margins_of_luck = MARGIN_OF_ONE_MATCH / np.sqrt(worth + EVEN_MATCHES)
     margins = np.hypot(margins_of_luck, margin_of_unplayed(pairs, matches_per_pair))
     weights = _weights_of_pairs(pairs, matches_per_pair)
@@ -115,8 +116,8 @@ def rank_by_wins(pairs: Pairs, matches_per_pair: int) -> list[Place[int]]:
     return _places({a: Meeting(float(ratings[a]), float(margins[a])) for a in played}, part)
 
 
-def matches_worth(pairs: Pairs, matches_per_pair: int) -> Numbers:
-    """For each player, the number of matches of equal weight that would say as much as its own."""
+def effective_matches(pairs: Pairs, matches_per_pair: int) -> Numbers:
+    """Count each player's matches. They count for less if they are spread unevenly over pairs."""
     weights = _weights_of_pairs(pairs, matches_per_pair)
     variances = weights**2 / pairs.matches
     total = pairs.sum_by_player(weights, weights)
@@ -141,7 +142,10 @@ def _weights_of_pairs(pairs: Pairs, matches_per_pair: int) -> Numbers:
 def _places(
     ratings: Mapping[_Player, Meeting], part: Callable[[_Player, _Player], float]
 ) -> list[Place[_Player]]:
-    """`part(a, b)` is what a's matches against b add, in quadrature, to the margin of its mean."""
+    """Sort the players, and find out which are clearly ahead of the next one.
+
+    The square of a's margin is a sum over its opponents. The term for b is `part(a, b)` squared.
+    """
 
     def is_ahead(a: _Player, b: _Player) -> bool:
         shared = 2 * part(a, b) * part(b, a)  # One's luck against the other counts twice.

@@ -102,10 +102,10 @@ class Classroom:
         absent = [team.id for team in self.organiser.would_forfeit] if action == "start" else []
         if absent:
             with pytest.raises(controls.UnconfirmedForfeitsError):
-                await controls.steer(self.server, self.organiser, action, absent[1:])
+                await controls.press_button(self.server, self.organiser, action, absent[1:])
         self.may_forfeit.update(absent)
         self.was_finished_by_the_teacher = action == "finish"
-        await controls.steer(self.server, self.organiser, action, absent)
+        await controls.press_button(self.server, self.organiser, action, absent)
 
     async def play_a_little(self):
         for _ in range(self.rng.randrange(30)):

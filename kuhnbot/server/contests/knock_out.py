@@ -7,7 +7,7 @@ from kuhnbot.server.results import MatchRow
 from kuhnbot.server.teams.accounts import Account
 
 
-class Tie(NamedTuple):
+class Box(NamedTuple):
     """One box of the bracket: two players who meet, or one player who has a bye."""
 
     sides: tuple[Account | None, ...]
@@ -23,31 +23,31 @@ class Tie(NamedTuple):
         return next(side for side in self.sides if side and side.id == self.match.winner)
 
 
-def bracket(draw: Sequence[Account], matches: Sequence[MatchRow]) -> list[list[Tie]]:
-    """Work out the ties of each round. All byes are in the first round.
+def bracket(draw: Sequence[Account], matches: Sequence[MatchRow]) -> list[list[Box]]:
+    """Work out the boxes of each round. All byes are in the first round.
 
-    If the next round has n ties, then ties i and i + n of this round lead to its tie i.
+    If the next round has n boxes, then boxes i and i + n of this round lead to its box i.
     """
     played = {frozenset((match.winner, match.loser)): match for match in matches}
-    rounds: list[list[Tie]] = []
+    rounds: list[list[Box]] = []
     players: list[Account | None] = list(draw)
     while len(players) > 1:
         # This is the largest power of two that is less than the number of players.
-        number_of_ties = 2 ** ((len(players) - 1).bit_length() - 1)
-        ties = []
-        for index in range(number_of_ties):
-            sides = tuple(players[index::number_of_ties])
+        number_of_boxes = 2 ** ((len(players) - 1).bit_length() - 1)
+        boxes = []
+        for index in range(number_of_boxes):
+            sides = tuple(players[index::number_of_boxes])
             ids = frozenset(side.id for side in sides if side)
-            ties.append(Tie(sides, played.get(ids)))
-        rounds.append(ties)
-        players = [tie.winner for tie in ties]
+            boxes.append(Box(sides, played.get(ids)))
+        rounds.append(boxes)
+        players = [box.winner for box in boxes]
     return rounds
 
 
-def due_ties(rounds: Sequence[Sequence[Tie]]) -> list[Tie]:
-    """The ties to play now: those without a winner, in the first round that has any."""
-    for ties in rounds:
-        if undecided := [tie for tie in ties if tie.winner is None]:
+def due_boxes(rounds: Sequence[Sequence[Box]]) -> list[Box]:
+    """The boxes to play now: those without a winner, in the first round that has any."""
+    for boxes in rounds:
+        if undecided := [box for box in boxes if box.winner is None]:
             return undecided
     return []
 
@@ -58,12 +58,12 @@ def still_in(draw: Sequence[Account], matches: Sequence[MatchRow]) -> list[Accou
     return [account for account in draw if account.id not in losers]
 
 
-def rounds_lost_in(rounds: Sequence[Sequence[Tie]]) -> dict[Account, int]:
+def rounds_lost_in(rounds: Sequence[Sequence[Box]]) -> dict[Account, int]:
     """For each player that is out, the round in which it lost. The first round is 0."""
     return {
         side: number
-        for number, ties in enumerate(rounds)
-        for tie in ties
-        for side in tie.sides
-        if side and tie.match and side is not tie.winner
+        for number, boxes in enumerate(rounds)
+        for box in boxes
+        for side in box.sides
+        if side and box.match and side is not box.winner
     }

@@ -1,9 +1,8 @@
 """Run a knock-out: each match of a round starts as soon as both of its players are there."""
 
-
 from kuhnbot.protocol.wire import Refusal
 from kuhnbot.server.contests import knock_out
-from kuhnbot.server.contests.knock_out import Tie
+from kuhnbot.server.contests.knock_out import Box
 from kuhnbot.server.contests.organiser import Organiser
 from kuhnbot.server.events import Bracket, Emit, MatchSummary
 from kuhnbot.server.play.referee import Referee
@@ -19,7 +18,7 @@ _KNOCKED_OUT = "This team has lost a match, and is out of the knock-out."
 
 
 class KnockOutOrganiser(Organiser):
-    """This organiser plays the ties of a bracket, and decides when the absent forfeit."""
+    """This organiser plays the matches of a bracket, and decides when the absent forfeit."""
 
     def __init__(
         self,
@@ -36,7 +35,7 @@ class KnockOutOrganiser(Organiser):
         """These teams forfeit their next match, unless they are back before it starts."""
 
     @property
-    def rounds(self) -> list[list[Tie]]:
+    def rounds(self) -> list[list[Box]]:
         return knock_out.bracket(self.contest.entrants, list(self._matches))
 
     @property
@@ -48,16 +47,16 @@ class KnockOutOrganiser(Organiser):
         ]
 
     @property
-    def holding_up(self) -> list[Account]:
+    def awaited_teams(self) -> list[Account]:
         """The absent teams for which a match is waiting."""
-        due = {side for tie in knock_out.due_ties(self.rounds) for side in tie.sides}
+        due = {side for box in knock_out.due_boxes(self.rounds) for side in box.sides}
         awaited = due - self._given_up_on - set(self._in_play)
         return [team for team in self.absent if team in awaited]
 
     @property
     def can_start(self) -> bool:
         if self.contest.state is ContestState.RUNNING:
-            return bool(self.holding_up)
+            return bool(self.awaited_teams)
         if self.contest.state is ContestState.OPEN and self.contest.plan.players:
             return bool(self.present)  # One team is enough, because bots take the empty seats.
         return super().can_start
@@ -76,32 +75,32 @@ class KnockOutOrganiser(Organiser):
             players = [*self.present, *map(self._referee.bot_account, names)]
             self.contest.entrants = self._rng.sample(players, len(players))
             self._save(ContestState.RUNNING)
-        self.review()
+        self.advance()
 
-    def review(self) -> None:
+    def advance(self) -> None:
         if not self._is_running():
             return
-        due_ties, holding_up = knock_out.due_ties(self.rounds), self.holding_up
-        if not due_ties and not self._in_play:
+        due_boxes, awaited_teams = knock_out.due_boxes(self.rounds), self.awaited_teams
+        if not due_boxes and not self._in_play:
             self._finish(self._report)
             return
-        for tie in due_ties:
-            players = [side for side in tie.sides if side]
-            if not any(player in self._in_play or player in holding_up for player in players):
+        for box in due_boxes:
+            players = [side for side in box.sides if side]
+            if not any(player in self._in_play or player in awaited_teams for player in players):
                 a, b = map(self._seat_of, self._rng.sample(players, 2))
                 self._start_match((a, b), self._play((a, b)))
 
-        awaits_a_restart = not self._not_back_since_restart.isdisjoint(holding_up)
-        if holding_up and not awaits_a_restart:
+        awaits_a_restart = not self._not_back_since_restart.isdisjoint(awaited_teams)
+        if awaited_teams and not awaits_a_restart:
             self._start_timer(min(self.contest.plan.wait, _SECONDS_TO_REJOIN), self._give_up)
-        elif holding_up and self.present:
+        elif awaited_teams and self.present:
             self._start_timer(self._seconds_for_the_absent(), self._give_up)
         else:  # After a restart, the wait begins only when the first team is back.
             self._stop_timer()
 
     def _give_up(self) -> None:
-        self._given_up_on.update(self.holding_up, self._not_back_since_restart)
-        self.review()
+        self._given_up_on.update(self.awaited_teams, self._not_back_since_restart)
+        self.advance()
 
     def _seat_of(self, player: Account) -> Seat:
         if player.token is None:
@@ -114,7 +113,7 @@ class KnockOutOrganiser(Organiser):
             return AbsentSeat(player, "It did not come back after the server was restarted.")
         return AbsentSeat(player, "It was not connected when its match was due.")
 
-    def _join_late(self, seat: RemoteSeat) -> None:
+    def _join_running(self, seat: RemoteSeat) -> None:
         team = seat.account
         if team not in self.contest.entrants:
             raise RefusedError(f"The game {Refusal.STARTED}.")
@@ -123,7 +122,7 @@ class KnockOutOrganiser(Organiser):
             return
         self._seat(seat)
         self._given_up_on.discard(team)
-        self.review()
+        self.advance()
 
     async def _play(self, sides: tuple[Seat, Seat]) -> None:
         match = await self._referee.play(self._game, sides, self._rng)
@@ -134,7 +133,7 @@ class KnockOutOrganiser(Organiser):
             self._tasks.start(self._referee.release(newest, _KNOCKED_OUT))
         await self._referee.wait_until_idle(winner)
         self._take_out_of_play(winner)
-        self.review()
+        self.advance()
 
     def _how_it_ended(self) -> str:
         winner = self.rounds[-1][0].winner
@@ -144,7 +143,7 @@ class KnockOutOrganiser(Organiser):
 
     async def _report(self) -> None:
         rounds = [
-            [MatchSummary.of(tie.match, self._store.players) for tie in ties if tie.match]
-            for ties in self.rounds
+            [MatchSummary.of(box.match, self._store.players) for box in boxes if box.match]
+            for boxes in self.rounds
         ]
         self._emit(Bracket(self.contest.id, rounds, rounds[-1][0].winner))

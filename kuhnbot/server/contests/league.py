@@ -55,9 +55,10 @@ def next_opponent(
 def in_seat_order(
     league: Contest, scoreboard: Scoreboard, team: Account, opponent: Account
 ) -> tuple[Account, Account]:
-    """The two teams for their next match, with the one that opens first. They take turns."""
+    """Order two teams for their next match. The first one opens, and they take turns at that."""
     a, b = sorted((team, opponent), key=lambda account: account.id)
-    # With an odd number of matches, each team has the extra first seat in half of its pairs.
+    # If a pair plays an odd number of matches, one team opens once more than the other. Adding
+    # their positions among the entrants gives each team that advantage in half of its pairs.
     turn = scoreboard.played(a, b) + league.entrants.index(a) + league.entrants.index(b)
     return (b, a) if turn % 2 else (a, b)
 

@@ -67,9 +67,9 @@ class LeagueOrganiser(Organiser):
         self._save(ContestState.RUNNING)
         for team in list(self.present):
             self._find_an_opponent(team)
-        self.review()
+        self.advance()
 
-    def review(self) -> None:
+    def advance(self) -> None:
         if not self._is_running():
             return
         awaited = self.awaited
@@ -120,7 +120,7 @@ class LeagueOrganiser(Organiser):
                 LeagueStandings(self.contest.id, rows, self.unplayed, standings.is_provisional)
             )
 
-    def _join_late(self, seat: RemoteSeat) -> None:
+    def _join_running(self, seat: RemoteSeat) -> None:
         team = seat.account
         if team not in self.contest.entrants:
             if not self.has_room:
@@ -130,7 +130,7 @@ class LeagueOrganiser(Organiser):
         self._seat(seat)
         if team not in self._in_play and team not in self._free:
             self._find_an_opponent(team)
-        self.review()
+        self.advance()
 
     def _seat(self, seat: RemoteSeat) -> None:
         seat.league_id = self.contest.id
@@ -157,7 +157,7 @@ class LeagueOrganiser(Organiser):
             self._take_out_of_play(seat)
             if newest := self.present.get(seat.account):
                 self._tasks.start(self._come_back(newest))
-        self.review()
+        self.advance()
 
     async def _come_back(self, seat: RemoteSeat) -> None:
         """Pair a team again once it has confirmed its result. If it hangs, nobody waits for it."""
@@ -165,4 +165,4 @@ class LeagueOrganiser(Organiser):
         team = seat.account
         if self.present.get(team) is seat and self._is_running():
             self._find_an_opponent(team)
-            self.review()
+            self.advance()

@@ -27,7 +27,8 @@ _CANCELLED = f"The teacher has {Refusal.CANCELLED}."
 class Organiser:
     """An organiser runs one contest.
 
-    It keeps track only of who is connected. All else follows from what is stored.
+    It remembers who is connected, who is playing, and how long it has waited. What is left to play
+    follows from what is stored, so a new organiser can go on after a restart.
     """
 
     def __init__(
@@ -62,7 +63,7 @@ class Organiser:
             why = _CANCELLED if was_cancelled else self._how_it_ended()
             raise RefusedError(f"The game {Refusal.FINISHED}. {why}")
         if self.contest.state is ContestState.RUNNING:
-            self._join_late(seat)
+            self._join_running(seat)
             return
         self._seat(seat)
         if len(self.present) == self._capacity:
@@ -104,7 +105,7 @@ class Organiser:
         """Start with the teams that are present. Call this only if `can_start`."""
         raise NotImplementedError
 
-    def review(self) -> None:
+    def advance(self) -> None:
         """Do what is now due: start a match, wait, or finish. Call this after any change."""
         raise NotImplementedError
 
@@ -119,7 +120,7 @@ class Organiser:
         seats, saved = self._stop_play(ContestState.CANCELLED)
         self._tasks.start(let_go())
 
-    def _join_late(self, seat: RemoteSeat) -> None:
+    def _join_running(self, seat: RemoteSeat) -> None:
         raise NotImplementedError
 
     def _how_it_ended(self) -> str:
@@ -127,7 +128,7 @@ class Organiser:
         raise NotImplementedError
 
     def _require_the_same_terms(self) -> None:
-        """A restart with other flags must not change a contest half-way."""
+        """Refuse a restart with another --bot or --bank, which would change the contest."""
         contest, settings = self.contest, self._settings
         bots = {player.strategy for player in contest.entrants if player.strategy}
         banks = {str(self._store.banks.get(contest.id, settings.bank))}
@@ -156,7 +157,7 @@ class Organiser:
         del self.present[seat.account]
         seat.dismiss()
         if self.contest.state is ContestState.RUNNING:
-            self.review()
+            self.advance()
         elif not self.present:  # An empty room waits for ever: bots do not play on their own.
             self._stop_timer()
 
@@ -173,7 +174,7 @@ class Organiser:
             seat.refuse(_REPLACED)
 
     def _seconds_for_the_absent(self) -> float:
-        """The contest's wait, or more if a team has not had its time since a restart."""
+        """How long to wait for absent teams. After a restart, they may get more than usual."""
         wait = self.contest.plan.wait
         have_all_been_back = self._not_back_since_restart.isdisjoint(self.absent)
         if self.contest.is_run_by_the_teacher or have_all_been_back:

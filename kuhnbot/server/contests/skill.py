@@ -18,7 +18,7 @@ from kuhnbot.solver.luck import Trace, count_moves, luck_of_deals, node_of_deal
 from kuhnbot.solver.match import MAX_BANK
 from kuhnbot.solver.sequences import ROW, Array
 from kuhnbot.support.intervals import Estimate, around, mean_of
-from kuhnbot.support.ranking import margin_of_unplayed, matches_worth
+from kuhnbot.support.ranking import effective_matches, margin_of_unplayed
 from kuhnbot.support.strengths import Pairs, filled_in_win_rates, fit_strengths
 
 _Pair = tuple[int, int]
@@ -64,7 +64,7 @@ def skills_of(league: PlayedLeague) -> dict[int, Estimate]:
         surprises[a] += [score - chance for score in scores[a, b]]
         surprises[b] += [chance - score for score in scores[a, b]]
     rates = filled_in_win_rates(pairs, league.matches_per_pair)
-    worth = matches_worth(pairs, league.matches_per_pair)
+    worth = effective_matches(pairs, league.matches_per_pair)
     doubts = margin_of_unplayed(pairs, league.matches_per_pair)
     skills = {}
     for team, own in surprises.items():

@@ -26,7 +26,7 @@ class _Kept:
     progress: tuple[int, int] | None = None
     """The skills were computed for these numbers of matches and of entrants."""
     job: Future[None] | None = None
-    rests_until: float = 0.0
+    next_run_at: float = 0.0
     has_failed: bool = False
 
 
@@ -46,14 +46,15 @@ class SkillKeeper:
     def of(self, league: Contest, seconds: float) -> Mapping[int, Estimate]:
         """The skills by team id, after waiting at most `seconds` for new ones.
 
-        A running league's may be some seconds old. A league that is over gets final ones or none.
+        While a league runs, its skills may be some seconds old. Once it is over, they either cover
+        all its matches, or are empty because they are not ready.
         """
         with self._lock, suppress(RuntimeError):  # The server may have stopped.
             kept = self._kept.setdefault(league, _Kept())
             is_idle = kept.job is None or kept.job.done()
             is_urgent = league.is_over and not kept.has_failed
-            is_due = is_urgent or monotonic() > kept.rests_until
-            # One who waits needs a job that starts from the present results.
+            is_due = is_urgent or monotonic() > kept.next_run_at
+            # A running job may have missed the last results, so a caller who waits gets a new job.
             if kept.progress != self._progress(league) and is_due and (is_idle or seconds):
                 kept.job = self._thread.submit(self._update, league, kept)
         if kept.job and seconds:
@@ -76,11 +77,11 @@ class SkillKeeper:
         except (KuhnbotError, EOFError, OSError) as error:
             if not (kept.has_failed or self._is_closed):
                 self._emit(f"Cannot compute the skills of {quoted(league.title)}: {reason(error)}")
-            kept.has_failed, kept.rests_until = True, monotonic() + _SECONDS_AFTER_A_FAILURE
+            kept.has_failed, kept.next_run_at = True, monotonic() + _SECONDS_AFTER_A_FAILURE
             return
         kept.progress, kept.has_failed = progress, False
         if progress[0]:
-            kept.rests_until = started + (monotonic() - started) / _SHARE_OF_THE_TIME
+            kept.next_run_at = started + (monotonic() - started) / _SHARE_OF_THE_TIME
 
     def _compute(self, league: Contest, at_least: int) -> Mapping[int, Estimate]:
         # Not imported at the top: the solver is of no use to a server that has no league.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kuhnbot.server.contests.knock_out import Tie, rounds_lost_in
+from kuhnbot.server.contests.knock_out import Box, rounds_lost_in
 from kuhnbot.server.results import Contest
 from kuhnbot.server.settings import DEFAULT_MATCHES
 from kuhnbot.server.storage.scoreboard import Scoreboard
@@ -73,12 +73,12 @@ def records_of(scoreboard: Scoreboard, contest: Contest | None) -> list[Record]:
     return records
 
 
-def by_round_reached(records: Sequence[Record], rounds: Sequence[Sequence[Tie]]) -> list[Record]:
+def by_round_reached(records: Sequence[Record], rounds: Sequence[Sequence[Box]]) -> list[Record]:
     """Place a knock-out's players by how far they came. Those who are still in share place 1."""
     lost_in = rounds_lost_in(rounds)
     placed = []
     for record in records:
-        # Each tie of a round has one winner, and all those winners are placed higher.
+        # Each box of a round has one winner, and all those winners are placed higher.
         ahead = len(rounds[lost_in[record.player]]) if record.player in lost_in else 0
         placed.append(record._replace(place=ahead + 1, is_ahead=False))
     return sorted(placed, key=lambda record: record.place or 0)

@@ -10,12 +10,12 @@ from time import monotonic
 _TICK = 0.05
 _MOST_WRITES = 16
 _HANDS_FOR_A_CALL = 3
-"""Steady play has more hands than this for each call."""
+"""Each new call raises the pressure by this much, and each hand lowers it by one."""
 _RUSH = 20 * _HANDS_FOR_A_CALL
-"""Above this pressure, new calls are pouring in. Calls raise the pressure, and hands lower it."""
+"""Above this pressure, many new calls are arriving at once. Normal play never reaches it."""
 _SECONDS_OF_A_LULL = 0.1
 _LONGEST_HOLD = 0.05
-"""No match is held longer, so a flood of calls or a client that does not read stops none."""
+"""A match is held for at most this long, so that no client can stop the matches of others."""
 
 
 class Clock:
@@ -118,7 +118,7 @@ class Pacer:
             self._hold = asyncio.get_running_loop().call_later(_LONGEST_HOLD, self._give_up)
 
     def _give_up(self) -> None:
-        self._writes //= 2  # Some may be stuck for good.
+        self._writes //= 2  # A write to a client that does not read may never end.
         self._release()
 
     def _release(self) -> None:

@@ -14,7 +14,7 @@ _KEEP_UNKNOWN_BYTES = "surrogateescape"
 
 
 @dataclass
-class Record:
+class CsvRecord:
     """A record is one row of the file: its exact text, and the cells in that text."""
 
     text: str
@@ -33,20 +33,20 @@ class EditableCsv:
             data.decode(self._encoding, _KEEP_UNKNOWN_BYTES), newline=""
         ).readlines()
         self._line_end = _line_end_of(lines[0]) or "\r\n"
-        self.records: list[Record] = []
+        self.records: list[CsvRecord] = []
         reader, start = csv.reader(lines, delimiter=delimiter), 0
         for cells in reader:  # A quoted cell can hold line ends, so a record can take many lines.
-            self.records.append(Record("".join(lines[start : reader.line_num]), cells))
+            self.records.append(CsvRecord("".join(lines[start : reader.line_num]), cells))
             start = reader.line_num
 
-    def cell(self, record: Record, column: int) -> str:
+    def cell(self, record: CsvRecord, column: int) -> str:
         """Return a cell as a person reads it. One past the end of the record is empty."""
         text = record.cells[column] if column < len(record.cells) else ""
         if not self._is_unicode:
             text = decode_text(codecs.BOM_UTF8 + text.encode(errors=_KEEP_UNKNOWN_BYTES))
         return text.strip()
 
-    def set_cell(self, record: Record, column: int, text: str) -> None:
+    def set_cell(self, record: CsvRecord, column: int, text: str) -> None:
         """Put a text that needs no quotation marks in a cell."""
         record.cells += [""] * (column + 1 - len(record.cells))
         old = record.cells[column].strip()
@@ -67,7 +67,7 @@ class EditableCsv:
             raise ValueError("a quotation mark in it is never closed")
         for row in rows:
             cells = [self._in_own_encoding(as_cell(cell)) for cell in row]
-            self.records.append(Record(self._as_text(cells, self._line_end), cells))
+            self.records.append(CsvRecord(self._as_text(cells, self._line_end), cells))
 
     def as_bytes(self) -> bytes:
         """Return the whole file."""

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from kuhnbot.protocol.wire import UUID_PATTERN
 from kuhnbot.server.teams.accounts import Account, Accounts
-from kuhnbot.server.teams.editable_csv import EditableCsv, Record
+from kuhnbot.server.teams.editable_csv import CsvRecord, EditableCsv
 from kuhnbot.server.teams.enrolment import Enrolment
 from kuhnbot.server.teams.names import name_key
 from kuhnbot.server.teams.roster import Roster
@@ -123,11 +123,11 @@ class _OpenList:
         self, file: EditableCsv, header_position: int, token_column: int, owners: dict[str, Account]
     ) -> None:
         self.file = file
-        self._header = file.records[header_position] if header_position >= 0 else Record("", [])
+        self._header = file.records[header_position] if header_position >= 0 else CsvRecord("", [])
         self._records = file.records[header_position + 1 :]
         self._token_column = token_column
         self._owners = owners
-        self._records_of: dict[Account, list[Record]] = defaultdict(list)
+        self._records_of: dict[Account, list[CsvRecord]] = defaultdict(list)
         for record in self._records:
             if team := owners.get(self._token_in(record)):
                 self._records_of[team].append(record)
@@ -227,10 +227,10 @@ class _OpenList:
                 missing.append(row)
         return missing
 
-    def _token_in(self, record: Record) -> str:
+    def _token_in(self, record: CsvRecord) -> str:
         return self.file.cell(record, self._token_column).lower()
 
-    def _key_in(self, record: Record, place: int) -> str:
+    def _key_in(self, record: CsvRecord, place: int) -> str:
         return _key(self.file.cell(record, place))
 
 
