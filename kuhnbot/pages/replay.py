@@ -49,7 +49,7 @@ def explain_forfeit(match: MatchRow, last_hand: HandRow | None, is_teacher: bool
     """Say when and why the loser forfeited. The text follows the loser's name."""
     when = f"after {count(match.hands, 'hand', 'hands')}."
     if match.forfeit == Forfeit.LEFT:  # It may have left, been cut off, or never have come.
-        return f"was gone {when} {match.evidence}"
+        return f"was no longer connected {when} {match.evidence}"
     spot = None
     if last_hand and last_hand.number > match.hands:  # The forfeit cut this hand short.
         spot = SPOT_AFTER[tuple(map(Move, split_moves(last_hand.moves)))]

@@ -109,19 +109,25 @@ def _when_it_starts(organiser: Organiser) -> str:
 
 def _what_a_league_awaits(organiser: LeagueOrganiser) -> str:
     left, deadline = count(organiser.unplayed, "match", "matches"), _deadline(organiser)
+    only_disabled_teams_can_play = f"It has {left} left, which only disabled teams can play."
     match organiser.awaited:
         case Awaits.ABSENT_TEAMS:
-            waits = f"It has {left} left, and is waiting for {listed(organiser.absent) or 'teams'}."
+            unconfirmed = organiser.unconfirmed
+            awaited_teams = listed([*organiser.absent, *unconfirmed]) or "teams"
+            waits = f"It has {left} left, and is waiting for {awaited_teams}."
+            if unconfirmed:
+                waits += f" The last result has not been confirmed by {listed(unconfirmed)}."
             if deadline:
                 return f"{waits} If nobody comes, it finishes {deadline}."
         case Awaits.LATECOMERS:
-            waits = "All matches are played, and it is waiting for teams to take its free seats."
+            waits = only_disabled_teams_can_play if organiser.unplayed else "All matches are played."
+            waits += " It is waiting for teams to take its free seats."
             if deadline:
                 return f"{waits} If nobody comes, it finishes {deadline}."
         case Awaits.A_MATCH_AFTER_REOPENING:
             waits = "The teacher has reopened it, and it is waiting for the teams to join again."
         case Awaits.TEACHER:
-            waits = f"It has {left} left, which only disabled teams can play."
+            waits = only_disabled_teams_can_play
         case _:
             return f"It is being played, and has {left} left."
     return f"{waits} It has no deadline now, but the teacher can finish it."
@@ -131,7 +137,10 @@ def _what_a_knock_out_awaits(organiser: KnockOutOrganiser) -> str:
     if not (absent := organiser.awaited_teams):
         return "It is being played. The loser of each match is out."
     if deadline := _deadline(organiser):
-        return f"It is waiting for {listed(absent)}. A team that is not back {deadline} forfeits."
+        return (
+            f"It is waiting for {listed(absent)}. A team forfeits if it is not back when its wait "
+            f"ends. The next wait ends {deadline}."
+        )
     return f"It is waiting for {listed(absent)}. The wait begins when the first team is back."
 
 
@@ -144,13 +153,18 @@ def _who_won(organiser: Organiser, standings: Standings) -> str:
     if not leaders:
         return f"It finished with {count(organiser.unplayed, 'match', 'matches')} unplayed."
     if standings.is_provisional:
-        return (
+        result = (
             f"It finished with {count(organiser.unplayed, 'match', 'matches')} unplayed. "
             f"The provisional first place goes to {listed(leaders)}."
         )
-    if len(leaders) > 1:
-        return f"All matches are played. The winners are {listed(leaders)}, with equal wins."
-    return f"All matches are played. The winner is {listed(leaders)}."
+    elif len(leaders) > 1:
+        result = f"All matches are played. The winners are {listed(leaders)}, with equal wins."
+    else:
+        result = f"All matches are played. The winner is {listed(leaders)}."
+    first_place = [record.player for record in standings.records if record.place == 1]
+    if passed_over := [team for team in first_place if team not in leaders]:
+        result += f" A disabled team cannot win, so {listed(passed_over)} cannot."
+    return result
 
 
 def _deadline(organiser: Organiser) -> str:

@@ -15,6 +15,7 @@ from openpyxl.worksheet.worksheet import Worksheet
 from kuhnbot.server.contests.standings import Standings
 
 _PERCENTAGES = ("rating", "low", "high", "skill", "skill_low", "skill_high")
+_NOT_COMPUTED = "not computed yet"
 _WIDEST_COLUMN = 50
 _NOT_ALLOWED_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _MEANINGS = {
@@ -29,7 +30,7 @@ _MEANINGS = {
     "unplayed": "Its matches that are not played. The rating estimates their results.",
     "disabled": "True if the teacher disabled it before the end.",
     "provisional": "True if any team has unplayed matches.",
-    "skill": "Its win rate with the luck of the deal taken out. Empty until it is computed.",
+    "skill": "Its win rate with the luck of the deal taken out. Empty without a match.",
     "skill_low": "With 'skill_high', the 95% interval of the skill.",
 }
 
@@ -49,6 +50,9 @@ def as_workbook(standings: Standings, title: str) -> bytes:
     rows: list[Sequence[object]] = [header]
     for player, values in zip(players, standings.as_json(for_teacher=True), strict=True):
         values["joined"] = standings.has_joined(player)
+        if standings.has_skills and values["matches"] and values["skill"] is None:
+            # A formula takes an empty cell for zero, which would give the team a wrong grade.
+            values |= dict.fromkeys(("skill", "skill_low", "skill_high"), _NOT_COMPUTED)
         details = [player.details.get(text) or None for text in roster_titles]
         rows.append([player.roster_name, *details, *(values[column] for column in figures)])
 

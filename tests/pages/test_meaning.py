@@ -163,7 +163,7 @@ def test_a_double_click_opens_one_contest(server, teacher):
 @pytest.mark.parametrize(
     ("cause", "said"),
     [
-        ("leaves", "was gone after 0 hands. It left, or its connection was lost."),
+        ("leaves", "no longer connected after 0 hands. It left, or its connection was lost."),
         ("disable", "The server cut it off: User is disabled."),
         ("token", "The server cut it off: This token has been replaced."),
         ("stalls", "In hand 1, it had to answer a bet, with FOLD or CALL. No move came within 60"),

@@ -1,5 +1,8 @@
 """Run a knock-out: each match of a round starts as soon as both of its players are there."""
 
+import asyncio
+from functools import partial
+
 from kuhnbot.protocol.wire import Refusal
 from kuhnbot.server.contests import knock_out
 from kuhnbot.server.contests.knock_out import Box
@@ -33,6 +36,7 @@ class KnockOutOrganiser(Organiser):
         self._matches = self._store.knock_out_matches[self.contest.id]
         self._given_up_on: set[Account] = set()
         """These teams forfeit their next match, unless they are back before it starts."""
+        self._wait_ends_at: dict[Account, float] = {}
 
     @property
     def rounds(self) -> list[list[Box]]:
@@ -87,19 +91,35 @@ class KnockOutOrganiser(Organiser):
         for box in due_boxes:
             players = [side for side in box.sides if side]
             if not any(player in self._in_play or player in awaited_teams for player in players):
-                a, b = map(self._seat_of, self._rng.sample(players, 2))
+                players = self._rng.sample(players, 2)
+                # If both are away, the first one forfeits. That must be the disabled one, if any.
+                players.sort(key=lambda player: not player.is_disabled)
+                a, b = map(self._seat_of, players)
                 self._start_match((a, b), self._play((a, b)))
+        # When every team is away, the fault is probably the server's own network. So the waits
+        # begin only when the first team is back.
+        self._wait_for(awaited_teams if self.present else [])
 
-        awaits_a_restart = not self._not_back_since_restart.isdisjoint(awaited_teams)
-        if awaited_teams and not awaits_a_restart:
-            self._start_timer(min(self.contest.plan.wait, _SECONDS_TO_REJOIN), self._give_up)
-        elif awaited_teams and self.present:
-            self._start_timer(self._seconds_for_the_absent(), self._give_up)
-        else:  # After a restart, the wait begins only when the first team is back.
-            self._stop_timer()
+    def _wait_for(self, teams: list[Account]) -> None:
+        """Give each of these teams a wait of its own, and set the timer for the first to end."""
+        now = asyncio.get_running_loop().time()
+        self._wait_ends_at = {
+            team: self._wait_ends_at.get(team, now + self._seconds_for(team)) for team in teams
+        }
+        self._stop_timer()
+        if teams:
+            first = min(teams, key=lambda team: self._wait_ends_at[team])
+            self._start_timer(self._wait_ends_at[first] - now, partial(self._give_up_on, first))
 
-    def _give_up(self) -> None:
-        self._given_up_on.update(self.awaited_teams, self._not_back_since_restart)
+    def _seconds_for(self, team: Account) -> float:
+        if team in self._not_back_since_restart:
+            return self._seconds_for_the_absent()
+        return min(self.contest.plan.wait, _SECONDS_TO_REJOIN)
+
+    def _give_up_on(self, team: Account) -> None:
+        self._given_up_on.add(team)
+        if team in self._not_back_since_restart:  # The others have had the same time to return.
+            self._given_up_on.update(self._not_back_since_restart)
         self.advance()
 
     def _seat_of(self, player: Account) -> Seat:

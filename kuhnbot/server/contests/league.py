@@ -16,7 +16,7 @@ class Awaits(Enum):
     ABSENT_TEAMS = auto()
     """Teams that have matches left are not connected."""
     LATECOMERS = auto()
-    """All matches are played, but seats are free."""
+    """No match can be played now, but seats are free."""
     A_MATCH_AFTER_REOPENING = auto()
     """The teacher has reopened it, and no match has been played since."""
     TEACHER = auto()

@@ -53,6 +53,13 @@ class LeagueOrganiser(Organiser):
         return league.with_matches_left(self.contest, self._scoreboard, away)
 
     @property
+    def unconfirmed(self) -> list[Account]:
+        """The teams that get no next match because they have not confirmed their last result."""
+        busy_or_free = {*self._in_play, *self._free}
+        others = [team for team in self.ready if team not in busy_or_free]
+        return league.with_matches_left(self.contest, self._scoreboard, others)
+
+    @property
     def has_room(self) -> bool:
         return len(self.contest.entrants) < self._capacity
 
@@ -98,8 +105,10 @@ class LeagueOrganiser(Organiser):
         self._save(ContestState.RUNNING)
 
     def _give_up(self) -> None:
-        who = "The absent teams did not come back" if self.unplayed else "No more teams joined"
-        self._finish(self._report, f"{who} in time.")
+        if self.awaited is Awaits.LATECOMERS:
+            self._finish(self._report, "No more teams joined in time.")
+        else:
+            self._finish(self._report, "The absent teams did not come back in time.")
 
     def _how_it_ended(self) -> str:
         if not self.unplayed:

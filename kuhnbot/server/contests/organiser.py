@@ -156,6 +156,9 @@ class Organiser:
     def _step_out(self, seat: RemoteSeat) -> None:
         del self.present[seat.account]
         seat.dismiss()
+        earlier = self._in_play.get(seat.account)
+        if isinstance(earlier, RemoteSeat) and not earlier.has_left:
+            self._seat(earlier)  # The team started a second copy, and has stopped it again.
         if self.contest.state is ContestState.RUNNING:
             self.advance()
         elif not self.present:  # An empty room waits for ever: bots do not play on their own.

@@ -37,7 +37,11 @@ class Rankings:
             records = by_round_reached(records, rounds)
         disabled = {player for player in entrants if contest.counts_as_disabled(player)}
         unplayed = unplayed_by_player(contest, records)
-        return Standings(contest, records, unplayed, disabled, skills).including(entrants)
+        standings = Standings(contest, records, unplayed, disabled, skills).including(entrants)
+        if contest.is_league:
+            return standings
+        # A team that has not played yet is still in, so it stands above those that have lost.
+        return standings._replace(records=sorted(standings.records, key=lambda row: row.losses))
 
     def over_all_matches(self) -> Standings:
         """The standings over all matches between teams, in contests and outside them.

@@ -101,7 +101,7 @@ class Standings(NamedTuple):
 
     contest: Contest | None
     records: Sequence[Record]
-    """Every entrant has a record. Those without a match come last."""
+    """Every entrant has a record, also if it has no match. The best comes first."""
     unplayed: Mapping[Account, int]
     """The number of matches that each entrant has not played."""
     disabled: Collection[Account]
