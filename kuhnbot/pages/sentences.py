@@ -163,7 +163,7 @@ def _who_won(organiser: Organiser, standings: Standings) -> str:
         result = f"All matches are played. The winner is {listed(leaders)}."
     first_place = [record.player for record in standings.records if record.place == 1]
     if passed_over := [team for team in first_place if team not in leaders]:
-        result += f" A disabled team cannot win, so {listed(passed_over)} cannot."
+        result += f" {listed(passed_over)} would be first, but a disabled team cannot win."
     return result
 
 

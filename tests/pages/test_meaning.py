@@ -16,6 +16,7 @@ from werkzeug.test import Client as WebClient
 from kuhnbot.pages import shared_pages
 from kuhnbot.pages.addresses import hosts_to_show
 from kuhnbot.protocol.address import Address
+from kuhnbot.server.contests.skill_keeper import SkillKeeper
 from kuhnbot.server.server import bound_socket
 from kuhnbot.server.settings import ContestPlan
 from tests.helpers import THREE, write, write_agent
@@ -105,6 +106,58 @@ def test_a_contest_says_what_it_waits_for_and_a_full_league_shows_no_command():
         eventually(lambda: "waiting for Player 2" in page())
         assert re.search(r"it finishes in [56]\d\d s \(at \d\d:\d\d:\d\d\)", page())
         assert "--play" in page()
+
+
+def test_a_league_names_the_team_that_has_not_confirmed_its_result(server, teacher):
+    game = teacher.open_contest(seats=2, matches=2)
+    together(clients := [Client(player, game) for player in server.players[:2]], "GameResult")
+    clients[1].send("CONFIRM_END_GAME")
+    said = "is waiting for Group 10. The last result has not been confirmed by Group 10."
+    eventually(lambda: said in words_on(teacher.get(f"/teacher/contests/{game}")))
+
+
+def test_a_league_with_free_seats_does_not_call_a_disabled_teams_matches_played():
+    with hosting(2, contest=ContestPlan(3, THREE.deck, 600, matches=2), web=True) as server:
+        game, teacher = server.contest_id, Visitor(server.links.public, server.links.teacher)
+        clients = [Client(player, game) for player in server.players]
+        eventually(lambda: len(server.lobby.organisers[game].present) == 2)
+        teacher.post(f"/contests/{game}/start")
+        together(clients, "CardDeal")
+        teacher.post("/teams/1/disable")
+        said = "It has 1 match left, which only disabled teams can play. It is waiting for teams"
+        eventually(lambda: said in words_on(teacher.get(f"/teacher/contests/{game}")))
+
+
+def test_the_medal_goes_to_the_winner_when_a_disabled_team_has_more_wins(server, teacher):
+    game = teacher.open_contest(seats=3)
+    clients = [Client(player, game) for player in server.players[:2]]
+    eventually(lambda: len(server.lobby.organisers[game].present) == 2)
+    teacher.post(f"/contests/{game}/start")
+    together(clients, "GameResult")
+    match = server.store.match(1)
+    teacher.post(f"/teams/{match.winner}/disable")
+    teacher.post(f"/contests/{game}/finish")
+    page = teacher.get(f"/teacher/contests/{game}")
+    first, second = (server.store.players[id].name for id in (match.winner, match.loser))
+    assert f"The winner is {second}. {first} would be first, but a disabled" in words_on(page)
+    assert re.findall(r'class="place-(\d)">(\d)', page) == [("1", "2")]
+
+
+def test_a_knock_out_team_with_a_bye_stands_above_a_team_that_is_out(server, teacher):
+    game = teacher.open_contest(kind="knock-out", seats=3)
+    clients = [Client(player, game) for player in server.players[:3]]
+    draw = eventually(lambda: server.store.contests[game].entrants)
+    together([clients[team.id - 1] for team in draw[::2]], "GameResult")
+    rows = teacher.standings(f"/contests/{game}").values()
+    assert [(row["wins"], row["losses"]) for row in rows] == [(1, 0), (0, 0), (0, 1)]
+
+
+def test_the_workbook_has_no_empty_cell_for_a_skill_that_is_not_ready(server, teacher, monkeypatch):
+    monkeypatch.setattr(SkillKeeper, "of", lambda *_: {})
+    game = played(server, teacher, 2)
+    content = teacher.download(f"/teacher/contests/{game}/standings.xlsx")
+    header, *rows = load_workbook(BytesIO(content)).worksheets[0].values
+    assert [row[header.index("skill")] for row in rows] == ["not computed yet"] * 2 + [None] * 2
 
 
 def test_the_front_page_leads_with_the_latest_contest_and_gives_no_other_medal(server, teacher):

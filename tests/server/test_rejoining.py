@@ -1,11 +1,13 @@
 """A contest finishes through restarts and lost connections, with no command typed again."""
 
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import grpc
 import pytest
 
+from kuhnbot.server import controls
 from kuhnbot.server.settings import ContestPlan
 from tests.helpers import THREE, log_entries
 from tests.proxy import Proxy
@@ -125,3 +127,77 @@ def test_start_on_a_knock_out_with_absent_teams_says_who_would_forfeit_and_asks(
         teacher.post(f"/contests/{game}/start", may_forfeit=2)
         assert "Player 1 has won" in back.until("Close").error
         assert "did not come back after the server was restarted" in teacher.get("/matches/1")
+
+
+async def move_the_clock(seconds):
+    loop = asyncio.get_running_loop()
+    earlier_time = loop.time
+    loop.time = lambda: earlier_time() + seconds
+    await asyncio.sleep(0.01)
+
+
+def second_round_of_six(server):
+    """Play the first round of a knock-out of six, while the two teams with a bye leave.
+
+    Returns the organiser, each team's client, and the teams that have won a match.
+    """
+    organiser = server.lobby.organisers[server.contest_id]
+    joined = [Client(player, server.contest_id) for player in server.players]
+    draw = eventually(lambda: organiser.contest.entrants)
+    clients = {team: joined[team.id - 1] for team in draw}
+    for team in draw[2:4]:
+        clients[team].call.cancel()
+    eventually(lambda: len(organiser.absent) == 2)
+    playing = [clients[team] for team in draw[:2] + draw[4:]]
+    together(playing, "GameResult")
+    for client in playing:
+        client.send("CONFIRM_END_GAME")
+    eventually(lambda: len(organiser.awaited_teams) == 2 and len(organiser.present) == 2)
+    return organiser, clients, [box.winner for box in organiser.rounds[0][:2]]
+
+
+def test_each_team_of_a_knock_out_gets_its_own_time_to_come_back():
+    with hosting(6, contest=ContestPlan(6, THREE.deck), **PATIENT) as server:
+        organiser, clients, (late, staying) = second_round_of_six(server)
+        server.run(move_the_clock(15))
+        clients[late].call.cancel()
+        eventually(lambda: late in organiser.awaited_teams)
+        server.run(move_the_clock(10))
+        assert clients[staying].until("GameResult").game_result == "WIN"
+        assert organiser.awaited_teams == [late]
+
+
+def test_a_knock_out_that_has_lost_every_team_waits_for_the_first_to_come_back():
+    with hosting(6, contest=ContestPlan(6, THREE.deck), **PATIENT) as server:
+        organiser, clients, winners = second_round_of_six(server)
+        for team in winners:
+            clients[team].call.cancel()
+        awaited = eventually(lambda: not organiser.present and organiser.awaited_teams)
+        server.run(move_the_clock(100))
+        together([Client(server.players[t.id - 1], server.contest_id) for t in awaited], "Close")
+    assert [match.forfeit for match in server.events[:-1]] == [None] * 5
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_in_a_knock_out_a_disabled_team_does_not_beat_an_absent_one(seed):
+    with hosting(6, contest=ContestPlan(6, THREE.deck), seed=seed, **PATIENT) as server:
+        organiser, _, (disabled, _) = second_round_of_six(server)
+        server.run(controls.set_disabled(server, disabled, True))
+        server.run(move_the_clock(30))
+        assert eventually(lambda: organiser.rounds[1][0].match).loser == disabled.id
+
+
+def test_a_second_copy_that_is_stopped_again_leaves_the_first_in_the_league():
+    with hosting(2, contest=league(2, 3), **PATIENT) as server:
+        game, team = server.contest_id, server.accounts.teams[0]
+        clients = [Client(player, game) for player in server.players]
+        together(clients, "CardDeal")
+        second_copy = Client(server.players[0], game)
+        present = server.lobby.organisers[game].present
+        seat = eventually(lambda: not present[team].inbox and present[team])
+        second_copy.call.cancel()
+        eventually(lambda: seat.has_left)
+        for client in clients:
+            client.send("AVAILABLE_ACTIONS")
+        together(clients, "Close")
+    assert [len(client.results) for client in clients] == [3, 3]

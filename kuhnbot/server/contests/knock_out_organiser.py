@@ -104,7 +104,7 @@ class KnockOutOrganiser(Organiser):
         """Give each of these teams a wait of its own, and set the timer for the first to end."""
         now = asyncio.get_running_loop().time()
         self._wait_ends_at = {
-            team: self._wait_ends_at.get(team, now + self._seconds_for(team)) for team in teams
+            team: self._wait_ends_at.get(team) or now + self._seconds_for(team) for team in teams
         }
         self._stop_timer()
         if teams:
