@@ -120,7 +120,9 @@ def _what_a_league_awaits(organiser: LeagueOrganiser) -> str:
             if deadline:
                 return f"{waits} If nobody comes, it finishes {deadline}."
         case Awaits.LATECOMERS:
-            waits = only_disabled_teams_can_play if organiser.unplayed else "All matches are played."
+            waits = (
+                only_disabled_teams_can_play if organiser.unplayed else "All matches are played."
+            )
             waits += " It is waiting for teams to take its free seats."
             if deadline:
                 return f"{waits} If nobody comes, it finishes {deadline}."
