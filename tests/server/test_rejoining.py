@@ -181,9 +181,10 @@ def test_a_knock_out_that_has_lost_every_team_waits_for_the_first_to_come_back()
 @pytest.mark.parametrize("seed", range(4))
 def test_in_a_knock_out_a_disabled_team_does_not_beat_an_absent_one(seed):
     with hosting(6, contest=ContestPlan(6, THREE.deck), seed=seed, **PATIENT) as server:
-        organiser, _, (disabled, _) = second_round_of_six(server)
+        organiser, clients, (disabled, staying) = second_round_of_six(server)
         server.run(controls.set_disabled(server, disabled, True))
         server.run(move_the_clock(30))
+        assert clients[staying].until("GameResult").game_result == "WIN"
         assert eventually(lambda: organiser.rounds[1][0].match).loser == disabled.id
 
 
