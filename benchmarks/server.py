@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
-from itertools import combinations, cycle
+from itertools import combinations, count, cycle
 from pathlib import Path
 from random import Random, choice
 from tempfile import mkdtemp
@@ -204,6 +204,8 @@ def crowd(options: Options) -> None:
 
 
 async def _visit(address: str, web: str, token: str) -> None:
+    numbers = count()
+
     async def newcomer() -> None:
         async with own_channel(address) as channel:
             call = _join(channel, token, BOT)
@@ -212,7 +214,7 @@ async def _visit(address: str, web: str, token: str) -> None:
 
     async def rename() -> None:
         async with own_channel(address) as channel:
-            request = messages.PlayerRenameRequest(token=token, name=str(uuid4()))
+            request = messages.PlayerRenameRequest(token=token, name=f"Visitor {next(numbers)}")
             reply = await _ask(channel, "Rename", request, messages.PlayerRenameResponse)
             if reply.response != RENAMED:
                 raise RuntimeError(reply.response)
