@@ -117,12 +117,13 @@ class _TipChecker:
         # Smoothing can hide that the bot plays well by treating each bank in its own way.
         if scores.by_bank.mean() <= self._by_bank:
             return None
-        if (cost := reaches - self._worst_case) < SMALLEST_GAIN:
+        gain = reaches - self._worst_case
+        if gain < SMALLEST_GAIN:
             return None
         self._grids = mended
         self._worst_case = reaches
         self._by_bank = scores.by_bank.mean()
-        return replace(tip, probability=seen_share, cost=cost, reaches=reaches)
+        return replace(tip, probability=seen_share, cost=gain, reaches=reaches)
 
     def _worst_cases_without(self, grids: FoldedGrids) -> Array:
         """Return the worst case with each fold left out in turn."""

@@ -13,7 +13,8 @@ from kuhnbot.support.intervals import Estimate, mean_of
 
 NO_VERDICT = "no verdict"
 
-_FIRST_TRACES = 64  # Up to here, too few traces come before a trace to fit the tables to.
+# Below this number of traces, there is too little earlier play to fit the tables to.
+_FIRST_TRACES = 64
 _FOLDS = 8
 _ROUNDING = 1e-6
 

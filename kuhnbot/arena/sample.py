@@ -24,7 +24,10 @@ class Sample(NamedTuple):
     """How often a bot bet or called, at each bank and spot and with each card."""
 
     counts: Array
-    """Its axes are: fold; bets and calls, or all moves; bank - 1; spot; card."""
+    """Its shape is (fold, 2, bank - 1, spot, card). A fold is one part of the hands, not the move.
+
+    On the second axis, index 0 counts the bets and calls, and index 1 counts all moves.
+    """
     hands: int
 
     def totals(self, without_fold: int | None = None) -> Array:

@@ -11,7 +11,6 @@ from kuhnbot.cards.sample_sizes import IMAGES, TEAM_IMAGES
 from kuhnbot.cli import WRONG_INPUT, options
 from kuhnbot.cli.display.output import (
     Output,
-    count_of,
     note,
     report_error,
     report_faults,
@@ -22,6 +21,7 @@ from kuhnbot.game import RANKS, Deck
 from kuhnbot.strategies.syntax import StrategyName
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.intervals import Estimate
+from kuhnbot.support.plurals import count_of
 
 if TYPE_CHECKING:
     from kuhnbot.cards.evaluation import Evaluation

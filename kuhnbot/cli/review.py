@@ -5,10 +5,11 @@ from pathlib import Path
 import click
 
 from kuhnbot.cli import options
-from kuhnbot.cli.display.output import Output, count_of, warn
+from kuhnbot.cli.display.output import Output, warn
 from kuhnbot.game import Deck
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import LOG_DIR
+from kuhnbot.support.plurals import count_of
 
 _MISREADS_DRAWN = 3
 

@@ -44,7 +44,7 @@ def cross_table(
     """The HTML of each row's cells. A template would be too slow for a large league."""
 
     def cell(a: Account, b: Account) -> str:
-        won, lost = scoreboard.record(a, b)
+        won, lost = scoreboard.wins_and_losses(a, b)
         if not won + lost:
             return '<td class="self"></td>' if a is b else "<td></td>"
         lead = "ahead" if won > lost else "behind" if won < lost else "level"

@@ -58,7 +58,7 @@ def player_of(id: int) -> Account:
 
 
 def with_the_whole_roster(standings: Standings) -> Standings:
-    """The teacher grades every team on the roster, so sees those that never joined too."""
+    """For the teacher, add the teams that never joined, because they need a grade too."""
     if not g.is_teacher:
         return standings
     return standings.including(team for team in current_server().accounts.teams if team.roster_name)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from PIL import Image
 
 from kuhnbot.game import SPOT_AFTER, Move, Spot, chips_won, ending_of, is_showdown
-from kuhnbot.pages.sentences import count
 from kuhnbot.protocol.wire import CARD_SIDE, split_moves
 from kuhnbot.server.play.live_match import illegal_move_evidence
 from kuhnbot.server.results import Forfeit, HandRow, MatchRow
 from kuhnbot.server.teams.accounts import Account
+from kuhnbot.support.plurals import count_of
 
 _TURNS = {
     Spot.OPEN: "open, with CHECK or BET",
@@ -47,7 +47,7 @@ class ShownHand(NamedTuple):
 
 def explain_forfeit(match: MatchRow, last_hand: HandRow | None, is_teacher: bool) -> str:
     """Say when and why the loser forfeited. The text follows the loser's name."""
-    when = f"after {count(match.hands, 'hand', 'hands')}."
+    when = f"after {count_of(match.hands, 'hand', 'hands')}."
     if match.forfeit == Forfeit.LEFT:  # It may have left, been cut off, or never have come.
         return f"was no longer connected {when} {match.evidence}"
     spot = None

@@ -10,6 +10,7 @@ from kuhnbot.server.contests.organiser import Organiser
 from kuhnbot.server.contests.standings import Standings
 from kuhnbot.server.results import Contest, ContestState
 from kuhnbot.server.teams.accounts import Account
+from kuhnbot.support.plurals import count_of
 
 _MOST_NAMES = 12
 _FORFEITS_ITS_MATCH = "It forfeits any match that it is playing."
@@ -40,7 +41,7 @@ def question_before(action: str, organiser: Organiser) -> str:
             "This cannot be undone."
         )
     if action == "finish" and isinstance(organiser, LeagueOrganiser):
-        unplayed = count(organiser.unplayed, "match", "matches")
+        unplayed = count_of(organiser.unplayed, "match", "matches")
         return (
             f"Finish {contest.title} now, with {unplayed} unplayed? Unplayed matches count for "
             "nobody, and the teams are sent away. You can reopen the league later."
@@ -82,10 +83,6 @@ def question_before_a_new_token(team: Account) -> str:
     )
 
 
-def count(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"
-
-
 def listed(players: Sequence[Account], most: int = _MOST_NAMES) -> str:
     """Their names, as in "A, B and C"."""
     names = [player.shown_name for player in players[:most]]
@@ -96,7 +93,7 @@ def listed(players: Sequence[Account], most: int = _MOST_NAMES) -> str:
 
 def _when_it_starts(organiser: Organiser) -> str:
     plan = organiser.contest.plan
-    joined = count(len(organiser.present), "team has", "teams have")
+    joined = count_of(len(organiser.present), "team has", "teams have")
     if not plan.starts_itself:
         when = "when the teacher presses Start"
     elif (deadline := _deadline(organiser)) and (organiser.can_start or not plan.matches):
@@ -108,7 +105,7 @@ def _when_it_starts(organiser: Organiser) -> str:
 
 
 def _what_a_league_awaits(organiser: LeagueOrganiser) -> str:
-    left, deadline = count(organiser.unplayed, "match", "matches"), _deadline(organiser)
+    left, deadline = count_of(organiser.unplayed, "match", "matches"), _deadline(organiser)
     only_disabled_teams_can_play = f"It has {left} left, which only disabled teams can play."
     match organiser.awaited:
         case Awaits.ABSENT_TEAMS:
@@ -153,10 +150,10 @@ def _who_won(organiser: Organiser, standings: Standings) -> str:
     assert isinstance(organiser, LeagueOrganiser)
     leaders = standings.leaders
     if not leaders:
-        return f"It finished with {count(organiser.unplayed, 'match', 'matches')} unplayed."
+        return f"It finished with {count_of(organiser.unplayed, 'match', 'matches')} unplayed."
     if standings.is_provisional:
         result = (
-            f"It finished with {count(organiser.unplayed, 'match', 'matches')} unplayed. "
+            f"It finished with {count_of(organiser.unplayed, 'match', 'matches')} unplayed. "
             f"The provisional first place goes to {listed(leaders)}."
         )
     elif len(leaders) > 1:

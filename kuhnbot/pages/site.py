@@ -26,6 +26,7 @@ from kuhnbot.server.controls import actions_for
 from kuhnbot.server.server import Server, bound_socket
 from kuhnbot.server.settings import DEFAULT_MATCHES, ContestPlan
 from kuhnbot.support.errors import KuhnbotError, reason
+from kuhnbot.support.plurals import count_of
 from kuhnbot.support.ranking import EVEN_MATCHES, MARGIN_OF_ONE_MATCH
 
 _HEADERS = {
@@ -116,7 +117,7 @@ def _application(server: Server, port: int, defaults: ContestPlan) -> Flask:
         actions_for=actions_for,
         name_of_round=name_of_round,
         sentences=sentences,
-        count=sentences.count,
+        count_of=count_of,
         new_form_id=token_urlsafe,
     )
 

@@ -69,7 +69,7 @@ class Service:
 
     def _admitting(self, call: _Call) -> _Call:
         async def admitted(request: Any, context: Context) -> Any:
-            self._pacer.make_way()
+            self._pacer.note_a_call()
             try:
                 return await call(request, context)
             except RefusedError as error:

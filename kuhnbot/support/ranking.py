@@ -98,8 +98,8 @@ def rank_by_wins(pairs: Pairs, matches_per_pair: int) -> list[Place[int]]:
     rates = filled_in_win_rates(pairs, matches_per_pair)
     # Rounded, so that equal records compare as equal.
     ratings = ((rates * planned + EVEN_MATCHES / 2) / (planned + EVEN_MATCHES)).round(7)
-    worth = effective_matches(pairs, matches_per_pair)
-    margins_of_luck = MARGIN_OF_ONE_MATCH / np.sqrt(worth + EVEN_MATCHES)
+    match_counts = effective_matches(pairs, matches_per_pair)
+    margins_of_luck = MARGIN_OF_ONE_MATCH / np.sqrt(match_counts + EVEN_MATCHES)
     margins = np.hypot(margins_of_luck, margin_of_unplayed(pairs, matches_per_pair))
     weights = _weights_of_pairs(pairs, matches_per_pair)
     variances = weights**2 / pairs.matches
@@ -112,7 +112,7 @@ def rank_by_wins(pairs: Pairs, matches_per_pair: int) -> list[Place[int]]:
         variance = sum(variance_by_code.get(code, 0) for code in codes)
         return float(margins[a] * sqrt(variance / variance_by_player[a]))
 
-    played = np.flatnonzero(worth).tolist()
+    played = np.flatnonzero(match_counts).tolist()
     return _places({a: Meeting(float(ratings[a]), float(margins[a])) for a in played}, part)
 
 

@@ -189,11 +189,11 @@ def test_new_calls_go_before_tables_that_wait_but_cannot_stop_them():
     async def passes_for_five_turns(calls_a_pass):
         pacer, passes = Pacer(), 0
         for _ in range(100 * calls_a_pass):
-            pacer.make_way()
+            pacer.note_a_call()
         turns = [pacer.turn() for _ in range(1000)]
         while not turns[4].done():
             for _ in range(calls_a_pass):
-                pacer.make_way()
+                pacer.note_a_call()
             passes += 1
             await asyncio.sleep(0)
         return passes

@@ -6,13 +6,14 @@ from pathlib import Path
 from kuhnbot.cards.render import from_wire
 from kuhnbot.cli.display.card_art import draw
 from kuhnbot.cli.display.hands_and_tables import HAND_HEADER, describe_hand
-from kuhnbot.cli.display.output import Output, count_of, note, report_faults, warn, with_interval
+from kuhnbot.cli.display.output import Output, note, report_faults, warn, with_interval
 from kuhnbot.client.reports import Observer
 from kuhnbot.game import Result
 from kuhnbot.players.faults import Fault, FaultCounts
 from kuhnbot.records.match_log import HandRecord, MatchRecord
 from kuhnbot.support.errors import KuhnbotError, shortened
 from kuhnbot.support.intervals import proportion
+from kuhnbot.support.plurals import count_of
 
 _COLOURS = {Result.WIN: "green", Result.DEFEAT: "red", Result.UNFINISHED: "yellow"}
 _FIRST_REMINDER = 1.0  # In seconds.

@@ -16,6 +16,7 @@ import click
 
 from kuhnbot.players.faults import FaultCounts, FaultKind
 from kuhnbot.support.intervals import Estimate
+from kuhnbot.support.plurals import count_of
 from kuhnbot.support.streams import dropped_on_failure
 
 QUICK_WAY = (
@@ -64,11 +65,6 @@ def warn(text: str) -> None:
 
 def report_error(error: object) -> None:
     note(f"Error: {error}", colour="red")
-
-
-def count_of(count: int, noun: str, plural: str = "") -> str:
-    """Write a count with its noun, as in "1 hand" or "1,200 hands"."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def with_interval(estimate: Estimate, digits: int = 1) -> str:

@@ -6,11 +6,12 @@ from typing import Any
 from kuhnbot.cards.render import from_wire
 from kuhnbot.cli.display.card_art import draw
 from kuhnbot.cli.display.hands_and_tables import HAND_HEADER, SPOT_TITLES, describe_hand
-from kuhnbot.cli.display.output import Output, as_text, count_of, with_interval
+from kuhnbot.cli.display.output import Output, as_text, with_interval
 from kuhnbot.game import SPOTS
 from kuhnbot.records.log_reader import LoggedMatch
 from kuhnbot.records.review import Mean, Misread, Review, WinCounts
 from kuhnbot.support.errors import shortened
+from kuhnbot.support.plurals import count_of
 
 _FEWEST_DECISIONS = 10
 

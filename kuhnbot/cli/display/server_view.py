@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from kuhnbot.cli.display.output import Output, count_of, note, warn, with_interval
+from kuhnbot.cli.display.output import Output, note, warn, with_interval
 from kuhnbot.players.faults import Fault, FaultCounts
 from kuhnbot.server.events import Bracket, LeagueStandings, MatchSummary, Outcome, as_record
 from kuhnbot.server.results import Contest, ContestState
@@ -13,6 +13,7 @@ from kuhnbot.server.teams.roster import Roster
 from kuhnbot.server.teams.sheet import first_few
 from kuhnbot.support.errors import quoted
 from kuhnbot.support.intervals import Estimate
+from kuhnbot.support.plurals import count_of
 
 if TYPE_CHECKING:
     from kuhnbot.pages.site import Links

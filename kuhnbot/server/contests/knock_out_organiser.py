@@ -70,7 +70,10 @@ class KnockOutOrganiser(Organiser):
         return self.absent if self.contest.state is ContestState.RUNNING else []
 
     def start(self) -> None:
-        """Make the draw, with bots in the empty seats. If it is made, give up on the absent."""
+        """Make the draw, with bots in the empty seats.
+
+        If the knock-out is running already, stop waiting for the absent teams.
+        """
         self._stop_timer()
         self._given_up_on.update(self.would_forfeit)
         if self.contest.state is ContestState.OPEN:

@@ -1,8 +1,8 @@
 """A team's skill: its win rate in a league, with the luck of the deal taken out.
 
-The arena's method is used. Two teams' tables give each deal a worth, and a deal's luck is its worth
-less the mean of all deals. The tables are fitted to the two teams' matches against the *other*
-teams, so the luck averages zero however wrong they are, and the skill has no bias.
+The arena's method is used. From two teams' tables, each deal gets a value. The luck of a deal is
+its value minus the mean value of all deals. The tables are fitted to the two teams' matches against
+the *other* teams. So the luck averages zero even with wrong tables, and the skill has no bias.
 """
 
 from collections import defaultdict
@@ -64,18 +64,18 @@ def skills_of(league: PlayedLeague) -> dict[int, Estimate]:
         surprises[a] += [score - chance for score in scores[a, b]]
         surprises[b] += [chance - score for score in scores[a, b]]
     rates = filled_in_win_rates(pairs, league.matches_per_pair)
-    worth = effective_matches(pairs, league.matches_per_pair)
-    doubts = margin_of_unplayed(pairs, league.matches_per_pair)
+    match_counts = effective_matches(pairs, league.matches_per_pair)
+    unplayed_margins = margin_of_unplayed(pairs, league.matches_per_pair)
     skills = {}
     for team, own in surprises.items():
         index = number[team]
-        margin = mean_of(own)[1] * (len(own) / worth[index]) ** 0.5
-        skills[team] = around(float(rates[index]), float(np.hypot(margin, doubts[index])))
+        margin = mean_of(own)[1] * (len(own) / match_counts[index]) ** 0.5
+        skills[team] = around(float(rates[index]), float(np.hypot(margin, unplayed_margins[index])))
     return skills
 
 
 def _scores_without_luck(league: PlayedLeague) -> dict[_Pair, list[float]]:
-    """For each pair, the lower id's score in each match: 1 or 0, less the luck of its deals."""
+    """For each pair, the lower id's score in each match: 1 or 0, minus the luck of its deals."""
     rules = league.rules
     by_pair: dict[_Pair, list[_Match]] = defaultdict(list)
     for winner, loser, length, hands in league.matches:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import deque
-from contextlib import suppress
 from random import Random
 from typing import NamedTuple
 
@@ -31,7 +30,7 @@ class Game(NamedTuple):
 class Verdict(NamedTuple):
     """How a match has ended."""
 
-    side: int
+    winner: int
     """This is the side that has won: 0 or 1."""
     forfeit: Forfeit | None = None
     evidence: str = ""
@@ -69,21 +68,26 @@ class LiveMatch:
                 seat.receive(None)
             seat.start_match(self.game.id)
         try:
-            with suppress(TimeoutError):
-                async with clock.alarm() as self._alarm:
-                    await self._play_hands(pacer)
-            seconds = self._settings.move_timeout
-            evidence = f"No {self._awaited} came within {seconds or 0:g} s."
-            loser, cause = self._waiting_for[:1], Forfeit.STALLED
+            await self._play_on_the_clock(clock, pacer)
         except _ForfeitError as forfeit:
-            loser, cause, evidence = [forfeit.seat], forfeit.cause, forfeit.evidence
+            if not self.match.is_over:  # Otherwise the chips have decided it, whoever leaves now.
+                winner = 1 - self.sides.index(forfeit.seat)
+                return Verdict(winner, forfeit.cause, forfeit.evidence)
         finally:
             for seat in self.sides:
                 seat.inbox = None
-        if not self.match.is_over:  # Otherwise the chips have decided it, whoever leaves now.
-            return Verdict(1 - self.sides.index(loser[0]), cause, evidence)
         # At the hand limit the score is a half. The protocol has no draw, so a toss decides.
-        return Verdict(int(self._rng.random() >= self.match.score))
+        has_the_first_side_won = self._rng.random() < self.match.score
+        return Verdict(winner=0 if has_the_first_side_won else 1)
+
+    async def _play_on_the_clock(self, clock: Clock, pacer: Pacer) -> None:
+        try:
+            async with clock.alarm() as self._alarm:
+                await self._play_hands(pacer)
+        except TimeoutError:
+            seconds = self._settings.move_timeout
+            evidence = f"No {self._awaited} came within {seconds or 0:g} s."
+            raise _ForfeitError(self._waiting_for[0], Forfeit.STALLED, evidence) from None
 
     async def _play_hands(self, pacer: Pacer) -> None:
         await self._both_ask_for_a_hand()
@@ -135,14 +139,14 @@ class LiveMatch:
     async def _move(self, spot: Spot) -> Move:
         mover = self.sides[self.match.side_at(spot.seat)]
         # The opener asks for its turn. Nobody gets two offers, which would draw two moves.
-        answered = set() if spot is Spot.OPEN else set(self.sides)
-        if answered:
+        already_offered = set() if spot is Spot.OPEN else set(self.sides)
+        if already_offered:
             mover.offer(spot)
         self._start_the_clock([mover], "move")
         while True:
             seat, action = await self._action()
-            if action == Word.AVAILABLE_ACTIONS and seat not in answered:
-                answered.add(seat)
+            if action == Word.AVAILABLE_ACTIONS and seat not in already_offered:
+                already_offered.add(seat)
                 seat.offer(spot if seat is mover else None)
             elif seat is mover and action not in _NEVER_MOVES:
                 break

@@ -50,8 +50,8 @@ class Referee:
             try:
                 await self._store.is_stored(self._store.add_match(match, live_match.hands))
             finally:  # It counts now, even if its contest is cancelled meanwhile.
-                sides[verdict.side].end_match(Result.WIN, verdict.forfeit)
-                sides[1 - verdict.side].end_match(Result.DEFEAT, verdict.forfeit)
+                sides[verdict.winner].end_match(Result.WIN, verdict.forfeit)
+                sides[1 - verdict.winner].end_match(Result.DEFEAT, verdict.forfeit)
                 self._emit(MatchSummary.of(match, self._store.players))
         return match
 
@@ -85,7 +85,7 @@ class Referee:
 
 
 def _record(live_match: LiveMatch, verdict: Verdict) -> MatchRow:
-    game, side = live_match.game, verdict.side
+    game, side = live_match.game, verdict.winner
     return MatchRow(
         id=0,
         game_id=game.id,

@@ -11,7 +11,7 @@ _TICK = 0.05
 _MOST_WRITES = 16
 _HANDS_FOR_A_CALL = 3
 """Each new call raises the pressure by this much, and each hand lowers it by one."""
-_RUSH = 20 * _HANDS_FOR_A_CALL
+_HIGH_PRESSURE = 20 * _HANDS_FOR_A_CALL
 """Above this pressure, many new calls are arriving at once. Normal play never reaches it."""
 _SECONDS_OF_A_LULL = 0.1
 _LONGEST_HOLD = 0.05
@@ -85,9 +85,9 @@ class Pacer:
         self._writes = 0
         self._hold: asyncio.TimerHandle | None = None
 
-    def make_way(self) -> None:
+    def note_a_call(self) -> None:
         """Note that a call has come in. More calls may be queued behind it."""
-        self._pressure = min(self._pressure + _HANDS_FOR_A_CALL, 2 * _RUSH)
+        self._pressure = min(self._pressure + _HANDS_FOR_A_CALL, 2 * _HIGH_PRESSURE)
         self._last_call = monotonic()
 
     def write_begins(self) -> None:
@@ -107,17 +107,19 @@ class Pacer:
         return turn
 
     def _is_clear(self) -> bool:
-        if self._pressure > _RUSH and monotonic() - self._last_call > _SECONDS_OF_A_LULL:
+        if self._pressure > _HIGH_PRESSURE and monotonic() - self._last_call > _SECONDS_OF_A_LULL:
             self._pressure = 0
-        return self._pressure <= _RUSH and self._writes <= _MOST_WRITES
+        return self._pressure <= _HIGH_PRESSURE and self._writes <= _MOST_WRITES
 
     def _schedule(self) -> None:
         if self._is_clear():
             asyncio.get_running_loop().call_soon(self._release)
         else:
-            self._hold = asyncio.get_running_loop().call_later(_LONGEST_HOLD, self._give_up)
+            self._hold = asyncio.get_running_loop().call_later(
+                _LONGEST_HOLD, self._release_after_the_longest_hold
+            )
 
-    def _give_up(self) -> None:
+    def _release_after_the_longest_hold(self) -> None:
         self._writes //= 2  # A write to a client that does not read may never end.
         self._release()
 

@@ -35,7 +35,7 @@ class Scoreboard:
             self.forfeits[loser] += forfeits
             self.matches += matches
 
-    def record(self, player: Account, opponent: Account) -> tuple[int, int]:
+    def wins_and_losses(self, player: Account, opponent: Account) -> tuple[int, int]:
         """The player's wins and losses against this opponent."""
         is_first = player.id < opponent.id
         ids = (player.id, opponent.id) if is_first else (opponent.id, player.id)
@@ -45,7 +45,7 @@ class Scoreboard:
         return (first_wins, second_wins) if is_first else (second_wins, first_wins)
 
     def played(self, player: Account, opponent: Account) -> int:
-        return sum(self.record(player, opponent))
+        return sum(self.wins_and_losses(player, opponent))
 
     def pairs(self, entrants: Sequence[Account]) -> tuple[list[Account], Pairs]:
         """All players, these entrants first, and their results by their index in that list."""

@@ -35,7 +35,7 @@ _TYPES: dict[str, Sequence[tuple[type, ...]]] = {
 }
 
 # A contest's hands stay without their images, because a league's skills are computed from them.
-_FORGET_A_MATCH = (
+_DROP_A_REPLAY = (
     "DELETE FROM matches WHERE id = ? AND contest IS NULL",
     "DELETE FROM hands WHERE match = ?1 AND NOT EXISTS (SELECT * FROM matches WHERE id = ?1)",
     "UPDATE hands SET first_image = NULL, second_image = NULL WHERE match = ?",
@@ -122,7 +122,7 @@ class Store:
         if has_use_for_hands and self.database.backlog < _LONGEST_BACKLOG_WITH_HANDS:
             statements.append(_insert("hands", [(match.id, *hand) for hand in hands]))
         if self._replays is not None:
-            statements += [(sql, [(match.id - self._replays,)]) for sql in _FORGET_A_MATCH]
+            statements += [(sql, [(match.id - self._replays,)]) for sql in _DROP_A_REPLAY]
         stored = self.database.write(*statements, is_a_match=True)
         # It is counted last, so that another thread that sees the count can wait for the write.
         self._count(match.contest, match.winner, match.loser, 1, bool(match.forfeit))
