@@ -237,7 +237,7 @@ def compare(
     """
     if not (matches or precision or seconds):
         raise InputError("Give matches, precision or seconds, or the pairs would never stop.")
-    rule = StoppingRule(matches, precision, seconds)
+    rule = StoppingRule(matches or None, precision, seconds)
     with Comparison(
         names, conditions, rule, seed, against=against, simulate=simulate, workers=workers
     ) as comparison:

@@ -207,7 +207,8 @@ def _ask(
             on_progress(asked / answers)
     if first is None:
         return None
-    if all_agree:  # It draws nothing at random, so its answers are its tables.
+    # If enough rounds agree, it draws nothing at random, so its answers are its tables.
+    if all_agree and rounds >= FOLDS:
         return Tables(policy_of(first, rules))
     sample = Sample(counts[:rounds], asked)
     return Tables(_estimated_policy(rules, sample, "answers"), sample)

@@ -36,8 +36,8 @@ def standings(form: str, contest_id: str | None = None) -> Response:
     rankings, title = current_server().rankings, "All matches"
     if contest_id:
         contest = organiser_of(contest_id).contest
-        # Grades may rest on this file, so it waits for the skills of a league that is over.
-        seconds = _SECONDS_FOR_SKILLS if contest.is_over or form == "xlsx" else 0
+        # Grades may rest on this file, so it waits for the skills of a league that is played.
+        seconds = _SECONDS_FOR_SKILLS if rankings.are_final(contest) or form == "xlsx" else 0
         shown, title = with_the_whole_roster(rankings.of_contest(contest, seconds)), contest.title
     else:
         shown = rankings.over_all_matches()

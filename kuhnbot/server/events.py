@@ -10,6 +10,7 @@ from kuhnbot.players.faults import Fault
 from kuhnbot.server.results import Forfeit, MatchRow
 from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.errors import reason
+from kuhnbot.support.plurals import count_of
 
 _SECONDS_TO_FINISH = 3.0
 
@@ -35,7 +36,8 @@ class MatchSummary:
         )
 
     def __str__(self) -> str:
-        result, length = f"{self.winner} beat {self.loser}", f"after {self.hands} hands"
+        result = f"{self.winner} beat {self.loser}"
+        length = f"after {count_of(self.hands, 'hand')}"
         if self.forfeit:
             return f"{result}, who {self.forfeit}, {length}."
         by_lot = ", by lot" if min(self.banks) > 0 else ""

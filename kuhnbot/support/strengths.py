@@ -17,6 +17,7 @@ Indices: TypeAlias = NDArray[np.intp]
 # has won every match would have no finite strength.
 _PRIOR_MATCHES = 2
 _LONGEST_STEP, _TOLERANCE, _MOST_STEPS = 2.0, 1e-7, 100
+_PLAYERS_AT_ONCE = 100
 
 
 class Pairs(NamedTuple):
@@ -60,11 +61,22 @@ def filled_in_win_rates(pairs: Pairs, matches_per_pair: int) -> Numbers:
     share_played = np.minimum(1, pairs.matches / matches_per_pair)
     is_complete = share_played.sum() == pairs.players * (pairs.players - 1) / 2
     strengths = np.ones(pairs.players) if is_complete else fit_strengths(pairs)
-    # The half is each player's chance against itself.
-    predicted = np.array([(one / (one + strengths)).sum() - 0.5 for one in strengths])
+    predicted = _predicted_wins(strengths)
     surprise = share_played * (pairs.wins / pairs.matches - pairs.chances(strengths))
     expected_wins = predicted + pairs.sum_by_player(surprise, -surprise)
     return np.asarray(expected_wins / (pairs.players - 1), float)
+
+
+def _predicted_wins(strengths: Numbers) -> Numbers:
+    """The wins that each player can expect from one match against every other player."""
+    # All players at once would take much memory. One at a time would be slow in a busy server,
+    # because this thread must wait for its turn again after each call of NumPy.
+    wins = []
+    for start in range(0, len(strengths), _PLAYERS_AT_ONCE):
+        group = strengths[start : start + _PLAYERS_AT_ONCE, np.newaxis]
+        wins.append((group / (group + strengths)).sum(axis=1))
+    # The half is each player's chance against itself.
+    return np.asarray(np.concatenate(wins) - 0.5, float)
 
 
 def _newton_step(pairs: Pairs, wins: Numbers, strengths: Numbers) -> Numbers:

@@ -1,4 +1,4 @@
-from itertools import pairwise
+from itertools import count, pairwise
 
 import numpy as np
 import pytest
@@ -157,3 +157,12 @@ def test_a_saved_estimate_stays_marked_as_one(kuhnbot, saved_by):
         assert "exact" not in shown
     (pair,) = kuhnbot("arena saved.json match-nash --bank 2 --json").json
     assert pair["verdict"] == "B's table is better"
+
+
+def test_one_round_of_random_answers_is_not_taken_for_the_tables(kuhnbot, monkeypatch):
+    write_strategy("dice.py", "import random; return random.random() < 0.5")
+    # The time is over in the second round. One round has 108 questions.
+    ticks = count()
+    monkeypatch.setattr("kuhnbot.arena.estimation.monotonic", lambda: next(ticks))
+    (figures,) = kuhnbot("analyze dice.py --seconds 150 --json").json
+    assert figures["estimate"]

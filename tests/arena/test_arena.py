@@ -155,3 +155,8 @@ def test_a_large_arena_prints_the_standings_alone_within_80_columns(kuhnbot):
     assert lines[0].startswith("Standings")
     assert len(lines) < 15
     assert max(map(len, lines)) <= 80
+
+
+def test_compare_takes_zero_matches_as_no_limit():
+    (pairing,) = compare(["adaptive", "random"], Conditions(THREE), matches=0, precision=0.2)
+    assert pairing.matches > 0

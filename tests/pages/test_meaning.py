@@ -16,6 +16,7 @@ from werkzeug.test import Client as WebClient
 from kuhnbot.pages import shared_pages
 from kuhnbot.pages.addresses import hosts_to_show
 from kuhnbot.protocol.address import Address
+from kuhnbot.server import controls
 from kuhnbot.server.contests.skill_keeper import SkillKeeper
 from kuhnbot.server.server import bound_socket
 from kuhnbot.server.settings import ContestPlan
@@ -271,3 +272,22 @@ def test_a_crowd_shares_each_public_page_until_it_changes_or_is_old(monkeypatch)
         state.now += 0.05
         browser.get("/")
     assert 16 <= len(built) <= 34
+
+
+def test_a_league_that_only_waits_for_latecomers_gives_the_skills_of_all_its_matches():
+    plan = ContestPlan(3, THREE.deck, wait=60, matches=2)
+    with hosting(3, web=True, contest=plan, bank=2, move_timeout=60) as server:
+        game, visitor = server.contest_id, Visitor(server.links.public)
+        organiser = server.lobby.organisers[game]
+        clients = [Client(player, game) for player in server.players[:2]]
+        eventually(lambda: organiser.can_start)
+        server.run(controls.press_button(server, organiser, "start"))
+        together(clients, "GameResult")
+        eventually(lambda: server.rankings.of_contest(organiser.contest, 10).skills)
+        for client in clients:
+            client.send("CONFIRM_END_GAME")
+        together(clients, "GameResult")
+        assert not organiser.contest.is_over
+        while_waiting = visitor.standings(f"/contests/{game}")
+        server.run(controls.press_button(server, organiser, "finish"))
+        assert while_waiting == visitor.standings(f"/contests/{game}")

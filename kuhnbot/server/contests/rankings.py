@@ -1,6 +1,7 @@
 """The one source of standings, for the pages, the downloads and the log."""
 
 from collections import Counter
+from collections.abc import Mapping
 from threading import Lock
 
 from kuhnbot.server.contests.knock_out import bracket
@@ -15,6 +16,7 @@ from kuhnbot.server.contests.standings import (
 from kuhnbot.server.results import Contest, ContestState
 from kuhnbot.server.storage.store import Store
 from kuhnbot.server.teams.accounts import Account
+from kuhnbot.support.intervals import Estimate
 
 
 class Rankings:
@@ -30,7 +32,9 @@ class Rankings:
 
     def of_contest(self, contest: Contest, seconds_for_skills: float = 0) -> Standings:
         """A contest's standings. If a league's skills are not ready, it waits this long."""
-        skills = self._skills.of(contest, seconds_for_skills) if contest.is_league else {}
+        skills: Mapping[int, Estimate] = {}
+        if contest.is_league:
+            skills = self._skills.of(contest, seconds_for_skills, self.are_final(contest))
         records, entrants = self._records(contest), list(contest.entrants)
         if not contest.is_league:
             rounds = bracket(entrants, list(self._store.knock_out_matches[contest.id]))
@@ -42,6 +46,11 @@ class Rankings:
             return standings
         # A team that has not played yet is still in, so it stands above those that have lost.
         return standings._replace(records=sorted(standings.records, key=lambda row: row.losses))
+
+    def are_final(self, contest: Contest) -> bool:
+        """True if the contest is over, or has no match left to play. Grades may then rest on it."""
+        unplayed = unplayed_by_player(contest, self._records(contest))
+        return contest.is_over or not any(unplayed.values())
 
     def over_all_matches(self) -> Standings:
         """The standings over all matches between teams, in contests and outside them.

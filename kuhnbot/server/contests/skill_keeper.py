@@ -43,23 +43,23 @@ class SkillKeeper:
         self._lock = Lock()
         self._is_closed = False
 
-    def of(self, league: Contest, seconds: float) -> Mapping[int, Estimate]:
+    def of(self, league: Contest, seconds: float, is_final: bool) -> Mapping[int, Estimate]:
         """The skills by team id, after waiting at most `seconds` for new ones.
 
-        While a league runs, its skills may be some seconds old. Once it is over, they either cover
-        all its matches, or are empty because they are not ready.
+        While results still come in, the skills may be older than the latest. Once the results are
+        final, the skills either cover all of them, or are empty because they are not ready.
         """
         with self._lock, suppress(RuntimeError):  # The server may have stopped.
             kept = self._kept.setdefault(league, _Kept())
             is_idle = kept.job is None or kept.job.done()
-            is_urgent = league.is_over and not kept.has_failed
+            is_urgent = (is_final or seconds > 0) and not kept.has_failed
             is_due = is_urgent or monotonic() > kept.next_run_at
             # A running job may have missed the last results, so a caller who waits gets a new job.
             if kept.progress != self._progress(league) and is_due and (is_idle or seconds):
                 kept.job = self._thread.submit(self._update, league, kept)
         if kept.job and seconds:
             wait([kept.job], seconds)
-        return {} if league.is_over and kept.progress != self._progress(league) else kept.skills
+        return {} if is_final and kept.progress != self._progress(league) else kept.skills
 
     def close(self) -> None:
         self._is_closed = True

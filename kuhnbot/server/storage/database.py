@@ -73,7 +73,7 @@ class Database:
     def write(self, *statements: Statement, is_a_match: bool = False) -> Future[bool]:
         """Queue statements to run as one transaction. The future tells whether they are stored.
 
-        With no statements, it tells whether all earlier writes are stored.
+        With no statements, it tells whether no earlier write is still waiting for the disk.
         """
         stored: Future[bool] = Future()
         stored.set_running_or_notify_cancel()  # Giving up the wait must not call the write off.
