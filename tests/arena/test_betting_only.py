@@ -102,3 +102,14 @@ def test_analyze_reports_swapped_labels_first_and_judges_betting_by_the_card_rea
 def test_a_reader_that_was_stood_in_for_gets_no_accuracy(kuhnbot):
     (figures,) = kuhnbot("analyze --betting-only --hands 100 --json", write_team("team")).json
     assert (figures["reader_accuracy"], figures["betting_only"]) == (None, True)
+
+
+@pytest.mark.parametrize("batch", ["['Q']", "('Q',)", "__import__('numpy').array(['Q'])"])
+def test_a_reader_may_answer_with_a_batch_of_one_rank(kuhnbot, batch):
+    model = f"def load_model(): pass\ndef identify(image, model): return {batch}\n"
+    team = write_team("team", model=model)
+    write(team, Path(team).read_text().replace("self.model)", "self.model)[0]"))
+    cards = [line[6:14].strip() for line in kuhnbot("play --seed 1 --agent", team).out.splitlines()]
+    assert cards.count("Q") == len(log_entries("hand")) > 0
+    (score,) = kuhnbot("evaluate --count 4 --json --model team/model.py").json
+    assert score["confusion"]["Q"]["Q"] == 1

@@ -91,7 +91,10 @@ def test_a_slow_readers_plot_has_fewer_images_and_shows_progress(
     assert "Plotting 100%" in ran.err
 
 
-@pytest.mark.parametrize(("answer", "words"), [("1 / 0", "ZeroDivision"), ("2", "not a rank")])
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [("1 / 0", "ZeroDivision"), ("2", "not a rank"), ("['Q', 'K']", "not a rank")],
+)
 def test_a_fault_is_shown_and_counts_as_no_card(kuhnbot, answer, words):
     ran = kuhnbot("evaluate --count 4 --json --model", team(answer))
     assert ran.json[0]["confusion"]["Q"]["none"] == 1

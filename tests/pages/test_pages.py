@@ -204,14 +204,16 @@ def test_a_spectator_and_the_teacher_in_a_real_browser(server):
         teacher.on("dialog", lambda dialog: dialog.accept())
         spectator.goto(server.links.public)
         teacher.goto(server.links.teacher)
-        teacher.get_by_label("Matches a pair").fill("")  # Once hidden, it must not block Open.
+        teacher.get_by_label("Matches for each pair").fill(
+            ""
+        )  # Once hidden, it must not block Open.
         teacher.get_by_label("Kind").select_option("Knock-out")
         teacher.get_by_role("button", name="Open").click()
         teacher.get_by_role("button", name="Cancel").click()
         expect(teacher.locator("h1 .badge")).to_have_text("cancelled")
         teacher.get_by_role("link", name="Standings").click()
         teacher.get_by_label("Title").fill("Week 1")
-        teacher.get_by_label("Matches a pair").fill("1")
+        teacher.get_by_label("Matches for each pair").fill("1")
         expect(teacher.locator(".precision")).to_contain_text("±40.0 percentage points")
         teacher.get_by_role("button", name="Open").click()
         game = teacher.locator(".join").inner_text().split()[-1]

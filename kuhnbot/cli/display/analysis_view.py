@@ -122,7 +122,10 @@ class AnalysisView:
         if tips:
             output.say("What to change, in this order. Each tip assumes the ones before it:")
         for number, tip in enumerate(tips, start=1):
-            output.say_paragraph(f"{number:>3}. {tip} (worst case {tip.reaches:.1%})", " " * 5)
+            # A tip about some banks starts with a condition, such as "with its last chip,".
+            subject = "The bot," if tip.bank or tip.banks else "The bot"
+            text = f"{number:>3}. {subject} {tip} (worst case {tip.reaches:.1%})"
+            output.say_paragraph(text, " " * 5)
         if self._analysis.saw_too_little:
             what = "to find its smaller leaks" if tips else "to say what to change"
             output.explain(f"kuhnbot saw too little {what}. {self._how_to_see_more()}")

@@ -52,7 +52,8 @@ class ArenaView:
             output.json(self._pair_as_json(sides))
         if 0 < len(pairings) <= _MOST_PAIRS_LISTED:
             rows = [[p.a, p.b, _win_rate(p), p.verdict] for p in pairings.values()]
-            output.columns(["A", "B", "A wins (95% interval)", "Verdict"], rows, left=4)
+            b_title = "B, the opponent" if comparison.opponents else "B"
+            output.columns(["A", b_title, "A wins (95% interval)", "Verdict"], rows, left=4)
             output.say()
         if len(pairings) > 1:
             self._show_standings()
@@ -157,6 +158,9 @@ class ArenaView:
             best, second = (names[player] for player in ranked[:2])
             relation = "is ahead of" if places[0].is_ahead else "cannot be told apart from"
             output.say(f"\n{best} {relation} {second}.")
+            is_simulated = any(pairing.matches for pairing in self._pairings.values())
+            if is_simulated and not places[0].is_ahead and not self._comparison.is_out_of_time:
+                output.say("A longer run, with a smaller --precision, may tell them apart.")
 
     def _why_it_has_no_place(self, index: int) -> str:
         has_played = any(pairing.has_a_rate for pairing in self._pairings_of(index))

@@ -29,7 +29,10 @@ def describe_moves(moves: Moves, seat: int) -> str:
 def describe_hand(record: HandRecord) -> str:
     """Write a hand as one line, in the columns of `HAND_HEADER`."""
     hand, reading = record.hand, record.reading
-    card = f"{reading.rank} {reading.certainty:.1%}" if reading else "unread"
+    card = reading.rank if reading else "unread"
+    # A team's `identify` answers with a rank alone, so its certainty is not known.
+    if reading and len(reading.probabilities) > 1:
+        card += f" {reading.certainty:.1%}"
     shown = f"{hand.card} v {hand.opponent_card}" if hand.opponent_card else ""
     after = hand.standing.after(hand.chips)
     moves = describe_moves(hand.moves, hand.standing.seat)

@@ -116,7 +116,8 @@ class ServerView:
         header = "Place", "Team", "Won", "Lost", "Forfeited", "Unplayed", "Rating", "Skill"
         self._output.say("Provisional standings:" if league.provisional else "Final standings:")
         self._output.columns(header, [_league_row(row) for row in league.standings], left=2)
-        self._output.say("* marks a place that is ahead of the next by more than chance explains.")
+        if any(row["ahead_of_next"] for row in league.standings):
+            self._output.say("* marks a place that luck alone cannot have put ahead of the next.")
         if league.unplayed:
             unplayed = count_of(league.unplayed, "match", "matches")
             warn(f"The league ended with {unplayed} unplayed. The teacher's pages can reopen it.")

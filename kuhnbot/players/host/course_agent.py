@@ -95,7 +95,7 @@ class HostedAgent:
         """Return the rank read in this hand, and whether the agent ever read through `model`."""
         if not self._is_dealt:
             return None, False
-        identified = among(RANKS, self._team_model.last_answer)
+        identified = rank_in(self._team_model.last_answer)
         self._reads_through_model |= identified is not None
         return self._stated_rank or identified, self._reads_through_model
 
@@ -149,6 +149,15 @@ class HostedAgent:
 @lru_cache(len(RANKS))  # Where only the betting is judged, each rank always has the same image.
 def _image_of(pixels: bytes) -> Image.Image:
     return Image.frombytes("L", IMAGE_SIZE, pixels)
+
+
+def rank_in(answer: Any) -> str | None:
+    """Return the rank in an answer of `identify`, or None if it holds none.
+
+    A network predicts for a batch of images, so some teams answer with a list of one rank.
+    """
+    is_a_batch = isinstance(answer, (list, tuple)) or getattr(answer, "ndim", 0) == 1
+    return among(RANKS, answer[0] if is_a_batch and len(answer) == 1 else answer)
 
 
 def among(words: tuple[str, ...], answer: object) -> str | None:

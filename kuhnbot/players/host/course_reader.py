@@ -8,7 +8,7 @@ from types import ModuleType
 from PIL import Image
 
 from .agent_builder import OptionError, required_arguments
-from .course_agent import IMAGE_SIZE, RANKS, among
+from .course_agent import IMAGE_SIZE, rank_in
 from .failures import IllegalAnswerError
 
 
@@ -25,6 +25,7 @@ class HostedReader:
 
     def identify(self, pixels: bytes) -> str | None:
         answer = self._identify(Image.frombytes("L", IMAGE_SIZE, pixels), self._model)
-        if answer is not None and not among(RANKS, answer):
+        rank = rank_in(answer)
+        if answer is not None and rank is None:
             raise IllegalAnswerError(f"identify() returned {reprlib.repr(answer)}, not a rank")
-        return among(RANKS, answer)
+        return rank
