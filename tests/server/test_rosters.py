@@ -169,7 +169,7 @@ def test_a_roster_that_may_not_mean_what_it_says_gets_a_warning(text, warning):
 
 def test_a_file_that_is_not_unicode_says_how_it_was_read():
     Path("teams.csv").write_bytes("name\nCafé Royale\n".encode("mac-roman"))
-    (warning,) = read_roster("teams.csv").table.warnings
+    (warning,) = read_roster("teams.csv").sheet.warnings
     assert "not UTF-8, so it was read as Windows-1252" in warning
     assert "'CafŽ Royale'" in warning
 
