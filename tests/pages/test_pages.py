@@ -2,7 +2,9 @@ import csv
 import re
 import shutil
 import socket
+import sqlite3
 from base64 import b64decode
+from contextlib import closing
 from io import BytesIO
 from pathlib import Path
 
@@ -238,3 +240,22 @@ def test_a_spectator_and_the_teacher_in_a_real_browser(server):
         expect(teacher.locator("h1 .badge")).to_have_text("disabled")
         browser.close()
     assert troubles == []
+
+
+def test_the_teacher_is_warned_for_as_long_as_the_database_is_locked(server, spectator, teacher):
+    with closing(sqlite3.connect("class.db")) as editor:
+        editor.execute("BEGIN IMMEDIATE")
+        Client(server.players[0], "bot").until("Close")
+        eventually(lambda: "could not be saved in class.db" in teacher.get("/teacher/"))
+        assert "could not be saved" not in spectator.get("/")
+    eventually(lambda: "could not be saved" not in teacher.get("/teacher/"))
+
+
+def test_the_teacher_is_warned_of_a_match_that_the_database_refused(server, teacher):
+    with closing(sqlite3.connect("class.db")) as editor:
+        editor.execute(
+            "CREATE TRIGGER refusal BEFORE INSERT ON matches BEGIN SELECT RAISE(FAIL, 'no'); END"
+        )
+    assert "could not be saved" not in teacher.get("/teacher/")
+    Client(server.players[0], "bot").until("Close")
+    assert "could not be saved in class.db" in teacher.get("/teacher/")

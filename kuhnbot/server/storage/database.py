@@ -63,6 +63,11 @@ class Database:
     def backlog(self) -> int:
         return len(self._unwritten) + self._jobs.qsize()
 
+    @property
+    def lacks_something(self) -> bool:
+        """True while writing fails, and for good once a write has had to be left out."""
+        return self._failed_at is not None or bool(self._reported_errors)
+
     def read(self, query: str, *values: object) -> list[Any]:
         try:
             with self._lock:
