@@ -10,6 +10,7 @@ import click
 from kuhnbot.cards.sample_sizes import IMAGES, TEAM_IMAGES
 from kuhnbot.cli import WRONG_INPUT, options
 from kuhnbot.cli.display.output import (
+    READER_FAULTS,
     Output,
     note,
     report_error,
@@ -140,7 +141,7 @@ def evaluate(
         local_figures = _accuracy_as_json(local.images, local.accuracy)
         content["local_server"] = {"cards": len(local_style.deck), **local_figures}
     if team:
-        report_faults(team.name, team.faults)
+        report_faults(team.name, team.faults, READER_FAULTS)
     output.json(content)
 
     if plot:

@@ -99,6 +99,7 @@ def test_a_fault_is_shown_and_counts_as_no_card(kuhnbot, answer, words):
     ran = kuhnbot("evaluate --count 4 --json --model", team(answer))
     assert ran.json[0]["confusion"]["Q"]["none"] == 1
     assert words in ran.err
+    assert "move" not in ran.err
 
 
 def test_a_reader_that_cannot_load_or_crashes_is_named(kuhnbot):

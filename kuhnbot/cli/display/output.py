@@ -22,11 +22,12 @@ from kuhnbot.support.streams import dropped_on_failure
 QUICK_WAY = (
     "The quick way is --betting-only, which leaves out an agent's card reader and its sleeps."
 )
-_FAULT_NOUNS = {
+BOT_FAULTS = {
     FaultKind.EXCEPTION: "exception",
     FaultKind.ILLEGAL: "illegal move",
     FaultKind.LATE: "late move",
 }
+READER_FAULTS = {FaultKind.EXCEPTION: "exception", FaultKind.ILLEGAL: "invalid answer"}
 
 
 def as_text(text: str) -> str:
@@ -81,11 +82,11 @@ def not_betting_alone(name: str) -> str:
     )
 
 
-def report_faults(who: str, faults: FaultCounts) -> None:
+def report_faults(who: str, faults: FaultCounts, nouns: dict[FaultKind, str] = BOT_FAULTS) -> None:
     """Print a bot's fault counts, and the first fault of each kind with its traceback."""
     if not faults.counts:
         return
-    counts = (count_of(faults.counts[kind], noun) for kind, noun in _FAULT_NOUNS.items())
+    counts = (count_of(faults.counts[kind], noun) for kind, noun in nouns.items())
     warn(f"{who}: {', '.join(counts)}. The first:")
     for fault in faults.first.values():
         note(textwrap.indent(fault.traceback.rstrip() or fault.message, "  "))
