@@ -22,15 +22,15 @@ _MEANINGS = {
     "roster_name": "The team's name on the roster. 'name' is the name that it has now.",
     "joined": "False for a team that never joined this contest.",
     "place": "By rating, or in a knock-out, by the round reached. Empty without a match.",
-    "forfeits": "Matches lost by leaving, stalling or an illegal move. They are among the losses.",
+    "forfeits": "Losses by leaving, being too slow or an illegal move. 'losses' includes them.",
     "opponents": "The number of different opponents that it has played.",
-    "rating": "Its win rate over all opponents, starting from two wins and two losses.",
+    "rating": "Its win rate over all opponents, after adding two wins and two losses.",
     "low": "With 'high', the 95% interval of the rating.",
     "ahead_of_next": "True if it is ahead of the next row by more than chance explains.",
     "unplayed": "Its matches that are not played. The rating estimates their results.",
     "disabled": "True if the teacher disabled it before the end.",
     "provisional": "True if any team has unplayed matches.",
-    "skill": "Its win rate with the luck of the deal taken out. Empty without a match.",
+    "skill": "Its win rate without the luck of the cards. Empty without a match.",
     "skill_low": "With 'skill_high', the 95% interval of the skill.",
 }
 

@@ -18,7 +18,7 @@ from kuhnbot.support.strengths import Numbers, Pairs, filled_in_win_rates, fit_s
 _Player = TypeVar("_Player", bound=Hashable)
 
 EVEN_MATCHES = 4
-"""A rating from counted wins starts from two wins and two losses."""
+"""A rating from counted wins has two wins and two losses added."""
 MARGIN_OF_ONE_MATCH = Z / 2
 """A margin is half the width of a 95% interval. It is widest for a win rate of 50%, as here."""
 # Strengths miss a pair's win rate by about this much, because A may beat B, B beat C, and C beat A.

@@ -168,6 +168,8 @@ def test_the_front_page_leads_with_the_latest_contest_and_gives_no_other_medal(s
     page = teacher.get("/")
     assert words_on(page).index(f"The winner is {winner}.") < words_on(page).index("All matches b")
     assert page.count('class="place-1"') == 1
+    first_workbook = re.findall(r'href="([^"]+\.xlsx)"', teacher.get("/teacher/"))[0]
+    assert first_workbook == f"/teacher/contests/{game}/standings.xlsx"
     record = words_on(teacher.get("/teams/1"))
     assert re.search(r"New finished .* of 2 .* Old finished .* of 4 .* All matches between", record)
 
