@@ -24,7 +24,7 @@ SMALLEST_GAIN = 0.001  # A tip that gains less might not show in the printed fig
 _ALIKE = 0.02  # Two probabilities this close are taken for the same habit.
 
 _HABITS = {
-    Spot.OPEN: ("checks {} as the opener", "bets {} as the opener"),
+    Spot.OPEN: ("checks {} in the first seat", "bets {} in the first seat"),
     Spot.AFTER_CHECK: ("checks with {} after a check", "bets {} after a check"),
     Spot.FACING_BET: ("folds {} to a bet", "calls a bet with {}"),
     Spot.FACING_CHECK_BET: ("checks {} and then folds", "checks {} and then calls"),

@@ -39,6 +39,7 @@ class AnalysisView:
             output.say_paragraph(line)
         output.say()
         show_table(output, rules.deck, self._tables.policy.table_at(rules.bank))
+        output.say_paragraph("In the last row, the bot has checked, and then the opponent has bet.")
         has_intervals = self._tables.sample is not None
         wins = with_interval(worst_case) if has_intervals else f"{worst_case.value:.1%}"
         spread = f" ({chips.low:.4f} to {chips.high:.4f})" if has_intervals else ""
@@ -86,7 +87,7 @@ class AnalysisView:
             lines = [f"{memory} these figures are for the tables it starts from at each bank."]
 
         if self._is_betting_alone:
-            lines.append("This is betting alone: model.identify gave the agent its true card.")
+            lines.append("This is betting alone: kuhnbot told the agent its true card.")
         elif self._readings:
             lines.append("Its betting is judged by the card that it read.")
         elif player.reads_images:
@@ -120,7 +121,10 @@ class AnalysisView:
     def _show_tips(self, output: Output) -> None:
         tips, is_sampled = self._analysis.tips, self._tables.sample is not None
         if tips:
-            output.say("What to change, in this order. Each tip assumes the ones before it:")
+            output.say_paragraph(
+                "What to change, in this order. Each tip starts with what the bot does now. Its "
+                "worst case is the one after this change and all the changes above it:"
+            )
         for number, tip in enumerate(tips, start=1):
             # A tip about some banks starts with a condition, such as "with its last chip,".
             subject = "The bot," if tip.bank or tip.banks else "The bot"

@@ -98,7 +98,7 @@ class ArenaView:
         if comparison.conditions.betting_only and len(self._not_betting_alone) < len(
             comparison.agents
         ):
-            output.say("This is betting alone: model.identify gave each agent its true card.")
+            output.say("This is betting alone: kuhnbot told each agent its true card.")
         for index in self._not_betting_alone:
             output.explain(not_betting_alone(self._names[index]))
         for index, policy in comparison.policies.items():

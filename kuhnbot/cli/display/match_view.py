@@ -48,7 +48,7 @@ class MatchView(Observer):
     def waiting(self, seconds: float) -> None:
         if seconds >= self._next_reminder:
             self._next_reminder = seconds + _REMINDER_GAP
-            note(f"Waiting for the next match to start ({seconds:.0f} s)...")
+            note(f"Waiting for the next match to start ({seconds:.0f} s so far)...")
 
     def match_started(self, game_id: str) -> None:
         if self._lists_hands:
