@@ -48,25 +48,26 @@ def activated(python: Path, variables: dict[str, str]) -> dict[str, str]:
         if state_file.is_file():
             variables |= json.loads(state_file.read_bytes()).get("env_vars", {})
         if (prefix / _ACTIVATION_SCRIPTS).is_dir():
-            return _after_activation_scripts(variables)
+            return _after_activation_scripts(prefix / _ACTIVATION_SCRIPTS, variables)
     except (OSError, ValueError, subprocess.SubprocessError) as error:
         raise InputError(f"Cannot activate the environment {prefix}: {reason(error)}") from error
     return variables
 
 
-def _after_activation_scripts(variables: dict[str, str]) -> dict[str, str]:
-    """Run conda's scripts in a shell, and ask what they set. No path is pasted into the command."""
+def _after_activation_scripts(folder: Path, variables: dict[str, str]) -> dict[str, str]:
+    """Run conda's scripts in a shell, and ask what they set."""
     if sys.platform == "win32":
-        loop = rf'(for %s in ("%CONDA_PREFIX%\{_ACTIVATION_SCRIPTS}\*.bat") do @call "%s") &'
-        shell = None
+        pattern, run_script, shell = "*.bat", 'call "%{}%" & ', None
     else:
-        loop = f'for s in "$CONDA_PREFIX"/{_ACTIVATION_SCRIPTS}/*.sh; do . "$s"; done;'
-        shell = shutil.which("bash")
+        pattern, run_script, shell = "*.sh", '. "${}"; ', shutil.which("bash")
+    # Each path is passed in a variable, so that the shell cannot take any of it for a command.
+    paths = sorted(folder.glob(pattern))
+    scripts = {f"KUHNBOT_SCRIPT_{number}": str(path) for number, path in enumerate(paths)}
     printed = subprocess.run(
-        f"{loop} {_PRINT_VARIABLES}",
+        "".join(run_script.format(variable) for variable in scripts) + _PRINT_VARIABLES,
         shell=True,
         executable=shell,
-        env=variables,
+        env=variables | scripts,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         timeout=_SECONDS_TO_ACTIVATE,
