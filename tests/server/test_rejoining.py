@@ -152,7 +152,8 @@ def second_round_of_six(server):
     together(playing, "GameResult")
     for client in playing:
         client.send("CONFIRM_END_GAME")
-    eventually(lambda: len(organiser.awaited_teams) == 2 and len(organiser.present) == 2)
+    # The waits begin only when the winners have confirmed their results.
+    eventually(lambda: len(organiser.awaited_teams) == 2 and not organiser._in_play)
     return organiser, clients, [box.winner for box in organiser.rounds[0][:2]]
 
 
