@@ -17,7 +17,7 @@ Indices: TypeAlias = NDArray[np.intp]
 # has won every match would have no finite strength.
 _PRIOR_MATCHES = 2
 _LONGEST_STEP, _TOLERANCE, _MOST_STEPS = 2.0, 1e-7, 100
-_PLAYERS_AT_ONCE = 100
+_STRENGTHS_AT_ONCE = 100
 
 
 class Pairs(NamedTuple):
@@ -69,14 +69,18 @@ def filled_in_win_rates(pairs: Pairs, matches_per_pair: int) -> Numbers:
 
 def _predicted_wins(strengths: Numbers) -> Numbers:
     """The wins that each player can expect from one match against every other player."""
-    # All players at once would take much memory. One at a time would be slow in a busy server,
+    # Players with few matches often have the same strength, so each strength is worked out once.
+    distinct, index_by_player, counts = np.unique(
+        strengths, return_inverse=True, return_counts=True
+    )
+    # All strengths at once would take much memory. One at a time would be slow in a busy server,
     # because this thread must wait for its turn again after each call of NumPy.
     wins = []
-    for start in range(0, len(strengths), _PLAYERS_AT_ONCE):
-        group = strengths[start : start + _PLAYERS_AT_ONCE, np.newaxis]
-        wins.append((group / (group + strengths)).sum(axis=1))
+    for start in range(0, len(distinct), _STRENGTHS_AT_ONCE):
+        group = distinct[start : start + _STRENGTHS_AT_ONCE, np.newaxis]
+        wins.append((counts * (group / (group + distinct))).sum(axis=1))
     # The half is each player's chance against itself.
-    return np.asarray(np.concatenate(wins) - 0.5, float)
+    return np.asarray(np.concatenate(wins)[index_by_player] - 0.5, float)
 
 
 def _newton_step(pairs: Pairs, wins: Numbers, strengths: Numbers) -> Numbers:

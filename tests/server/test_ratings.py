@@ -3,6 +3,7 @@
 from itertools import combinations
 from random import Random
 
+import numpy as np
 import pytest
 
 from kuhnbot.server.contests.standings import records_of
@@ -10,6 +11,7 @@ from kuhnbot.server.results import Contest
 from kuhnbot.server.settings import ContestPlan
 from kuhnbot.server.storage.scoreboard import Scoreboard
 from kuhnbot.server.teams.accounts import Account
+from kuhnbot.support.strengths import Pairs, filled_in_win_rates, fit_strengths
 from tests.helpers import THREE
 
 
@@ -53,6 +55,18 @@ def test_neither_one_lucky_match_nor_one_easy_opponent_tops_the_table():
         )
     )
     assert order.index("steady") < min(order.index("lucky"), order.index("farmer"))
+
+
+def test_unplayed_matches_are_filled_in_for_many_teams_with_equal_and_unequal_strengths():
+    # Each of 400 teams has met one other team, in 100 matches.
+    first, wins = np.arange(0, 400, 2), np.random.default_rng(0).integers(101, size=200)
+    pairs = Pairs(400, first, first + 1, np.full(200, 100.0), wins.astype(float))
+    strengths = fit_strengths(pairs)
+    assert 100 < len(set(strengths)) < 300
+    rates = strengths[:, np.newaxis] / np.add.outer(strengths, strengths)
+    rates[first, first + 1], rates[first + 1, first] = wins / 100, 1 - wins / 100
+    np.fill_diagonal(rates, 0)
+    assert filled_in_win_rates(pairs, 100) == pytest.approx(rates.sum(axis=1) / 399)
 
 
 def test_two_places_are_told_apart_only_by_enough_matches():
