@@ -69,7 +69,7 @@ def filled_in_win_rates(pairs: Pairs, matches_per_pair: int) -> Numbers:
 
 def _predicted_wins(strengths: Numbers) -> Numbers:
     """The wins that each player can expect from one match against every other player."""
-    # Players with few matches often have the same strength, so each strength is worked out once.
+    # Players with few matches often have equal strengths. Their wins are then worked out once.
     distinct, index_by_player, counts = np.unique(
         strengths, return_inverse=True, return_counts=True
     )
