@@ -26,13 +26,13 @@ from benchmarks.common import (
     run,
     seconds,
 )
-from kuhnbot.cards.features import features_of
-from kuhnbot.cards.reader import read_card
-from kuhnbot.cards.samples import UNSEEN_FONTS, CardStyle, as_jpeg, rescaled
-from kuhnbot.cards.scoring import accuracy_by_noise, score
 from kuhnbot.cli.display import plots
+from kuhnbot.data_sets.features import features_of
+from kuhnbot.data_sets.samples import UNSEEN_FONTS, CardStyle, as_jpeg, rescaled
 from kuhnbot.game import RANKS
 from kuhnbot.model import CardReader, identify, load_model
+from kuhnbot.model.reader import read_card
+from kuhnbot.model.scoring import accuracy_by_noise, score
 from kuhnbot.protocol.wire import SERVICE
 from tests.pictures import WITH_A_CARD, WITHOUT_A_CARD
 

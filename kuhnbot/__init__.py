@@ -5,13 +5,13 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kuhnbot.game import Deck, HandResult, Move, Rules, Spot
-    from kuhnbot.players.strategy_file import make_strategy
     from kuhnbot.policy import Policy
     from kuhnbot.strategies.base import Strategy, Turn
+    from kuhnbot.strategies.files import make_strategy
     from kuhnbot.support.errors import InputError, KuhnbotError
 else:
     # These modules hold the public names. The quickest to import come first.
-    _HOMES = ("support.errors", "game", "policy", "strategies.base", "players.strategy_file")
+    _HOMES = ("support.errors", "game", "policy", "strategies.base", "strategies.files")
 
     def __getattr__(name):
         from importlib import import_module

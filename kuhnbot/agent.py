@@ -4,8 +4,7 @@ from random import Random
 
 from PIL import Image
 
-from kuhnbot.cards.pictures.image_files import card_pixels
-from kuhnbot.cards.reader import CardNetwork, CardReader, read_card
+from kuhnbot.data_sets.pictures.image_files import card_pixels
 from kuhnbot.game import (
     STARTING_BANK,
     Deck,
@@ -16,10 +15,11 @@ from kuhnbot.game import (
     is_showdown,
     spot_offering,
 )
-from kuhnbot.players.host.state import ClientGameRoundState, ClientGameState
-from kuhnbot.players.strategy_file import make_strategy
+from kuhnbot.host.state import ClientGameRoundState, ClientGameState
+from kuhnbot.model.reader import CardNetwork, CardReader, read_card
 from kuhnbot.protocol.wire import HIDDEN
 from kuhnbot.strategies.base import Strategy, weighed_confidence
+from kuhnbot.strategies.files import make_strategy
 from kuhnbot.strategies.names import DEFAULT_STRATEGY
 from kuhnbot.support.errors import InputError
 

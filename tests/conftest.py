@@ -8,8 +8,8 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
-from kuhnbot.cards.reader import CardReader
 from kuhnbot.cli.main import main
+from kuhnbot.model.reader import CardReader
 from kuhnbot.support.extras import load_tensorflow
 from tests.helpers import DATA
 

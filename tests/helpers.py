@@ -10,7 +10,7 @@ from uuid import uuid4
 import numpy as np
 import pytest
 
-from kuhnbot.cards.render import draw_card
+from kuhnbot.data_sets.drawing import draw_card
 from kuhnbot.game import Deck, Rules
 from kuhnbot.policy import Policy
 from kuhnbot.strategies.names import built_in_factory

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw, ImageOps
 
-from kuhnbot.cards.render import add_noise, font
-from kuhnbot.cards.samples import UNSEEN_FONTS, CardStyle
+from kuhnbot.data_sets.drawing import add_noise, font
+from kuhnbot.data_sets.samples import UNSEEN_FONTS, CardStyle
 
 
 def card(rank, rng):

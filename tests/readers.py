@@ -15,12 +15,12 @@ from typing import NamedTuple
 import numpy as np
 
 from kuhnbot import InputError, Policy, Rules, solver
-from kuhnbot.cards.model_file import read_model, sealed
 from kuhnbot.cli.credentials import find_token, global_address
 from kuhnbot.cli.display.hands_and_tables import describe_hand
 from kuhnbot.cli.display.review_view import summary_as_json
 from kuhnbot.learning.run import CHECKPOINT, LearningRun
 from kuhnbot.learning.tabular import VARIANTS
+from kuhnbot.model.model_file import read_model, sealed
 from kuhnbot.records.log_reader import logged_matches
 from kuhnbot.records.review import Review
 from kuhnbot.server.teams.accounts import Accounts

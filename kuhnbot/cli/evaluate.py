@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kuhnbot.cards.sample_sizes import IMAGES, TEAM_IMAGES
 from kuhnbot.cli import WRONG_INPUT, options
 from kuhnbot.cli.display.output import (
     READER_FAULTS,
@@ -19,15 +18,16 @@ from kuhnbot.cli.display.output import (
 )
 from kuhnbot.cli.display.progress import progress_bar
 from kuhnbot.game import RANKS, Deck
+from kuhnbot.model.sample_sizes import IMAGES, TEAM_IMAGES
 from kuhnbot.strategies.syntax import StrategyName
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.intervals import Estimate
 from kuhnbot.support.plurals import count_of
 
 if TYPE_CHECKING:
-    from kuhnbot.cards.evaluation import Evaluation
-    from kuhnbot.cards.samples import CardStyle, Labelled
-    from kuhnbot.cards.scoring import Score
+    from kuhnbot.data_sets.samples import CardStyle, Labelled
+    from kuhnbot.model.evaluation import Evaluation
+    from kuhnbot.model.scoring import Score
 
 
 @click.command()
@@ -93,7 +93,7 @@ def evaluate(
     """
     import numpy as np
 
-    from kuhnbot.cards.evaluation import Evaluation, is_team_reader
+    from kuhnbot.model.evaluation import Evaluation, is_team_reader
     from kuhnbot.players.team_reader import TeamReader
 
     if folder:

@@ -32,10 +32,10 @@ def identify(
     Example:
       kuhnbot identify screenshot.png data/test_images --show
     """
-    from kuhnbot.cards.pictures.image_files import image_paths, read_picture
-    from kuhnbot.cards.pictures.search import find_card
-    from kuhnbot.cards.reader import CardReader, read_card
     from kuhnbot.cli.display.card_art import draw
+    from kuhnbot.data_sets.pictures.image_files import image_paths, read_picture
+    from kuhnbot.data_sets.pictures.search import find_card
+    from kuhnbot.model.reader import CardReader, read_card
 
     output = Output(as_json)
     reader = CardReader(model)

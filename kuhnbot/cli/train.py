@@ -4,10 +4,10 @@ from time import monotonic
 
 import click
 
-from kuhnbot.cards.training.recipe import VALIDATION_IMAGES, Recipe, default_validation
 from kuhnbot.cli import options
 from kuhnbot.cli.display.output import Output, note, warn, with_interval
 from kuhnbot.cli.display.progress import progress_bar
+from kuhnbot.model.recipe import VALIDATION_IMAGES, Recipe, default_validation
 from kuhnbot.support.extras import load_tensorflow
 from kuhnbot.support.files import MODEL_DIR
 
@@ -99,10 +99,10 @@ def train(
         raise click.UsageError("--validation must be less than --training.")
     note("Loading TensorFlow")
     load_tensorflow()
-    from kuhnbot.cards.folders import TEST_IMAGE_DIR, TRAINING_IMAGE_DIR
-    from kuhnbot.cards.samples import rising_noise
-    from kuhnbot.cards.training.pipeline import TrainingRun
     from kuhnbot.cli.display import plots
+    from kuhnbot.data_sets.folders import TEST_IMAGE_DIR, TRAINING_IMAGE_DIR
+    from kuhnbot.data_sets.samples import rising_noise
+    from kuhnbot.model.training import TrainingRun
 
     output = Output(as_json)
     started = monotonic()

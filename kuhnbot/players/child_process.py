@@ -16,7 +16,7 @@ from pathlib import Path
 from threading import Thread
 from typing import Any
 
-from kuhnbot.players.host.waiting import Waiter
+from kuhnbot.host.waiting import Waiter
 from kuhnbot.players.pythons import activated
 from kuhnbot.support.errors import InputError, reason
 from kuhnbot.support.extras import without_notebook_plots
@@ -42,7 +42,7 @@ serve(*map(Connection, handles))"""
 _START_HOST = (
     "sys.version_info < (3, 8) and sys.exit('A bot needs Python 3.8 or newer.');"
     "host = sys.modules['kuhnbot_host'] = type(sys)('kuhnbot_host');"
-    f"host.__path__ = [{str(Path(__file__).parent / 'host')!a}];"
+    f"host.__path__ = [{str(Path(__file__).parents[1] / 'host')!a}];"
     "from kuhnbot_host.serving import serve"
 )
 

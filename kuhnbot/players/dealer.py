@@ -41,7 +41,7 @@ def _revealed(standing: Standing, rank: str) -> Deal:
 
 @cache
 def _clean_image(rank: str) -> bytes:
-    from kuhnbot.cards.render import SERVER_FONTS, YEARS, upright_letter
+    from kuhnbot.data_sets.drawing import SERVER_FONTS, YEARS, upright_letter
 
     return upright_letter(rank, SERVER_FONTS[0], YEARS[-1]).tobytes()
 
@@ -67,7 +67,7 @@ class Dealer:
             guard.deal(Deal(standing, self._new_image(rank), told_rank))
 
     def _new_image(self, rank: str) -> bytes:
-        from kuhnbot.cards.render import draw_card
+        from kuhnbot.data_sets.drawing import draw_card
 
         noise, rotation = self._conditions.noise, self._conditions.rotation
         noise = DEFAULT_NOISE if noise is None else noise

@@ -7,12 +7,12 @@ from time import monotonic
 from typing import TYPE_CHECKING, Self
 
 from kuhnbot.game import HandResult, Move, Reading, Result, Spot
+from kuhnbot.host.failures import fault_of
 from kuhnbot.players.faults import Fault, FaultCounts, FaultKind, OnFault
-from kuhnbot.players.host.failures import fault_of
 from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, Deal, Player, PlayerSettings
 
 if TYPE_CHECKING:
-    from kuhnbot.cards.reader import CardReader
+    from kuhnbot.model.reader import CardReader
 
 
 class Guard:
@@ -50,7 +50,7 @@ class Guard:
         If the player has its own reader, this one is used only to choose a safe move.
         """
         if self._reader is None:
-            from kuhnbot.cards.reader import CardReader
+            from kuhnbot.model.reader import CardReader
 
             model = "shipped" if self.player.reads_images else self.settings.model
             self._reader = CardReader(model)
@@ -128,8 +128,8 @@ class Guard:
         return spot.aggressive if calls else spot.passive
 
     def _read(self) -> None:
-        from kuhnbot.cards.reader import read_card
-        from kuhnbot.cards.render import from_wire
+        from kuhnbot.data_sets.drawing import from_wire
+        from kuhnbot.model.reader import read_card
 
         try:
             pixels = from_wire(self._deal.image or b"")

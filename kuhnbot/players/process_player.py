@@ -18,9 +18,9 @@ from time import monotonic
 from typing import Any
 
 from kuhnbot.game import RANKS, SPOTS, HandResult, Move, Reading, Result, Spot
+from kuhnbot.host.failures import IN_DEBUGGER, Loaded
 from kuhnbot.players.child_process import HostProcess, describe_ending
 from kuhnbot.players.faults import Fault, FaultKind
-from kuhnbot.players.host.failures import IN_DEBUGGER, Loaded
 from kuhnbot.players.player import Deal, Player, PlayerSettings
 from kuhnbot.players.pythons import take_python
 from kuhnbot.protocol.wire import OFFERS

@@ -1,16 +1,11 @@
-"""Load a user's own strategy from a Python file, which runs as ordinary code."""
+"""Play a user's strategy file inside the bot's own process."""
 
-import inspect
-import sys
-from functools import lru_cache, partial
-from itertools import count
-from pathlib import Path
+from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
 from kuhnbot.game import (
     SPOT_AFTER,
-    STARTING_BANK,
     Deck,
     HandResult,
     Reading,
@@ -18,86 +13,10 @@ from kuhnbot.game import (
     Standing,
     ending_of,
 )
-from kuhnbot.players.host.failures import load_failure
-from kuhnbot.players.host.loading import classes_defined_in, import_file, literal
 from kuhnbot.players.player import Deal, PlayerSettings
 from kuhnbot.players.strategy_player import StrategyPlayer
-from kuhnbot.strategies.base import Strategy
-from kuhnbot.strategies.names import StrategyFactory, built_in_factory
+from kuhnbot.strategies.files import factory_in
 from kuhnbot.strategies.syntax import StrategyName
-from kuhnbot.support.errors import InputError
-from kuhnbot.support.files import read_bytes
-
-_module_numbers = count()
-_folders: list[str] = []
-"""The folders that `make_strategy` has put on the import path."""
-
-
-def make_strategy(name: str, cards: int | str = 3, bank: int = STARTING_BANK) -> Strategy:
-    """Build the strategy for `name`, `name:key=value,key=value`, a policy file or a Python file.
-
-    Unlike a player from `open_player`, it always runs in the caller's process.
-    """
-    parsed, rules = StrategyName.parse(name), Rules(Deck.of(cards), bank)
-    if not parsed.is_python_file:
-        return built_in_factory(parsed, rules)()
-    read_bytes(parsed.name)  # This raises a clear error if the file is missing or unreadable.
-    try:
-        return _factory(_import_here(Path(parsed.name).resolve()), parsed)()
-    except InputError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise InputError(load_failure(parsed.name, error).failure) from error
-
-
-def _import_here(path: Path) -> ModuleType:
-    """Import a strategy file into this process.
-
-    Two versions of a bot may each have a helper module of the same name, and each must get its own.
-    So the modules that came from other bots' folders are forgotten first.
-    """
-    folder = str(path.parent)
-    others = [Path(other) for other in _folders if other != folder]
-    for name, module in list(sys.modules.items()):
-        if any(_was_imported_from(other, name, module) for other in others):
-            del sys.modules[name]
-    if folder in _folders or folder not in sys.path:
-        # The folder goes after the libraries, so that it hides none, and before other bots.
-        _folders[:] = dict.fromkeys([folder, *_folders])
-        sys.path[:] = [*(entry for entry in sys.path if entry not in _folders), *_folders]
-    return import_file(path, f"_user_strategy_{next(_module_numbers)}")
-
-
-def _was_imported_from(folder: Path, name: str, module: object) -> bool:
-    file = getattr(module, "__dict__", {}).get("__file__")  # A lazy module must not be woken.
-    if not file:
-        return False
-    package = name.partition(".")[0]
-    return Path(file).with_suffix("").is_relative_to(folder / package)
-
-
-def _factory(module: ModuleType, name: StrategyName) -> StrategyFactory:
-    """Return a function that builds the file's one Strategy subclass with the given options."""
-    defined = classes_defined_in(module, Strategy)
-    # A class that another one in the file extends is only a base class.
-    leaves = [kind for kind in defined if not any(kind in other.__mro__[1:] for other in defined)]
-    if not leaves and hasattr(module, "PokerAgent"):
-        raise InputError(f"{name.name} holds a course PokerAgent, which is not a Strategy.")
-    if len(leaves) != 1:
-        found = ", ".join(kind.__name__ for kind in leaves) or "none"
-        raise InputError(
-            f"{name.name} must define one subclass of kuhnbot.Strategy, or a PokerAgent. "
-            f"It has: {found}."
-        )
-    (kind,) = leaves
-    if kind.confidence is Strategy.confidence:
-        raise InputError(f"{name.name}: {kind.__name__} has no confidence(self, turn) method.")
-    parameters = inspect.signature(kind).parameters
-    options = name.options
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        name.allow(parameters)
-        options = {key: text for key in parameters if (text := name.text(key)) is not None}
-    return partial(kind, **{key: literal(text) for key, text in options.items()})
 
 
 class HostedStrategy:
@@ -106,7 +25,7 @@ class HostedStrategy:
     remark = ""
 
     def __init__(self, module: ModuleType, request: dict[str, Any]) -> None:
-        factory = _factory(module, StrategyName(request["path"], request["options"]))
+        factory = factory_in(module, StrategyName(request["path"], request["options"]))
         rules = Rules(Deck.of(request["cards"]), request["bank"])
         settings = PlayerSettings(**request["settings"] | {"rules": rules})
         self._player = StrategyPlayer(factory, settings)

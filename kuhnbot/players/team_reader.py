@@ -5,9 +5,9 @@ from contextlib import AbstractContextManager
 from time import monotonic
 from typing import Any
 
+from kuhnbot.host.failures import IN_DEBUGGER, Loaded
 from kuhnbot.players.child_process import HostProcess, describe_ending
 from kuhnbot.players.faults import Fault, FaultCounts, FaultKind
-from kuhnbot.players.host.failures import IN_DEBUGGER, Loaded
 from kuhnbot.players.process_player import SECONDS_TO_LOAD, SECONDS_UNTIL_STUCK
 from kuhnbot.players.pythons import take_python
 from kuhnbot.strategies.syntax import StrategyName

@@ -14,9 +14,9 @@ from threading import Event, Thread
 import grpc
 import pytest
 
-from kuhnbot.cards.reader import CardReader
 from kuhnbot.client import connection
 from kuhnbot.client.timeouts import Timeouts
+from kuhnbot.model.reader import CardReader
 from tests.helpers import GAME_ID, TOKEN, interrupt, log_entries, start, write, write_strategy
 from tests.scripted import (
     CLOSE,

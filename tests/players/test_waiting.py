@@ -2,8 +2,8 @@ from multiprocessing import Pipe
 
 import pytest
 
+from kuhnbot.host.waiting import Waiter
 from kuhnbot.players.child_process import ChildProcess
-from kuhnbot.players.host.waiting import Waiter
 
 
 def test_a_message_is_noticed_and_left_to_be_read():

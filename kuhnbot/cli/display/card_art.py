@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from kuhnbot.cards.features import denoise
-from kuhnbot.cards.render import WHITE, Pixels
 from kuhnbot.cli.display.output import Output, has_colour
+from kuhnbot.data_sets.drawing import WHITE, Pixels
+from kuhnbot.data_sets.features import denoise
 
 _UPPER_HALF = "\u2580"
 _SHADES = "@#*+:. "

@@ -9,10 +9,10 @@ from random import Random
 from threading import Thread
 from time import monotonic
 
-from kuhnbot.cards.render import from_wire
 from kuhnbot.cli.display.card_art import draw
 from kuhnbot.cli.display.hands_and_tables import describe_moves
 from kuhnbot.cli.display.output import Output, is_terminal
+from kuhnbot.data_sets.drawing import from_wire
 from kuhnbot.game import HandResult, Move, Reading, Spot, decisions
 from kuhnbot.players.player import Deal, LeaveMatch, Player, PlayerSettings
 from kuhnbot.solver.equilibrium import match_equilibrium

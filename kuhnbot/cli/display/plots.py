@@ -91,7 +91,7 @@ def training_curves(path: Path, epochs: Sequence[Mapping[str, float]]) -> None:
 
 def denoising_sheet(path: Path, captioned: Mapping[str, NDArray[np.uint8]]) -> None:
     """Show each card after each step of the noise removal."""
-    from kuhnbot.cards.features import denoise  # The other plots do not need this slow import.
+    from kuhnbot.data_sets.features import denoise  # The other plots do not need this slow import.
 
     cards = np.array(list(captioned.values()))
     blurred, ink, density, mask = denoise(cards)

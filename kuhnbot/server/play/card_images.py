@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from kuhnbot.cards.render import add_noise, server_letter
+from kuhnbot.data_sets.drawing import add_noise, server_letter
 from kuhnbot.server.settings import ServerSettings
 
 _LARGEST_BATCH = 32

@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kuhnbot.cards.folders import (
+from kuhnbot.data_sets.folders import (
     TEST_IMAGE_DIR,
     TRAINING_IMAGE_DIR,
     read_folder,
     split,
     write_folder,
 )
-from kuhnbot.cards.model_file import READER_NAME
-from kuhnbot.cards.reader import CardReader
-from kuhnbot.cards.samples import CardStyle, Labelled
-from kuhnbot.cards.scoring import Score, score
-from kuhnbot.cards.training import network
-from kuhnbot.cards.training.fitting import fit
-from kuhnbot.cards.training.recipe import Recipe
+from kuhnbot.data_sets.samples import CardStyle, Labelled
+from kuhnbot.model import network
+from kuhnbot.model.fitting import fit
+from kuhnbot.model.model_file import READER_NAME
+from kuhnbot.model.reader import CardReader
+from kuhnbot.model.recipe import Recipe
+from kuhnbot.model.scoring import Score, score
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import MODEL_DIR
 from kuhnbot.support.intervals import Estimate

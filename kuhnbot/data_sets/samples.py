@@ -9,9 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from kuhnbot.cards.features import Floats
-from kuhnbot.cards.pictures.image_files import card_pixels
-from kuhnbot.cards.render import (
+from kuhnbot.data_sets.drawing import (
     SIZE,
     WHITE,
     Pixels,
@@ -20,6 +18,8 @@ from kuhnbot.cards.render import (
     foreign_letter,
     server_letter,
 )
+from kuhnbot.data_sets.features import Floats
+from kuhnbot.data_sets.pictures.image_files import card_pixels
 from kuhnbot.game import FULL_DECK, RANKS, Deck
 
 EXTRA_FONTS = (

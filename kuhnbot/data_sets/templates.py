@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from kuhnbot.cards.render import SERVER_FONTS, SIZE, WHITE, YEARS, Pixels, upright_letter
+from kuhnbot.data_sets.drawing import SERVER_FONTS, SIZE, WHITE, YEARS, Pixels, upright_letter
 from kuhnbot.game import RANKS
 
 _FONTS = tuple(dict.fromkeys(SERVER_FONTS))

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from kuhnbot.cards import folders
-from kuhnbot.cards.features import Floats, features_of
-from kuhnbot.cards.folders import read_folder, split, write_folder
-from kuhnbot.cards.pictures.image_files import card_pixels
-from kuhnbot.cards.render import WHITE, draw_card
-from kuhnbot.cards.samples import CardStyle
+from kuhnbot.data_sets import folders
+from kuhnbot.data_sets.drawing import WHITE, draw_card
+from kuhnbot.data_sets.features import Floats, features_of
+from kuhnbot.data_sets.folders import read_folder, split, write_folder
+from kuhnbot.data_sets.pictures.image_files import card_pixels
+from kuhnbot.data_sets.samples import CardStyle
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import StrPath, replacing
 

@@ -10,7 +10,7 @@ from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
-from kuhnbot.cards.features import FEATURES_NAME
+from kuhnbot.data_sets.features import FEATURES_NAME
 from kuhnbot.support.errors import InputError, quoted
 from kuhnbot.support.files import MODEL_DIR, StrPath, check_version, read_bytes
 from kuhnbot.support.json_values import parse_json

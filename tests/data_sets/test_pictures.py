@@ -6,8 +6,8 @@ from PIL import Image, ImageDraw, ImageOps
 
 from kuhnbot import data_sets
 from kuhnbot.agent import PokerAgent
-from kuhnbot.cards.pictures.search import find_card
-from kuhnbot.cards.samples import CardStyle
+from kuhnbot.data_sets.pictures.search import find_card
+from kuhnbot.data_sets.samples import CardStyle
 from kuhnbot.game import RANKS
 from kuhnbot.model import identify
 from tests.helpers import card

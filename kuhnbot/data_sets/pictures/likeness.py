@@ -11,9 +11,17 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 from scipy import ndimage
 
-from kuhnbot.cards.features import Floats
-from kuhnbot.cards.render import CORNERS, LEAST_CONTRAST, SERVER_FONTS, SIZE, WHITE, Pixels, font
-from kuhnbot.cards.templates import templates
+from kuhnbot.data_sets.drawing import (
+    CORNERS,
+    LEAST_CONTRAST,
+    SERVER_FONTS,
+    SIZE,
+    WHITE,
+    Pixels,
+    font,
+)
+from kuhnbot.data_sets.features import Floats
+from kuhnbot.data_sets.templates import templates
 from kuhnbot.game import RANKS
 
 _MID_GREY = WHITE / 2

@@ -9,9 +9,9 @@ import pytest
 from PIL import Image
 
 from kuhnbot import InputError, data_sets
-from kuhnbot.cards.features import denoise, features_of
-from kuhnbot.cards.render import SERVER_FONTS, YEARS, estimate_noise, upright_letter
-from kuhnbot.cards.samples import EXTRA_FONTS, UNSEEN_FONTS, CardStyle
+from kuhnbot.data_sets.drawing import SERVER_FONTS, YEARS, estimate_noise, upright_letter
+from kuhnbot.data_sets.features import denoise, features_of
+from kuhnbot.data_sets.samples import EXTRA_FONTS, UNSEEN_FONTS, CardStyle
 from kuhnbot.game import RANKS
 from tests.helpers import card, write
 

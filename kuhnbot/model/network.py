@@ -14,9 +14,9 @@ import tensorflow as tf
 from keras import layers
 from packaging.version import Version
 
-from kuhnbot.cards.features import FEATURE_SHAPE
-from kuhnbot.cards.model_file import READER_NAME, keep_copy, read_model, sealed
+from kuhnbot.data_sets.features import FEATURE_SHAPE
 from kuhnbot.game import RANKS
+from kuhnbot.model.model_file import READER_NAME, keep_copy, read_model, sealed
 from kuhnbot.support.errors import InputError, KuhnbotError
 from kuhnbot.support.files import replacing
 from kuhnbot.support.streams import native_messages_hidden

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr
 
-from kuhnbot.cards.reader import CardNetwork, is_blank, probabilities_of
-from kuhnbot.cards.samples import CardStyle, Labelled
+from kuhnbot.data_sets.samples import CardStyle, Labelled
 from kuhnbot.game import FULL_DECK, RANKS, Deck
+from kuhnbot.model.reader import CardNetwork, is_blank, probabilities_of
 from kuhnbot.support.intervals import Estimate, proportion
 
 NO_CARD = len(RANKS)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage import filters
 
-from kuhnbot.cards.render import SIZE, WHITE, Pixels
+from kuhnbot.data_sets.drawing import SIZE, WHITE, Pixels
 
 Floats: TypeAlias = NDArray[np.float32]
 

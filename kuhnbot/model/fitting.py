@@ -6,10 +6,10 @@ from math import ceil
 import keras
 import numpy as np
 
-from kuhnbot.cards.features import Floats, features_of
-from kuhnbot.cards.samples import CardStyle, Labelled, training_mix
-from kuhnbot.cards.training.network import compiled
-from kuhnbot.cards.training.recipe import Recipe
+from kuhnbot.data_sets.features import Floats, features_of
+from kuhnbot.data_sets.samples import CardStyle, Labelled, training_mix
+from kuhnbot.model.network import compiled
+from kuhnbot.model.recipe import Recipe
 from kuhnbot.support.errors import InputError
 
 _PEAK_LEARNING_RATE = 8e-3

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy.special import expit
 
-from kuhnbot.cards.features import FEATURE_SHAPE, Floats, features_of
-from kuhnbot.cards.model_file import SHIPPED_READER, find_reader, read_model
-from kuhnbot.cards.pictures.search import find_card
-from kuhnbot.cards.render import LEAST_CONTRAST, SIZE, Pixels, estimate_noise
-from kuhnbot.cards.templates import fit_templates, templates
+from kuhnbot.data_sets.drawing import LEAST_CONTRAST, SIZE, Pixels, estimate_noise
+from kuhnbot.data_sets.features import FEATURE_SHAPE, Floats, features_of
+from kuhnbot.data_sets.pictures.search import find_card
+from kuhnbot.data_sets.templates import fit_templates, templates
 from kuhnbot.game import FULL_DECK, RANKS, Deck, Reading
+from kuhnbot.model.model_file import SHIPPED_READER, find_reader, read_model
 from kuhnbot.support.errors import InputError, reason
 from kuhnbot.support.extras import import_native
 from kuhnbot.support.files import StrPath

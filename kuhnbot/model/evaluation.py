@@ -11,12 +11,12 @@ from typing import Protocol
 
 import numpy as np
 
-from kuhnbot.cards import sample_sizes, scoring
-from kuhnbot.cards.folders import read_folder
-from kuhnbot.cards.reader import CardReader
-from kuhnbot.cards.samples import UNSEEN_FONTS, CardStyle, Labelled
-from kuhnbot.cards.scoring import Curves, Judge, Progress, Score
+from kuhnbot.data_sets.folders import read_folder
+from kuhnbot.data_sets.samples import UNSEEN_FONTS, CardStyle, Labelled
 from kuhnbot.game import Deck
+from kuhnbot.model import sample_sizes, scoring
+from kuhnbot.model.reader import CardReader
+from kuhnbot.model.scoring import Curves, Judge, Progress, Score
 from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_ROTATION
 from kuhnbot.support.errors import InputError
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from kuhnbot.cards.render import LEAST_CONTRAST, SIZE, WHITE, Pixels
+from kuhnbot.data_sets.drawing import LEAST_CONTRAST, SIZE, WHITE, Pixels
 from kuhnbot.game import RANKS
 from kuhnbot.support.errors import InputError, reason
 from kuhnbot.support.files import StrPath

@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 from kuhnbot import KuhnbotError, data_sets, model
-from kuhnbot.cards.features import features_of
-from kuhnbot.cards.model_file import SHIPPED_READER
+from kuhnbot.data_sets.features import features_of
+from kuhnbot.model.model_file import SHIPPED_READER
 from kuhnbot.support import extras
 from tests.helpers import card, start, write
 
@@ -22,14 +22,14 @@ pytestmark = pytest.mark.tensorflow
 
 @pytest.fixture
 def network(keras):
-    return import_module("kuhnbot.cards.training.network")
+    return import_module("kuhnbot.model.network")
 
 
 @pytest.fixture
 def untrained(keras, monkeypatch):
     """Makes `train` skip its fitting and its example picture, for tests of what it does next."""
     history = [{"loss": 1.4, "accuracy": 0.25}]
-    monkeypatch.setattr("kuhnbot.cards.training.pipeline.fit", lambda *arguments: history)
+    monkeypatch.setattr("kuhnbot.model.training.fit", lambda *arguments: history)
     monkeypatch.setattr("kuhnbot.cli.display.plots.denoising_sheet", lambda path, cards: None)
 
 

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 from scipy import ndimage
 
-from kuhnbot.cards.pictures.image_files import card_pixels, in_grey
-from kuhnbot.cards.pictures.likeness import card_likeness, framed, letter_likeness
-from kuhnbot.cards.render import CORNERS, LEAST_CONTRAST, SIZE, WHITE, Pixels
-from kuhnbot.cards.templates import fit_templates
+from kuhnbot.data_sets.drawing import CORNERS, LEAST_CONTRAST, SIZE, WHITE, Pixels
+from kuhnbot.data_sets.pictures.image_files import card_pixels, in_grey
+from kuhnbot.data_sets.pictures.likeness import card_likeness, framed, letter_likeness
+from kuhnbot.data_sets.templates import fit_templates
 
 _LONGEST_SIDE = 2560  # Larger pictures are searched at this size.
 _MOST_STRETCH = 1.35  # A card's longer side is at most this many times its shorter side.

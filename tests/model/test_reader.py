@@ -10,13 +10,12 @@ import pytest
 from PIL import Image, ImageOps
 
 from kuhnbot import InputError, data_sets
-from kuhnbot.cards import model_file
-from kuhnbot.cards.pictures.image_files import card_pixels, read_picture
-from kuhnbot.cards.reader import probabilities_of
-from kuhnbot.cards.samples import UNSEEN_FONTS, CardStyle, Labelled, as_jpeg, rescaled
-from kuhnbot.cards.scoring import score, score_ranks
+from kuhnbot.data_sets.pictures.image_files import card_pixels, read_picture
+from kuhnbot.data_sets.samples import UNSEEN_FONTS, CardStyle, Labelled, as_jpeg, rescaled
 from kuhnbot.game import RANKS
-from kuhnbot.model import CardReader, evaluate_model, identify
+from kuhnbot.model import CardReader, evaluate_model, identify, model_file
+from kuhnbot.model.reader import probabilities_of
+from kuhnbot.model.scoring import score, score_ranks
 from tests.helpers import card, write
 
 

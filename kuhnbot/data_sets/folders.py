@@ -9,10 +9,15 @@ import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from kuhnbot.cards.pictures.image_files import card_pixels, image_paths, rank_in_name, read_picture
-from kuhnbot.cards.pictures.search import find_card
-from kuhnbot.cards.render import SIZE, WHITE, Pixels
-from kuhnbot.cards.samples import Labelled
+from kuhnbot.data_sets.drawing import SIZE, WHITE, Pixels
+from kuhnbot.data_sets.pictures.image_files import (
+    card_pixels,
+    image_paths,
+    rank_in_name,
+    read_picture,
+)
+from kuhnbot.data_sets.pictures.search import find_card
+from kuhnbot.data_sets.samples import Labelled
 from kuhnbot.game import RANKS
 from kuhnbot.support.errors import InputError, KuhnbotError, reason
 from kuhnbot.support.files import StrPath, replacing

@@ -12,7 +12,7 @@ from typing import NamedTuple
 IN_DEBUGGER = "in a debugger"
 """The host sends this in place of a reply, so that kuhnbot stops its clock."""
 
-_PACKAGE = f"{Path(__file__).parents[2]}{os.sep}"
+_PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 _LONGEST_MESSAGE = 300
 _MOST_FRAMES = 12
 

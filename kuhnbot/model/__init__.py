@@ -8,12 +8,12 @@ import numpy as np
 from PIL import Image
 
 from kuhnbot import data_sets
-from kuhnbot.cards.folders import read_folder, split
-from kuhnbot.cards.model_file import find_reader
-from kuhnbot.cards.pictures.search import find_card
-from kuhnbot.cards.reader import CardNetwork, CardReader, read_card
-from kuhnbot.cards.scoring import score
-from kuhnbot.cards.training.recipe import Recipe
+from kuhnbot.data_sets.folders import read_folder, split
+from kuhnbot.data_sets.pictures.search import find_card
+from kuhnbot.model.model_file import find_reader
+from kuhnbot.model.reader import CardNetwork, CardReader, read_card
+from kuhnbot.model.recipe import Recipe
+from kuhnbot.model.scoring import score
 from kuhnbot.support.extras import load_tensorflow
 from kuhnbot.support.files import MODEL_DIR, StrPath
 
@@ -34,7 +34,7 @@ __all__ = [
 def build_model(width: int = Recipe.width) -> keras.Model:
     """Build an untrained network, with `width` filters in its first convolution."""
     load_tensorflow()
-    from kuhnbot.cards.training import network
+    from kuhnbot.model import network
 
     return network.build(width)
 
@@ -52,7 +52,7 @@ def train_model(
     `n_validation` of the images are kept out of training, to check it. A `recipe` can add fresh
     images. `write_to_file` saves the model and its export in `models/`.
     """
-    from kuhnbot.cards.training import fitting, network
+    from kuhnbot.model import fitting, network
 
     stored, validation = split(read_folder(data_sets.TRAINING_IMAGE_DIR), n_validation)
     fitting.fit(model, stored, validation, recipe or Recipe(fresh=0), np.random.default_rng(rng))
@@ -64,7 +64,7 @@ def train_model(
 def load_model(model: StrPath | None = None) -> keras.Model:
     """Load the Keras model of `CardReader(model)`: by default your own, or the shipped one."""
     load_tensorflow()
-    from kuhnbot.cards.training import network
+    from kuhnbot.model import network
 
     return network.load(find_reader(model))
 
