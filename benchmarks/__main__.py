@@ -26,6 +26,7 @@ from benchmarks.common import Options
 
 BENCHMARKS = {
     "accuracy": reader.accuracy,
+    "fonts": reader.fonts,
     "pictures": reader.pictures,
     "reading": reader.speed,
     "start": reader.start_up,
@@ -56,13 +57,18 @@ BENCHMARKS = {
 @click.option("--course-server", metavar="HOST:PORT", help="Your own course server, as a baseline.")
 @click.option("--course-token", multiple=True, help="Two or more of its tokens.")
 @click.option("--plots", type=Path, default="docs/images", help="Where the manual's plots go.")
+@click.option("--fonts", type=Path, help="A folder of fonts that were kept out of training.")
 def main(
-    names: tuple[str, ...], course_server: str | None, course_token: tuple[str, ...], plots: Path
+    names: tuple[str, ...],
+    course_server: str | None,
+    course_token: tuple[str, ...],
+    plots: Path,
+    fonts: Path | None,
 ) -> None:
     """Run the named benchmarks, or all of them. Some need 'pip install open_spiel'."""
     compileall.compile_dir(Path(kuhnbot.__file__).parent, quiet=1)  # As pip does on install.
     plots.mkdir(parents=True, exist_ok=True)
-    options = Options(course_server, course_token, plots.resolve())
+    options = Options(course_server, course_token, plots.resolve(), fonts and fonts.resolve())
     print(f"{platform.platform()}, Python {platform.python_version()}, {os.cpu_count()} cores")
     for name in names or BENCHMARKS:
         print(f"\n## {name}", flush=True)

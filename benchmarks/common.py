@@ -26,6 +26,7 @@ class Options(NamedTuple):
     course_server: str | None
     course_tokens: tuple[str, ...]
     plots: Path
+    fonts: Path | None
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import cycle
+from pathlib import Path
 from queue import SimpleQueue
 from statistics import median
+from string import ascii_uppercase, digits
 from time import perf_counter
 from uuid import uuid4
 
@@ -28,11 +30,14 @@ from benchmarks.common import (
 )
 from kuhnbot.cli.display import plots
 from kuhnbot.data_sets.features import features_of
-from kuhnbot.data_sets.samples import UNSEEN_FONTS, CardStyle, as_jpeg, rescaled
-from kuhnbot.game import RANKS
+from kuhnbot.data_sets.fonts import UNSEEN_FONTS, find_fonts
+from kuhnbot.data_sets.samples import CardStyle
+from kuhnbot.data_sets.training_mix import as_jpeg, rescaled
+from kuhnbot.game import FULL_DECK, RANKS
 from kuhnbot.model import CardReader, identify, load_model
-from kuhnbot.model.reader import read_card
-from kuhnbot.model.scoring import accuracy_by_noise, score
+from kuhnbot.model.evaluation import Examinee, accuracy_by_noise
+from kuhnbot.model.reader import probabilities_of, read_card
+from kuhnbot.model.scoring import score
 from kuhnbot.protocol.wire import SERVICE
 from tests.pictures import WITH_A_CARD, WITHOUT_A_CARD
 
@@ -62,8 +67,27 @@ def accuracy(options: Options) -> None:
             f"{name:13} {figures}, calibration error {result.calibration_error:.4f}, "
             f"network alone {score(alone, labelled).accuracy.value:.4f}"
         )
-    curve = accuracy_by_noise({"shipped": partial(score, reader)}, 2000, CardStyle(), rng)
-    plots.accuracy_against_noise(options.plots / "accuracy.png", curve)
+    examinees = Examinee("shipped", reader, FULL_DECK).with_network_alone()
+    curves = accuracy_by_noise(examinees, 2000, CardStyle(), rng, lambda share, words: None)
+    plots.accuracy_against_noise(options.plots / "accuracy.png", curves)
+
+
+def fonts(options: Options) -> None:
+    """Score the shipped reader on the fonts in --fonts, and on other letters and digits in them."""
+    families = find_fonts(options.fonts).families if options.fonts else (UNSEEN_FONTS,)
+    reader, rng = CardReader("shipped"), np.random.default_rng(20_000)
+    glyphs = [glyph for glyph in ascii_uppercase + digits if glyph not in RANKS] * 16
+    accuracies, sure_shares = [], []
+    for family in families:
+        style = CardStyle(fonts=family)
+        accuracies.append(score(reader, style.sample(1000, rng)).accuracy.value)
+        others = np.array([style.draw(glyph, rng) for glyph in glyphs])
+        sure_shares.append(np.mean(probabilities_of(others, reader).max(axis=1) > 0.9))
+        print(f"{Path(family[0]).stem:40} {accuracies[-1]:.3f}, sure of {sure_shares[-1]:.3f}")
+    print(
+        f"Mean over {len(families)} families: accuracy {np.mean(accuracies):.4f}. "
+        f"It is over 90% sure of a rank for {np.mean(sure_shares):.4f} of other glyphs."
+    )
 
 
 def pictures(options: Options) -> None:
@@ -137,9 +161,9 @@ def training(options: Options) -> None:
     """Train a reader with and without fresh images, and score each at heavy noise."""
     for flags in ("--fresh 0", ""):
         trained = kuhnbot_json(f"train --seed 1 {flags}")
-        heavy = kuhnbot_json("evaluate --noise 0.9 --seed 2 --network-only")["accuracy"]
+        heavy = trained["exam"]["noise_0.9"]["accuracy"]
         print(
             f"train {flags}: {trained['seconds']:.0f} s, "
             f"test accuracy {trained['test_accuracy']:.4f}, n90 {heavy:.3f}"
         )
-    Image.open("models/denoising.png").save(options.plots / "denoising.png")
+    Image.open(Path(trained["run"], "denoising.png")).save(options.plots / "denoising.png")

@@ -1,29 +1,86 @@
-"""kuhnbot's own agent for the course: a card reader and a strategy behind its callbacks."""
+"""Join the reading of a card to a strategy.
 
+`Sight` turns a card's image into a *belief*, which gives each rank a probability.
+`weighed_confidence` turns a belief into the probability to bet or call. `kuhnbot play` and the
+arena use these two through `kuhnbot.players`, and the course's client through `PokerAgent`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
 from random import Random
+from typing import TYPE_CHECKING
 
-from PIL import Image
-
-from kuhnbot.data_sets.pictures.image_files import card_pixels
 from kuhnbot.game import (
     STARTING_BANK,
     Deck,
     HandResult,
     Reading,
     Rules,
+    Spot,
+    Standing,
     ending_of,
     is_showdown,
     spot_offering,
 )
 from kuhnbot.host.state import ClientGameRoundState, ClientGameState
-from kuhnbot.model.reader import CardNetwork, CardReader, read_card
 from kuhnbot.protocol.wire import HIDDEN
-from kuhnbot.strategies.base import Strategy, weighed_confidence
+from kuhnbot.strategies.base import Strategy, Turn, ask
 from kuhnbot.strategies.files import make_strategy
 from kuhnbot.strategies.names import DEFAULT_STRATEGY
 from kuhnbot.support.errors import InputError
 
-__all__ = ["ClientGameRoundState", "ClientGameState", "PokerAgent"]
+if TYPE_CHECKING:
+    from PIL import Image
+
+    from kuhnbot.model.reader import CardNetwork
+
+__all__ = ["ClientGameRoundState", "ClientGameState", "PokerAgent", "Sight", "weighed_confidence"]
+
+_NEGLIGIBLE = 1e-4
+
+
+class Sight:
+    """What a player knows of its own card in this hand.
+
+    `load_reader` is called only when there is an image to read. Most simulations have none, and
+    should not wait for a reader to load.
+    """
+
+    def __init__(self, deck: Deck, load_reader: Callable[[], CardNetwork]) -> None:
+        self._deck, self._load_reader = deck, load_reader
+        self._certain = {rank: Reading.certain(rank) for rank in deck}
+        self._unknown = Reading.unknown(deck)
+        self.reading: Reading | None = None
+        """What this hand's image showed."""
+
+    def look(self, image: Image.Image | bytes) -> None:
+        """Read this hand's card, from an image or from the bytes that a server sent."""
+        from kuhnbot.data_sets.pictures.image_files import card_pixels, from_wire
+        from kuhnbot.model.reader import read_card
+
+        self.reading = None  # A reader that fails must not leave the last card in place.
+        card = from_wire(image) if isinstance(image, bytes) else card_pixels(image)
+        self.reading = read_card(card, self._load_reader(), self._deck)
+
+    def belief(self, revealed: str | None) -> Reading:
+        """Trust a rank that the server has revealed, and otherwise the reading, if there is one."""
+        if revealed in self._certain:
+            return self._certain[revealed]
+        return self.reading or self._unknown
+
+
+def weighed_confidence(
+    strategy: Strategy, deck: Deck, belief: Reading, spot: Spot, standing: Standing
+) -> float:
+    """Return the mean of the strategy's answers for each rank, weighted by the rank's chance."""
+    total = weight = 0.0
+    for rank, probability in belief.probabilities.items():
+        if probability > _NEGLIGIBLE:
+            turn = Turn(deck, rank, spot, standing.bank, standing.opponent_bank, belief)
+            total += probability * ask(strategy, turn)
+            weight += probability
+    return min(1.0, total / weight)
 
 
 class PokerAgent:
@@ -42,22 +99,30 @@ class PokerAgent:
         self.strategy = (
             make_strategy(strategy, game_type, bank) if isinstance(strategy, str) else strategy
         )
-        self.reading: Reading | None = None
-        """What this hand's image showed."""
-        self._reader = CardReader() if reader is None else reader
+        if reader is None:
+            from kuhnbot.model.reader import CardReader
+
+            reader = CardReader()
+        self._sight = Sight(self.rules.deck, lambda: reader)
         self._rng = rng or Random()
+
+    @property
+    def reading(self) -> Reading | None:
+        """What this hand's image showed."""
+        return self._sight.reading
 
     def on_game_start(self) -> None:
         self.strategy.on_new_opponent()  # The course's client does not name the opponent.
         self.strategy.on_match_start(self.rules)
 
     def on_new_round_request(self, state: ClientGameState) -> None:
-        self.reading = None
+        self._sight.reading = None
 
     def on_image(self, image: Image.Image) -> None:
-        self.reading = None  # A reader that fails must not leave the last card in place.
         if image.width and image.height:
-            self.reading = read_card(card_pixels(image), self._reader, self.rules.deck)
+            self._sight.look(image)
+        else:
+            self._sight.reading = None
 
     def make_action(self, state: ClientGameState, round: ClientGameRoundState) -> str:
         offered = round.get_available_actions()
@@ -67,7 +132,7 @@ class PokerAgent:
                 return offered[0]
             raise InputError(f"No decision in Kuhn poker offers {list(offered)}.")
         standing = self.rules.standing(state.get_player_bank(), spot.seat)
-        belief = self._belief(round)
+        belief = self._sight.belief(round.get_card())
         confidence = weighed_confidence(self.strategy, self.rules.deck, belief, spot, standing)
         return spot.draw(confidence, self._rng).value
 
@@ -81,7 +146,7 @@ class PokerAgent:
         card: str | None = cards[seat]
         opponent_card: str | None = cards[1 - seat]
         if not is_showdown(moves) or HIDDEN in cards:
-            card, opponent_card = self._belief(round).sure_rank, None
+            card, opponent_card = self._sight.belief(round.get_card()).sure_rank, None
         standing = self.rules.standing(state.get_player_bank() - chips, seat)
         self.strategy.on_hand_end(HandResult(standing, moves, card, opponent_card, chips))
 
@@ -90,8 +155,3 @@ class PokerAgent:
 
     def on_error(self, error: str) -> None:
         """Do nothing, because no error changes how the next hand is played."""
-
-    def _belief(self, round: ClientGameRoundState) -> Reading:
-        if (revealed := round.get_card()) and revealed in self.rules.deck.ranks:
-            return Reading.certain(revealed)
-        return self.reading or Reading.unknown(self.rules.deck)

@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageDraw, ImageOps
 
 from kuhnbot.data_sets.drawing import add_noise, font
-from kuhnbot.data_sets.samples import UNSEEN_FONTS, CardStyle
+from kuhnbot.data_sets.fonts import UNSEEN_FONTS
+from kuhnbot.data_sets.samples import CardStyle
 
 
 def card(rank, rng):

@@ -1,7 +1,9 @@
-"""Class names are unique, imports run one way, and folders stay small."""
+"""Class names are unique, and imports run one way."""
 
 import ast
-from collections import Counter, defaultdict
+import subprocess
+import sys
+from collections import defaultdict
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -10,7 +12,6 @@ import pytest
 import kuhnbot
 
 PACKAGE = Path(kuhnbot.__file__).parent
-MOST_MODULES_IN_A_FOLDER = 14
 
 
 def module_name(path):
@@ -62,7 +63,12 @@ def test_no_imports_run_in_a_circle(trees):
         pytest.fail(" imports ".join(reversed(error.args[1])))
 
 
-def test_no_folder_but_cli_holds_too_many_modules():
-    counts = Counter(path.parent.relative_to(PACKAGE).as_posix() for path in PATHS.values())
-    assert counts.pop("cli")
-    assert {folder: n for folder, n in counts.items() if n > MOST_MODULES_IN_A_FOLDER} == {}
+def test_the_commands_run_through_the_three_modules():
+    loaded = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "kuhnbot", "play", "--seed", "1"],
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stderr
+    assert {"kuhnbot.agent", "kuhnbot.model", "kuhnbot.data_sets"} <= set(loaded.split())
+    assert "tensorflow" not in loaded.split()

@@ -1,9 +1,10 @@
-"""`kuhnbot evaluate` measures how well a card reader reads."""
+"""`kuhnbot evaluate` measures how well a card reader reads, or compares several."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -17,17 +18,28 @@ from kuhnbot.cli.display.output import (
     with_interval,
 )
 from kuhnbot.cli.display.progress import progress_bar
-from kuhnbot.game import RANKS, Deck
-from kuhnbot.model.sample_sizes import IMAGES, TEAM_IMAGES
+from kuhnbot.game import Deck
+from kuhnbot.model.sample_sizes import IMAGES, IMAGES_PER_EXAM_PART, TEAM_IMAGES
 from kuhnbot.strategies.syntax import StrategyName
 from kuhnbot.support.errors import InputError
-from kuhnbot.support.intervals import Estimate
 from kuhnbot.support.plurals import count_of
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from kuhnbot.data_sets.samples import CardStyle, Labelled
-    from kuhnbot.model.evaluation import Evaluation
+    from kuhnbot.model.evaluation import Examinee
     from kuhnbot.model.scoring import Score
+
+
+class _Chosen(NamedTuple):
+    """The images that the options ask for. `style` is None for those of a folder."""
+
+    cards: Labelled
+    source: str
+    style: CardStyle | None
+    skipped: list[str]
+    """The reason for each file of the folder that could not be used."""
 
 
 @click.command()
@@ -35,7 +47,8 @@ if TYPE_CHECKING:
 @click.option(
     "--count",
     type=options.Whole(1, 10**6),
-    help=f"Generate this many images.  [default: {IMAGES}, or {TEAM_IMAGES} for a team's reader]",
+    help=f"Generate this many images.  [default: {IMAGES}; {IMAGES_PER_EXAM_PART} for each "
+    f"part of the exam; {TEAM_IMAGES} for a team's reader]",
 )
 @click.option(
     "--cards",
@@ -60,9 +73,15 @@ if TYPE_CHECKING:
 @click.option(
     "--network-only",
     is_flag=True,
-    help="Measure the network alone. Normally a hard card is also compared with clean letters.",
+    help="Leave out the second opinion, which the shipped reader gets on a hard card.",
 )
-@options.model
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="RUN|FILE|shipped",
+    help="The card reader. Repeat it to compare several.  [default: the one that play uses]",
+)
 @options.plot("accuracy against noise")
 @options.force
 @options.seed
@@ -76,158 +95,205 @@ def evaluate(
     rotation: float,
     unseen_fonts: bool,
     network_only: bool,
-    model: str | None,
+    models: tuple[str, ...],
     plot: Path | None,
     seed: int | None,
     as_json: bool,
 ) -> None:
-    """Measure the card reader's accuracy.
+    """Measure a card reader's accuracy, or compare several readers.
 
     It reads the images in FOLDER, named like K_39.png or K/39.png, or else newly generated ones.
     With --model team/model.py[:python=PATH], it scores a team's own reader beside the shipped one.
+    Several readers all take the exam that 'train' gives.
 
     \b
     Examples:
       kuhnbot evaluate --noise 0.9 --plot accuracy.png
       kuhnbot evaluate --model team/model.py --cards 3
+      kuhnbot evaluate --model models/reader-1 --model models/reader-2 --model shipped
     """
     import numpy as np
 
-    from kuhnbot.model.evaluation import Evaluation, is_team_reader
+    from kuhnbot.cli.display.evaluation_view import describe
+    from kuhnbot.data_sets.fonts import UNSEEN_FONTS
+    from kuhnbot.data_sets.samples import CardStyle
     from kuhnbot.players.team_reader import TeamReader
 
+    is_comparison = len(models) > 1
     if folder:
-        _refuse_options_for_generated_images(has_plot=plot is not None)
-    context = click.get_current_context()
-    output = Output(as_json)
-    rng = np.random.default_rng(seed)
-    deck = Deck.of(cards)
-    team = None
-    if model and is_team_reader(model):
-        team = context.with_resource(TeamReader(StrategyName.parse(model)))
-    evaluation = Evaluation(model, team, deck, count, second_opinion=not network_only)
-
-    style = evaluation.style(noise, rotation, unseen_fonts)
+        _refuse_options_for_generated_images(plot is not None, is_comparison)
+    output, rng, deck = Output(as_json), np.random.default_rng(seed), Deck.of(cards)
+    examinees = [_open(model, deck, network_only) for model in models or [None]]
+    usual_count = IMAGES_PER_EXAM_PART if is_comparison else IMAGES
+    images = count or (TEAM_IMAGES if any(each.is_a_teams for each in examinees) else usual_count)
+    levels = CardStyle.noise if noise is None else (noise, noise)
+    style = CardStyle(levels, rotation, UNSEEN_FONTS if unseen_fonts else (), deck)
     if folder:
-        images, skipped = _read_images(evaluation, folder)
+        chosen = _read_images(folder, deck)
     else:
-        images, skipped = style.sample(evaluation.images, rng), []
-    with progress_bar("Reading") as update:
-        result = evaluation.score(images, update)
-    shipped = evaluation.score_for_comparison(images)
+        chosen = _Chosen(style.sample(images, rng), describe(style), style, [])
 
-    source = f"in {folder}" if folder else _describe(style)
-    alone = ", network alone" if evaluation.is_network_alone else ""
-    output.say(
-        f"Card reader: {evaluation.name}{alone}. {count_of(result.images, 'image')} {source}."
-    )
-    _show_score(output, result, shipped, deck)
-    content = {
-        "model": evaluation.name,
-        "second_opinion": evaluation.has_second_opinion,
-        "cards": len(deck),
-        **_score_as_json(result, shipped),
-        "skipped": skipped,
-    }
-
-    local_style = evaluation.local_server_style(result, None if folder else style)
-    if local_style:
-        with progress_bar("Reading a local server's cards") as update:
-            local = evaluation.score(local_style.sample(evaluation.images, rng), update)
-        output.say(
-            f"\nA local server's cards: {with_interval(local.accuracy, digits=2)}, on "
-            f"{count_of(local.images, 'image')} {_describe(local_style)}."
-        )
-        local_figures = _accuracy_as_json(local.images, local.accuracy)
-        content["local_server"] = {"cards": len(local_style.deck), **local_figures}
-    if team:
-        report_faults(team.name, team.faults, READER_FAULTS)
-    output.json(content)
-
+    if is_comparison:
+        is_extra = chosen.style != CardStyle(deck=deck)  # The exam already has the default images.
+        scored = _compare(output, examinees, chosen if is_extra else None, images, seed or 0)
+    else:
+        scored = _measure(output, examinees[0], chosen, images, rng, network_only)
+    for examinee in examinees:
+        if isinstance(examinee.reader, TeamReader):
+            report_faults(examinee.label, examinee.reader.faults, READER_FAULTS)
     if plot:
-        from kuhnbot.cli.display import plots
-
-        per_point = evaluation.images_per_point()
-        note(f"The plot takes {count_of(per_point, 'new image')} at each noise level.")
-        with progress_bar("Plotting") as update:
-            curves = evaluation.curves(style, per_point, rng, update)
-        plots.accuracy_against_noise(plot, curves, len(deck))
-        output.explain(f"Plot, from newly generated images: {plot}")
-    if skipped:
-        context.exit(WRONG_INPUT)
+        _plot(output, plot, scored, count, style, rng)
+    if chosen.skipped:
+        click.get_current_context().exit(WRONG_INPUT)
 
 
-def _refuse_options_for_generated_images(has_plot: bool) -> None:
+def _refuse_options_for_generated_images(has_plot: bool, is_comparison: bool) -> None:
     names = ["noise", "unseen_fonts"]
     if not has_plot:  # A plot is always made from generated images, and these two apply to it.
-        names += ["count", "rotation"]
-    for name in names:
-        if options.was_given(name):
-            flag = name.replace("_", "-")
-            raise click.UsageError(f"--{flag} applies to generated images, not to a folder.")
+        names += ["rotation"] if is_comparison else ["count", "rotation"]
+    for name in filter(options.was_given, names):
+        raise click.UsageError(
+            f"{options.flag(name)} applies to generated images, not to a folder."
+        )
 
 
-def _read_images(evaluation: Evaluation, folder: Path) -> tuple[Labelled, list[str]]:
-    """Return the folder's cards, and the reason for each file that was skipped."""
+def _open(model: str | None, deck: Deck, network_only: bool) -> Examinee:
+    from kuhnbot.model.evaluation import Examinee, is_team_reader
+    from kuhnbot.model.reader import CardReader
+    from kuhnbot.players.team_reader import TeamReader
+
+    if model and is_team_reader(model):
+        team = click.get_current_context().with_resource(TeamReader(StrategyName.parse(model)))
+        return Examinee(team.name, team, deck)
+    reader = CardReader(model, second_opinion=False if network_only else None)
+    return Examinee(model or reader.name, reader, deck)
+
+
+def _read_images(folder: Path, deck: Deck) -> _Chosen:
+    from kuhnbot.data_sets.folders import read_folder
+
     skipped = []
 
     def skip(error: InputError) -> None:
         skipped.append(str(error))
         report_error(error)
 
-    images, aces = evaluation.cards_in(folder, skip)
-    if aces:
+    everything = read_folder(folder, skip, blank_if_no_card=True)
+    cards = everything.in_deck(deck)
+    if len(cards.ranks) == 0:
+        raise InputError(f"{folder} holds only aces, which --cards 3 leaves out.")
+    if aces := len(everything.ranks) - len(cards.ranks):
         note(f"--cards 3 leaves out {count_of(aces, 'ace')} in {folder}.")
-    return images, skipped
+    return _Chosen(cards, f"in {folder}", None, skipped)
 
 
-def _describe(style: CardStyle) -> str:
-    least, most = style.noise
-    noise = f"{least:g}" if least == most else f"{least:g} to {most:g}"
-    ranks = "of J, Q and K " if len(style.deck) == 3 else ""
-    return f"{ranks}at noise {noise}, turned up to {style.rotation:g} degrees"
+def _measure(
+    output: Output,
+    examinee: Examinee,
+    chosen: _Chosen,
+    images: int,
+    rng: np.random.Generator,
+    network_only: bool,
+) -> list[tuple[Examinee, Score]]:
+    """Report on one reader. Return its score, and those that were shown beside it."""
+    from kuhnbot.cli.display import evaluation_view as view
 
+    # Each of these has a title for a person, and a key in the JSON.
+    others, names = examinee.with_network_alone()[1:], [("Network alone", "network_accuracy")]
+    if examinee.is_a_teams:
+        others = _open("shipped", examinee.deck, network_only).with_network_alone()
+        names = [
+            ("Shipped reader", "shipped_accuracy"),
+            ("Its network alone", "shipped_network_accuracy"),
+        ]
+    with progress_bar("Reading") as update:
+        result = examinee.score(chosen.cards, update)
+    scores = [other.score(chosen.cards) for other in others]
+    beside = dict(zip(names, scores, strict=False))
 
-def _show_score(output: Output, result: Score, shipped: Score | None, deck: Deck) -> None:
-    """Show the accuracy and the mistakes. `shipped` is given beside a team's reader."""
-    output.say(f"Accuracy {with_interval(result.accuracy, digits=2)}, with 95% confidence.")
-    if result.never_answers_ace:
-        output.say(
-            f"It never answers A, though it was shown {count_of(result.aces, 'ace')}. "
-            "--cards 3 leaves the aces out."
-        )
-        output.say(f"On J, Q and K: {with_interval(result.accuracy_without_aces, digits=2)}.")
-    if shipped:
-        output.say(f"Shipped reader, same images: {with_interval(shipped.accuracy, digits=2)}.")
+    alone = "" if examinee.has_second_opinion or examinee.is_a_teams else ", network alone"
+    how_many = count_of(result.images, "image")
+    output.say(f"Card reader: {examinee.reader.name}{alone}. {how_many} {chosen.source}.")
+    view.show_score(output, result, {title: s for (title, _), s in beside.items()}, examinee.deck)
+    content = view.score_as_json(examinee, result) | {"skipped": chosen.skipped}
+    content |= {key: score.accuracy.value for (_, key), score in beside.items()}
+    if examinee.is_a_teams:
+        content |= _measure_on_local_server(output, examinee, result, chosen, images, rng)
     else:
-        output.say(
-            f"Calibration error {result.calibration_error:.4f} "
-            "(the mean gap between how sure the reader is and how often it is right)."
-        )
-    output.say()
-    rows = [[rank, *map(str, result.confusion[row])] for row, rank in enumerate(deck)]
-    output.columns(["Card", *(f"read as {rank}" for rank in RANKS), "no card"], rows)
+        view.show_calibration(output, result)
+    output.json(content)
+    return [(examinee, result), *zip(others, scores, strict=True)]
 
 
-def _score_as_json(result: Score, shipped: Score | None) -> dict[str, Any]:
-    content = _accuracy_as_json(result.images, result.accuracy)
-    if shipped:
-        content["shipped_accuracy"] = shipped.accuracy.value
-    content["calibration_error"] = result.calibration_error
-    content["confusion"] = {
-        rank: dict(zip((*RANKS, "none"), counts, strict=True))
-        for rank, counts in zip(RANKS, result.confusion.tolist(), strict=True)
-    }
+def _measure_on_local_server(
+    output: Output,
+    examinee: Examinee,
+    result: Score,
+    chosen: _Chosen,
+    images: int,
+    rng: np.random.Generator,
+) -> dict[str, Any]:
+    """Score a team's reader on a local server's cards too, because many trained only on those."""
+    from kuhnbot.cli.display.evaluation_view import describe
+    from kuhnbot.model.exam import LOCAL_SERVER
+    from kuhnbot.model.scoring import accuracy_as_json
+
+    style = replace(LOCAL_SERVER.style, deck=examinee.deck)
+    if style == chosen.style:
+        return {}
     if result.never_answers_ace:
-        others = result.images - result.aces
-        content["without_aces"] = _accuracy_as_json(others, result.accuracy_without_aces)
-    return content
-
-
-def _accuracy_as_json(images: int, accuracy: Estimate) -> dict[str, Any]:
+        style = replace(style, deck=Deck.of(3))
+    with progress_bar("Reading a local server's cards") as update:
+        local = examinee.score(style.sample(images, rng), update)
+    output.say(
+        f"\nA local server's cards: {with_interval(local.accuracy, digits=2)}, on "
+        f"{count_of(local.images, 'image')} {describe(style)}."
+    )
     return {
-        "images": images,
-        "accuracy": accuracy.value,
-        "low": accuracy.low,
-        "high": accuracy.high,
+        LOCAL_SERVER.key: {"cards": len(style.deck), **accuracy_as_json(images, local.accuracy)}
     }
+
+
+def _compare(
+    output: Output, examinees: list[Examinee], extra: _Chosen | None, images: int, seed: int
+) -> list[tuple[Examinee, Score]]:
+    """Give several readers the exam, and any `extra` images. Return each one's main score."""
+    from kuhnbot.cli.display import evaluation_view as view
+    from kuhnbot.model import exam
+    from kuhnbot.model.evaluation import compare
+
+    parts = exam.exam_cards(images, examinees[0].deck, seed)
+    card_sets = {extra.source: extra.cards} if extra else {}
+    card_sets |= {part.title: cards for part, cards in parts.items()}
+    rows = [row for examinee in examinees for row in examinee.with_network_alone()]
+    with progress_bar("Reading") as update:
+        results = compare(rows, card_sets, update)
+    output.say(f"The exam has {count_of(images, 'image')} in each part.\n")
+    view.show_comparison(output, rows, results)
+
+    main = extra.source if extra else exam.MIXED.title
+    for number, row in enumerate(rows):
+        if row in examinees:
+            alone = results[number + 1] if row.has_second_opinion else None
+            content = view.compared_as_json(row, main, results[number], alone)
+            output.json(content | {"skipped": extra.skipped if extra else []})
+    return [(row, result[main].score) for row, result in zip(rows, results, strict=True)]
+
+
+def _plot(
+    output: Output,
+    path: Path,
+    scored: list[tuple[Examinee, Score]],
+    count: int | None,
+    style: CardStyle,
+    rng: np.random.Generator,
+) -> None:
+    from kuhnbot.cli.display import plots
+    from kuhnbot.model.evaluation import accuracy_by_noise, images_per_point
+
+    images = images_per_point(count, [score for examinee, score in scored if examinee.is_a_teams])
+    note(f"The plot takes {count_of(images, 'new image')} at each noise level.")
+    with progress_bar("Plotting") as update:
+        curves = accuracy_by_noise([examinee for examinee, _ in scored], images, style, rng, update)
+    plots.accuracy_against_noise(path, curves, len(style.deck))
+    output.explain(f"Plot, from newly generated images: {path}")

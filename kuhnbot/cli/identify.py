@@ -35,7 +35,7 @@ def identify(
     from kuhnbot.cli.display.card_art import draw
     from kuhnbot.data_sets.pictures.image_files import image_paths, read_picture
     from kuhnbot.data_sets.pictures.search import find_card
-    from kuhnbot.model.reader import CardReader, read_card
+    from kuhnbot.model.reader import CardReader, read_if_card
 
     output = Output(as_json)
     reader = CardReader(model)
@@ -60,7 +60,7 @@ def identify(
         except InputError as error:
             fail(error)
             continue
-        _show_reading(output, file, read_card(card, reader, Deck.of(cards)))
+        _show_reading(output, file, read_if_card(card, reader, Deck.of(cards)))
         if show and card is not None:
             draw(output, card, with_mask=True)
     if failures:

@@ -68,7 +68,7 @@ seed = click.option("--seed", type=Whole(0), help="The same seed gives the same 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
 model = click.option(
     "--model",
-    metavar="FILE|shipped",
+    metavar="RUN|FILE|shipped",
     help="The card reader.  [default: yours in models/, else the shipped one]",
 )
 betting_only = click.option(
@@ -132,3 +132,8 @@ def was_given(name: str) -> bool:
     """Say whether the user typed this option, as opposed to leaving it at its default."""
     source = click.get_current_context().get_parameter_source(name)
     return source is click.core.ParameterSource.COMMANDLINE
+
+
+def flag(name: str) -> str:
+    """Write an option's name as the user types it."""
+    return f"--{name.replace('_', '-')}"

@@ -12,7 +12,7 @@ from typing import TypeAlias
 from kuhnbot.game import HandResult, Match, Result, Rules, Spot, Standing, ending_of, spot_offering
 from kuhnbot.players.player import Deal
 from kuhnbot.protocol import game_pb2 as messages
-from kuhnbot.protocol.wire import CARD_SIDE, Word, parse_ending, split_moves
+from kuhnbot.protocol.wire import Word, is_card_image, parse_ending, split_moves
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,7 @@ class Session:
             late = Notice("The deal came after the opponent's move, so our card is unknown.")
             return [self._deal, late, *self._decide(self._held, self._deal)]
         size = len(message.card_image)
-        image = message.card_image if size == CARD_SIDE**2 else None
+        image = message.card_image if is_card_image(message.card_image) else None
         rank = self._rank_or_none(message.card_rank)
         self._deal = Deal(standing._replace(seat=int(message.turn_order == 2)), image, rank)
         if image or rank:

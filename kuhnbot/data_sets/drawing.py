@@ -1,6 +1,8 @@
 """Draw cards exactly as the course servers of 2022 and 2024 do."""
 
-from functools import cache
+import random
+from collections.abc import Callable
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeAlias
@@ -14,11 +16,16 @@ from kuhnbot.protocol.wire import CARD_SIDE
 from kuhnbot.support.errors import InputError
 
 Pixels: TypeAlias = NDArray[np.uint8]
+Font: TypeAlias = str | Path
+"""The name of a font that comes with Matplotlib, or the path of a font file."""
+GenerateImage: TypeAlias = Callable[[str, float], Image.Image]
+"""`generate_noisy_image`, or a user's function that takes its place."""
 
 SIZE = CARD_SIDE
 WHITE = 255
 LEAST_CONTRAST = 16  # Lossy formats leave a few grey levels in a blank image.
 FONT_SIZE = 26
+ANY_ANGLE = 180.0
 YEARS = (2022, 2024)
 
 # The upright fonts are twice as likely as the slanted ones.
@@ -34,18 +41,21 @@ SERVER_FONTS = (
 CORNERS = np.hypot(*np.indices((SIZE, SIZE)) - (SIZE - 1) / 2) > 16
 
 
-@cache
-def font(name: str, size: int) -> ImageFont.FreeTypeFont:
-    """Load one of the fonts that come with Matplotlib."""
-    # Importing matplotlib just to locate its fonts would slow the start of every practice match.
-    spec = find_spec("matplotlib")
-    assert spec is not None, "Matplotlib is always installed with kuhnbot."
-    path = Path(str(spec.origin)).parent / f"mpl-data/fonts/ttf/{name}.ttf"
+@lru_cache(256)  # A folder may hold thousands of fonts, and each one takes memory.
+def font(name: Font, size: int) -> ImageFont.FreeTypeFont:
+    path = name if isinstance(name, Path) else _matplotlib_fonts() / f"{name}.ttf"
     return ImageFont.truetype(str(path), size)  # Pillow 10.1 takes no Path.
 
 
-@cache
-def upright_letter(rank: str, font_name: str, year: int, size: int = FONT_SIZE) -> Image.Image:
+def _matplotlib_fonts() -> Path:
+    # Importing matplotlib just to locate its fonts would slow the start of every practice match.
+    spec = find_spec("matplotlib")
+    assert spec is not None, "Matplotlib is always installed with kuhnbot."
+    return Path(str(spec.origin)).parent / "mpl-data/fonts/ttf"
+
+
+@lru_cache(100_000)
+def upright_letter(rank: str, font_name: Font, year: int, size: int = FONT_SIZE) -> Image.Image:
     """Draw a clean letter in the place where the course server of that `year` puts it."""
     face = font(font_name, size)
     left, top, right, bottom = face.getbbox(rank)
@@ -73,7 +83,7 @@ def server_letter(rank: str, rotation: float, rng: np.random.Generator) -> Pixel
 
 
 def foreign_letter(
-    rank: str, fonts: tuple[str, ...], rotation: float, rng: np.random.Generator
+    rank: str, fonts: tuple[Font, ...], rotation: float, rng: np.random.Generator
 ) -> Pixels:
     """Draw a clean letter in one of `fonts`, with a small random change of size and position."""
     name, year = fonts[rng.integers(len(fonts))], YEARS[rng.integers(len(YEARS))]
@@ -97,14 +107,24 @@ def draw_card(rank: str, noise: float, rotation: float, rng: np.random.Generator
     return add_noise(server_letter(rank, rotation, rng), noise, rng)
 
 
+def generate_noisy_image(
+    rank: str,
+    noise_level: float,
+    *,
+    rotation: float = ANY_ANGLE,
+    rng: np.random.Generator | None = None,
+) -> Image.Image:
+    """Draw a card to train on, turned by up to `rotation` degrees.
+
+    Without an `rng`, it follows `random.seed`, so that a user's code that calls it can be repeated.
+    """
+    rng = np.random.default_rng(random.getrandbits(128) if rng is None else rng)
+    return Image.fromarray(draw_card(rank, noise_level, rotation, rng))
+
+
 def estimate_noise(pixels: Pixels) -> float:
     """Estimate the noise level of one card from its corners, which were white before the noise."""
     corners = pixels[CORNERS]
     share_changed = int(np.count_nonzero(corners != WHITE)) / len(corners)
     # One noisy pixel in 256 happens to be white, and so it was not counted.
     return share_changed * (WHITE + 1) / WHITE
-
-
-def from_wire(image: bytes) -> Pixels:
-    """Turn the bytes that a server sends into a card."""
-    return np.frombuffer(image, np.uint8).reshape(SIZE, SIZE)

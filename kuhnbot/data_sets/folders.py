@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
@@ -9,7 +10,9 @@ import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from kuhnbot.data_sets.drawing import SIZE, WHITE, Pixels
+from kuhnbot.data_sets import drawing
+from kuhnbot.data_sets.drawing import ANY_ANGLE, SIZE, WHITE, GenerateImage, Pixels
+from kuhnbot.data_sets.features import Floats, features_of
 from kuhnbot.data_sets.pictures.image_files import (
     card_pixels,
     image_paths,
@@ -17,8 +20,8 @@ from kuhnbot.data_sets.pictures.image_files import (
     read_picture,
 )
 from kuhnbot.data_sets.pictures.search import find_card
-from kuhnbot.data_sets.samples import Labelled
-from kuhnbot.game import RANKS
+from kuhnbot.data_sets.samples import CardStyle, Labelled, draw_evenly
+from kuhnbot.game import FULL_DECK, RANKS
 from kuhnbot.support.errors import InputError, KuhnbotError, reason
 from kuhnbot.support.files import StrPath, replacing
 
@@ -35,21 +38,61 @@ _RANK_FOLDERS = {
 }
 
 
+def generate_data_set(
+    n_samples: int,
+    data_dir: StrPath,
+    *,
+    max_noise: float = CardStyle.noise[1],
+    rotation: float = ANY_ANGLE,
+    rng: np.random.Generator | None = None,
+    generate: GenerateImage | None = None,
+) -> None:
+    """Write cards named like `K_39.png`, in place of those that kuhnbot generated there before.
+
+    `generate` is a function to call in place of `generate_noisy_image`.
+    """
+    if n_samples < 0:
+        raise InputError(f"The number of images must be 0 or more, not {n_samples}.")
+    rng = np.random.default_rng(rng)
+    generate = generate or partial(drawing.generate_noisy_image, rotation=rotation, rng=rng)
+
+    def draw(rank: str) -> Pixels:
+        return card_pixels(generate(rank, rng.uniform(0, max_noise)))
+
+    _write_folder(data_dir, draw_evenly(n_samples, FULL_DECK, draw, rng))
+
+
+def load_data_set(
+    data_dir: StrPath, n_validation: int = 0
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return training features and one-hot labels, then those of `n_validation` other images."""
+    training, validation = split(read_folder(data_dir), n_validation)
+    return (
+        features_of(training.cards),
+        training.one_hot,
+        features_of(validation.cards),
+        validation.one_hot,
+    )
+
+
 def _fingerprint(name: str, card: Pixels) -> str:
     """Hash the name and the pixels, so that a renamed or edited copy counts as the user's own."""
     return sha256(name.encode() + card.tobytes()).hexdigest()[:16]
 
 
-def _is_generated(path: Path) -> bool:
+def _is_generated(path: Path, picture: Image.Image | None = None) -> bool:
+    """Say whether kuhnbot wrote this file. Pass its `picture` if you have already read it."""
     try:
         with Image.open(path, formats=["PNG"]) as image:
             mark = image.info.get(_MARK)
-        return mark is not None and mark == _fingerprint(path.name, card_pixels(read_picture(path)))
+        if mark is None:
+            return False
+        return bool(mark == _fingerprint(path.name, card_pixels(picture or read_picture(path))))
     except Exception:  # Whatever cannot be read is not ours to delete.
         return False
 
 
-def write_folder(folder: StrPath, labelled: Labelled) -> None:
+def _write_folder(folder: StrPath, labelled: Labelled) -> None:
     """Replace the images that kuhnbot generated in `folder`, and touch no other file."""
     root = Path(folder)
     try:
@@ -101,7 +144,9 @@ def read_folder(
             else:
                 raise
             continue
-        if (card := find_card(picture)) is None:
+        # A search could undo what a user's own `generate_noisy_image` did on purpose.
+        card = card_pixels(picture) if _is_generated(path, picture) else find_card(picture)
+        if card is None:
             card = _BLANK if blank_if_no_card else card_pixels(picture)
         cards.append(card)
         ranks.append(RANKS.index(rank))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import reprlib
 import time
 from functools import lru_cache
+from math import isqrt
 from types import ModuleType
 from typing import Any
 
@@ -19,7 +20,6 @@ from .team_model import TeamModel
 _STAND_IN_TOKEN = "00000000-0000-4000-8000-000000000000"
 _SECONDS_FOR_SPARES = 15
 RANKS = ("J", "Q", "K", "A")
-IMAGE_SIZE = (32, 32)
 _HIDDEN = "?"
 
 
@@ -78,7 +78,7 @@ class HostedAgent:
         round.set_card(rank or _HIDDEN)
         if pixels is None:
             return
-        image = _image_of(pixels).copy()
+        image = image_of(pixels).copy()
         round.set_card_image(image)
         if not (on_image := getattr(self._agent, "on_image", None)):
             return
@@ -147,8 +147,9 @@ class HostedAgent:
 
 
 @lru_cache(len(RANKS))  # Where only the betting is judged, each rank always has the same image.
-def _image_of(pixels: bytes) -> Image.Image:
-    return Image.frombytes("L", IMAGE_SIZE, pixels)
+def image_of(pixels: bytes) -> Image.Image:
+    side = isqrt(len(pixels))
+    return Image.frombytes("L", (side, side), pixels)
 
 
 def rank_in(answer: Any) -> str | None:

@@ -5,10 +5,8 @@ from __future__ import annotations
 import reprlib
 from types import ModuleType
 
-from PIL import Image
-
 from .agent_builder import OptionError, required_arguments
-from .course_agent import IMAGE_SIZE, rank_in
+from .course_agent import image_of, rank_in
 from .failures import IllegalAnswerError
 
 
@@ -24,7 +22,7 @@ class HostedReader:
         self._identify, self._model = module.identify, module.load_model()
 
     def identify(self, pixels: bytes) -> str | None:
-        answer = self._identify(Image.frombytes("L", IMAGE_SIZE, pixels), self._model)
+        answer = self._identify(image_of(pixels).copy(), self._model)
         rank = rank_in(answer)
         if answer is not None and rank is None:
             raise IllegalAnswerError(f"identify() returned {reprlib.repr(answer)}, not a rank")

@@ -7,26 +7,24 @@ time, and that it replaces none of the user's files.
 import json
 import logging
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import asdict
-from itertools import count
 from pathlib import Path
 from time import monotonic
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from kuhnbot.learning.checkpoint import FORMAT, VERSION, Checkpoint
 from kuhnbot.learning.learner import Learner
 from kuhnbot.learning.methods import ITERATIONS, RunSettings, make_learner
 from kuhnbot.solver.match import check_bank
-from kuhnbot.support.errors import InputError, KuhnbotError, quoted, reason
+from kuhnbot.support.errors import InputError, KuhnbotError, quoted
 from kuhnbot.support.files import MODEL_DIR, clear_drafts, write_text
+from kuhnbot.support.run_folders import check_replaces_nothing, locked, new_numbered_folder
 
 CHECKPOINT = "checkpoint.npz"
 SETTINGS, CURVE, PLOT, POLICY = "settings.json", "curve.csv", "curve.png", "policy.json"
 READABLE_FILES = SETTINGS, CURVE, PLOT, POLICY
-LOCK = ".lock"
 
 _SECONDS_BETWEEN_CHECKPOINTS = 1.0
 # Trying a file that another program has open takes a second, so it is not tried as often.
@@ -153,8 +151,9 @@ def new_run(
     if folder:
         _check_unused(folder)
     with closing(make_learner(settings)) as learner:
-        folder = folder or _make_folder(settings)
-        with _locked(folder):
+        folder = folder or new_numbered_folder(f"{settings.method}-{settings.cards}")
+        with locked(folder):
+            clear_drafts(folder)
             _check_unused(folder)  # Another run may have used it while we made the learner.
             yield LearningRun(folder, settings, iterations, learner)
 
@@ -180,53 +179,17 @@ def resumed_run(
                     f"The run in {folder} has {name} {quoted(value)}, which cannot be changed."
                 )
 
-    with _locked(folder):
+    with locked(folder):
+        clear_drafts(folder)
         run = LearningRun.resume(folder, iterations, check_unchanged)
         with closing(run.learner):
             yield run
 
 
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Keep other runs out of the folder. The system frees the lock even if we are killed."""
-    with ExitStack() as held:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            held.enter_context(FileLock(folder / LOCK, timeout=0))
-        except Timeout:
-            raise InputError(
-                f"Another run is using {folder}. Wait for it, or name another folder."
-            ) from None
-        except OSError as error:
-            raise KuhnbotError(f"Cannot write in {folder}: {reason(error)}.") from error
-        try:
-            clear_drafts(folder)
-            yield
-        finally:
-            # It is safe to remove the file while we hold it. On Windows, filelock removes it.
-            with suppress(OSError):
-                (folder / LOCK).unlink()
-
-
 def _check_unused(folder: Path) -> None:
     if (folder / CHECKPOINT).exists():
         raise InputError(f"{folder} already holds a run. Add --resume, or name another folder.")
-    for name in READABLE_FILES:
-        if (folder / name).exists():
-            raise InputError(f"A run would replace {folder / name}. Name another folder.")
-
-
-def _make_folder(settings: RunSettings) -> Path:
-    try:
-        MODEL_DIR.mkdir(exist_ok=True)
-        for number in count(1):
-            folder = MODEL_DIR / f"{settings.method}-{settings.cards}-{number}"
-            with suppress(FileExistsError):
-                folder.mkdir()  # Of two runs that try at once, only one succeeds.
-                break
-    except OSError as error:
-        raise KuhnbotError(f"Cannot write in {MODEL_DIR}: {reason(error)}.") from error
-    return folder
+    check_replaces_nothing(folder, READABLE_FILES)
 
 
 def _latest_folder(method: str, cards: int | None) -> Path:

@@ -1,30 +1,24 @@
-"""Decide what `evaluate` measures: which readers it asks, about which cards, and about how many."""
+"""Score any kind of reader in one way, and compare several on the same cards."""
 
 import re
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
-from statistics import median
-from time import perf_counter
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from kuhnbot.data_sets.folders import read_folder
-from kuhnbot.data_sets.samples import UNSEEN_FONTS, CardStyle, Labelled
+from kuhnbot.data_sets.samples import CardStyle, Labelled
 from kuhnbot.game import Deck
 from kuhnbot.model import sample_sizes, scoring
 from kuhnbot.model.reader import CardReader
-from kuhnbot.model.scoring import Curves, Judge, Progress, Score
-from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_ROTATION
-from kuhnbot.support.errors import InputError
+from kuhnbot.model.scoring import Progress, Score
+from kuhnbot.support.intervals import Estimate
 
-LOCAL_SERVER_STYLE = CardStyle((DEFAULT_NOISE, DEFAULT_NOISE), DEFAULT_ROTATION)
+NOISE_LEVELS = (0.0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.975)
 
 
 class RankReader(Protocol):
-    """This is a team's own reader, which gives a rank and no probabilities."""
+    """A team's own reader, which gives a rank and no probabilities."""
 
     name: str
 
@@ -36,90 +30,88 @@ def is_team_reader(model: str) -> bool:
     return bool(re.search(r"\.py(:|$)", model, re.IGNORECASE))
 
 
-class Evaluation:
-    """An evaluation measures one of kuhnbot's networks, or a team's reader beside the shipped one.
+@dataclass(frozen=True)
+class Examinee:
+    """A reader that is measured. `label` names it in a table or a plot."""
 
-    `count` is the number of images that the user asked for, if any.
-    """
+    label: str
+    reader: CardReader | RankReader
+    deck: Deck
 
-    def __init__(
-        self,
-        model: str | None,
-        team: RankReader | None,
-        deck: Deck,
-        count: int | None,
-        *,
-        second_opinion: bool,
-    ) -> None:
-        self._team, self._deck, self._count = team, deck, count
-        self._network = CardReader("shipped" if team else model, second_opinion=second_opinion)
-        self._answer_seconds: list[float] = []
-        self.name = team.name if team else self._network.name
-        self.images = count or (sample_sizes.TEAM_IMAGES if team else sample_sizes.IMAGES)
-        self.has_second_opinion = second_opinion and team is None
-        self.is_network_alone = not second_opinion and team is None
+    @property
+    def is_a_teams(self) -> bool:
+        return not isinstance(self.reader, CardReader)
 
-    def style(self, noise: float | None, rotation: float, unseen_fonts: bool) -> CardStyle:
-        """Choose how to draw the cards. Without a `noise`, they range from clean to noisy."""
-        levels = CardStyle.noise if noise is None else (noise, noise)
-        return CardStyle(levels, rotation, UNSEEN_FONTS if unseen_fonts else (), self._deck)
+    @property
+    def has_second_opinion(self) -> bool:
+        return isinstance(self.reader, CardReader) and self.reader.second_opinion
 
-    def cards_in(
-        self, folder: Path, on_error: Callable[[InputError], None]
-    ) -> tuple[Labelled, int]:
-        """Read a folder's cards that are in the deck, and count the aces that are left out."""
-        everything = read_folder(folder, on_error, blank_if_no_card=True)
-        cards = everything.in_deck(self._deck)
-        if len(cards.ranks) == 0:
-            raise InputError(f"{folder} holds only aces, which --cards 3 leaves out.")
-        return cards, len(everything.ranks) - len(cards.ranks)
+    @property
+    def size(self) -> int | None:
+        """The bytes in the reader's file. It is not known which files a team's reader loads."""
+        return self.reader.path.stat().st_size if isinstance(self.reader, CardReader) else None
+
+    def with_network_alone(self) -> "list[Examinee]":
+        """Return this reader, and after it its network alone if it has the second opinion."""
+        if not (isinstance(self.reader, CardReader) and self.reader.second_opinion):
+            return [self]
+        alone = CardReader(self.reader.path, second_opinion=False)
+        return [self, Examinee(f"{self.label}, network alone", alone, self.deck)]
 
     def score(self, cards: Labelled, on_progress: Progress | None = None) -> Score:
-        """Score the reader that is being measured. Only a team's reader reports its progress."""
-        if self._team is None:
-            return self._score_network(cards)
-        return scoring.score_ranks(partial(self._timed_answer, self._team), cards, on_progress)
+        """Score the reader. Only a team's reader is slow enough to report its progress."""
+        if isinstance(self.reader, CardReader):
+            return scoring.score(self.reader, cards, self.deck)
+        return scoring.score_ranks(self.reader.identify, cards, on_progress)
 
-    def score_for_comparison(self, cards: Labelled) -> Score | None:
-        """Score the shipped network if a team's reader is measured, and otherwise return None."""
-        return self._score_network(cards) if self._team else None
 
-    def local_server_style(self, result: Score, scored: CardStyle | None) -> CardStyle | None:
-        """Choose the local server's cards to score a team's reader on, or None if there is no need.
+class Compared(NamedTuple):
+    """One reader's score on one set of cards, seen beside the best score on the same cards."""
 
-        Many teams trained only on such cards. `result` is the reader's score on cards in the
-        `scored` style, which is None for a folder.
-        """
-        style = replace(LOCAL_SERVER_STYLE, deck=self._deck)
-        if self._team is None or scored == style:
-            return None
-        return replace(style, deck=Deck.of(3)) if result.never_answers_ace else style
+    score: Score
+    is_worse_than_best: bool
+    """True if the gap is more than chance explains."""
 
-    def images_per_point(self) -> int:
-        """Choose the images for each point of the plot. Call `score` first, to measure the pace."""
-        most = sample_sizes.TEAM_IMAGES_PER_POINT if self._team else sample_sizes.IMAGES_PER_POINT
-        if self._count:
-            return min(self._count, most)
-        if self._team is None:
-            return most
-        # The median leaves out the first answers, for which a network is still warming up.
-        pace = median(self._answer_seconds)
-        return sample_sizes.team_images_per_point(pace, len(scoring.NOISE_LEVELS))
 
-    def curves(
-        self, style: CardStyle, images: int, rng: np.random.Generator, on_progress: Progress
-    ) -> Curves:
-        """Measure each reader's accuracy on this many `images` at each noise level."""
-        judges: dict[str, Judge] = {self.name: self.score}
-        if self._team:
-            judges[self._network.name] = self._score_network
-        return scoring.accuracy_by_noise(judges, images, style, rng, on_progress)
+def compare(
+    examinees: Sequence[Examinee], card_sets: Mapping[str, Labelled], on_progress: Progress
+) -> list[dict[str, Compared]]:
+    """Score every reader on every set of cards. Return the results of each reader, in order."""
+    results: list[dict[str, Compared]] = [{} for _ in examinees]
+    for done, (title, cards) in enumerate(card_sets.items()):
+        scores = []
+        for number, examinee in enumerate(examinees):
+            on_progress((done + number / len(examinees)) / len(card_sets), title)
+            scores.append(examinee.score(cards))
+        best = max(scores, key=lambda score: score.accuracy.value)
+        for result, score in zip(results, scores, strict=True):
+            result[title] = Compared(score, score.is_clearly_worse_than(best))
+    return results
 
-    def _score_network(self, cards: Labelled) -> Score:
-        return scoring.score(self._network, cards, self._deck)
 
-    def _timed_answer(self, team: RankReader, pixels: bytes) -> str | None:
-        started = perf_counter()
-        rank = team.identify(pixels)
-        self._answer_seconds.append(perf_counter() - started)
-        return rank
+def images_per_point(count: int | None, team_scores: Sequence[Score]) -> int:
+    """Choose the images for each point of a plot. `count` is the number that the user asked for."""
+    most = sample_sizes.TEAM_IMAGES_PER_POINT if team_scores else sample_sizes.IMAGES_PER_POINT
+    if count:
+        return min(count, most)
+    if not team_scores:
+        return most
+    seconds = sum(score.seconds_per_card for score in team_scores)
+    return sample_sizes.team_images_per_point(seconds, len(NOISE_LEVELS))
+
+
+def accuracy_by_noise(
+    examinees: Sequence[Examinee],
+    count: int,
+    style: CardStyle,
+    rng: np.random.Generator,
+    on_progress: Progress,
+) -> dict[str, dict[float, Estimate]]:
+    """Measure each reader on the same `count` new images at each noise level."""
+    curves: dict[str, dict[float, Estimate]] = {examinee.label: {} for examinee in examinees}
+    for done, noise in enumerate(NOISE_LEVELS, start=1):
+        cards = replace(style, noise=(noise, noise)).sample(count, rng)
+        for examinee in examinees:
+            curves[examinee.label][noise] = examinee.score(cards).accuracy
+        on_progress(done / len(NOISE_LEVELS), f"{done} of {len(NOISE_LEVELS)} noise levels")
+    return curves

@@ -1,26 +1,63 @@
-"""Find, check and back up the reader's file.
+"""Find, check and write a reader's files.
 
-The file is a LiteRT model followed by a *label*, which is one line of JSON that LiteRT ignores. The
-label holds a checksum, because a damaged model can crash the interpreter, or load and then misread.
+The `.tflite` file is a LiteRT model followed by a *label*, which is one line of JSON that LiteRT
+ignores. The label holds a checksum, because a damaged model can crash the interpreter, or load and
+then misread. It also names the features, because a network misreads any others.
 """
 
 import json
+import logging
 import shutil
+from contextlib import ExitStack
 from hashlib import sha256
-from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
-from kuhnbot.data_sets.features import FEATURES_NAME
-from kuhnbot.support.errors import InputError, quoted
-from kuhnbot.support.files import MODEL_DIR, StrPath, check_version, read_bytes
+from kuhnbot.data_sets.features import features_fingerprint
+from kuhnbot.model.own_code import OwnCode
+from kuhnbot.support.errors import InputError, KuhnbotError, quoted, reason
+from kuhnbot.support.files import MODEL_DIR, StrPath, check_version, read_bytes, replacing
 from kuhnbot.support.json_values import parse_json
 
 FORMAT = "kuhnbot-reader"
 VERSION = 1
-_LONGEST_LABEL = 4096
-_OTHER_MODEL_SUFFIXES = (".keras", ".h5", ".hdf5", ".pb", ".py")
 READER_NAME = "card_reader.tflite"
+FILE_NAMES = (READER_NAME, "card_reader.keras", "card_reader.py")
 SHIPPED_READER = Path(__file__).parent / "shipped" / READER_NAME
+READER_IN_USE = MODEL_DIR / READER_NAME
+
+_LONGEST_LABEL = 4096
+_LARGEST_FILE = 2**30
+_OTHER_MODEL_SUFFIXES = (".keras", ".h5", ".hdf5", ".pb", ".py")
+# Stored readers carry this name for kuhnbot's features, which have this fingerprint when unedited.
+_FEATURES_NAMES = {"b601351a60d1c75c": "mask-grey-white-black-1"}
+_OWN_FEATURES = "own"
+
+_log = logging.getLogger(__name__)
+
+
+class ReaderFiles(NamedTuple):
+    """The content of a reader's files, in the order of FILE_NAMES."""
+
+    tflite: bytes
+    keras: bytes
+    code: bytes | None
+    """A copy of the file that was given to `train --code`."""
+
+    def write(self, folder: Path) -> None:
+        """Write all the files. None takes its place until all are on the disk."""
+        with ExitStack() as drafts:
+            for name, content in zip(FILE_NAMES, self, strict=True):
+                if content is not None:
+                    drafts.enter_context(replacing(folder / name)).write_bytes(content)
+
+
+class StoredModel(NamedTuple):
+    """What a reader's `.tflite` file holds, or leads to."""
+
+    litert: bytes
+    code: OwnCode | None
+    has_own_features: bool
 
 
 def find_reader(choice: StrPath | None = None) -> Path:
@@ -29,8 +66,7 @@ def find_reader(choice: StrPath | None = None) -> Path:
     With no choice, it is the user's own reader if there is one, and otherwise the shipped one.
     """
     if choice is None:
-        own = MODEL_DIR / READER_NAME
-        return own if own.exists() else SHIPPED_READER
+        return READER_IN_USE if READER_IN_USE.exists() else SHIPPED_READER
     if choice == "shipped":
         return SHIPPED_READER
     path = Path(choice)
@@ -50,37 +86,44 @@ def find_reader(choice: StrPath | None = None) -> Path:
     )
 
 
-def keep_copy(path: Path) -> Path | None:
-    """Copy a reader and its Keras model to a new folder, so that no later run can lose them.
+def take_into_use(files: ReaderFiles) -> Path | None:
+    """Make these files the reader in `models/`.
 
-    Return that folder, or None if there was nothing to copy.
+    Return the folder that keeps a copy of the reader that was there, or None if there was none.
     """
-    files = [file for file in (path, path.with_suffix(".keras")) if file.exists()]
-    if not files:
-        return None
-    folders = (path.parent / f"previous-{number}" for number in count(1))
-    kept = next(folder for folder in folders if not folder.exists())
-    kept.mkdir()
-    for file in files:
-        shutil.copy2(file, kept)
+    from kuhnbot.support.run_folders import locked, new_numbered_folder  # No match needs these.
+
+    with locked(MODEL_DIR, wait=True):
+        old_files = [MODEL_DIR / name for name in FILE_NAMES if (MODEL_DIR / name).exists()]
+        kept = new_numbered_folder("previous") if old_files else None
+        try:
+            for file in old_files:
+                shutil.copy2(file, str(kept))
+            files.write(MODEL_DIR)
+            if files.code is None:
+                READER_IN_USE.with_suffix(".py").unlink(missing_ok=True)
+        except OSError as error:
+            raise KuhnbotError(f"Cannot write in {MODEL_DIR}: {reason(error)}.") from error
     return kept
 
 
-def sealed(model: bytes) -> bytes:
+def sealed(model: bytes, code: OwnCode | None = None) -> bytes:
     """Add the label to a LiteRT model, which makes it the content of a reader's file."""
+    has_own_features = code and code.has("extract_features")
     label = {
         "format": FORMAT,
         "version": VERSION,
-        "features": FEATURES_NAME,
+        "features": _OWN_FEATURES if has_own_features else _features_name(),
+        "code": code and code.fingerprint,
         "sha256": sha256(model).hexdigest(),
     }
     return model + b"\n" + json.dumps(label).encode()
 
 
-def read_model(path: Path) -> bytes:
-    """Return the LiteRT model in a reader's file, if it is whole and was made for our features."""
+def read_model(path: Path) -> StoredModel:
+    """Read a reader's file, if it is whole and we can make the features that it was trained on."""
     advice = "Run 'kuhnbot train' again, or use '--model shipped'."
-    model, _, last_line = read_bytes(path).rpartition(b"\n")
+    model, _, last_line = read_bytes(path, _LARGEST_FILE).rpartition(b"\n")
     try:
         label = parse_json(last_line[:_LONGEST_LABEL].decode(errors="replace"), path).value
     except InputError:
@@ -88,9 +131,24 @@ def read_model(path: Path) -> bytes:
     if not isinstance(label, dict) or label.get("format") != FORMAT:
         raise InputError(f"{path} is damaged, or is not a kuhnbot card reader. {advice}")
     check_version(path, label.get("version"), VERSION)
-    if label.get("features") != FEATURES_NAME:
-        features = quoted(label.get("features"))
-        raise InputError(f"{path} was made for other features ({features}). {advice}")
     if label.get("sha256") != sha256(model).hexdigest():
         raise InputError(f"{path} is damaged: its checksum is wrong. {advice}")
-    return model
+    code = OwnCode(path.with_suffix(".py")) if label.get("code") else None
+    if code and code.fingerprint != label["code"]:
+        raise InputError(
+            f"{code.path} was changed after the reader beside it was trained. Undo the change, or "
+            "train a new reader with 'kuhnbot train --code'."
+        )
+    has_own_features = code is not None and label.get("features") == _OWN_FEATURES
+    if not has_own_features and label.get("features") != _features_name():
+        if path != SHIPPED_READER:
+            features = quoted(label.get("features"))
+            raise InputError(f"{path} was made for other features ({features}). {advice}")
+        # A student who edits kuhnbot's denoising still needs the shipped reader to compare with.
+        _log.warning("extract_features was edited after the shipped reader was trained.")
+    return StoredModel(model, code, has_own_features)
+
+
+def _features_name() -> str:
+    fingerprint = features_fingerprint()
+    return _FEATURES_NAMES.get(fingerprint, f"edited-{fingerprint}")

@@ -9,22 +9,37 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy.special import expit
 
-from kuhnbot.data_sets.drawing import LEAST_CONTRAST, SIZE, Pixels, estimate_noise
-from kuhnbot.data_sets.features import FEATURE_SHAPE, Floats, features_of
+from kuhnbot.data_sets.drawing import LEAST_CONTRAST, SIZE, WHITE, Pixels, estimate_noise
+from kuhnbot.data_sets.features import Floats, features_of
 from kuhnbot.data_sets.pictures.search import find_card
 from kuhnbot.data_sets.templates import fit_templates, templates
 from kuhnbot.game import FULL_DECK, RANKS, Deck, Reading
 from kuhnbot.model.model_file import SHIPPED_READER, find_reader, read_model
+from kuhnbot.model.own_code import OwnCode
 from kuhnbot.support.errors import InputError, reason
 from kuhnbot.support.extras import import_native
 from kuhnbot.support.files import StrPath
 from kuhnbot.support.streams import native_messages_hidden
 
 CardNetwork: TypeAlias = Callable[[Floats], Any]
-"""This is a CardReader or a Keras model. It turns each card's features into rank probabilities."""
+"""A CardReader or a Keras model. It turns each card's features into rank probabilities."""
+
+SECOND_OPINION = ":second-opinion"
+"""Write this after a reader's name to ask for the second opinion of the templates."""
 
 # A second opinion is asked if the network is less certain than this, or the noise is heavier.
 _SURE, _HEAVY_NOISE = 0.99, 0.6
+# The network learns to answer 25% for every rank when it sees another glyph. If even the least
+# likely rank gets this much, its answer is nearer to that than to any one rank.
+_UNDECIDED = 0.125
+
+
+def features_for(network: CardNetwork, cards: Pixels) -> Floats:
+    """Make the features that this network was trained on: a user's own, or else kuhnbot's."""
+    code: OwnCode | None = getattr(network, "own_code", None)
+    if code and code.has("extract_features"):
+        return features_of(cards, code.extract_features)
+    return features_of(cards)
 
 
 def is_blank(card: Pixels) -> bool:
@@ -38,7 +53,7 @@ def probabilities_of(cards: Pixels, network: CardNetwork) -> NDArray[np.float64]
     Where a CardReader's network is unsure, the templates give a second opinion. That opinion counts
     as much as the probability that a server drew the card.
     """
-    rows = np.array(network(features_of(cards)), np.float64)
+    rows = np.array(network(features_for(network, cards)), np.float64)
     if isinstance(network, CardReader) and network.second_opinion:
         for card, row in zip(cards, rows, strict=True):
             if row.max() < _SURE or estimate_noise(card) > _HEAVY_NOISE:
@@ -48,36 +63,64 @@ def probabilities_of(cards: Pixels, network: CardNetwork) -> NDArray[np.float64]
     return rows
 
 
-def read_card(card: Pixels | None, network: CardNetwork, deck: Deck = FULL_DECK) -> Reading | None:
-    """Give the probability of each rank in the deck, or None if the card is missing or blank."""
+def read_card(card: Pixels, network: CardNetwork, deck: Deck = FULL_DECK) -> Reading | None:
+    """Read a card that a server dealt from this deck. A blank card gives None."""
+    if is_blank(card):
+        return None
+    return _reading_in(deck, probabilities_of(card[np.newaxis], network)[0])
+
+
+def read_if_card(card: Pixels | None, network: CardNetwork, deck: Deck) -> Reading | None:
+    """Read pixels that may show anything. Return None unless they show a card of this deck."""
     if card is None or is_blank(card):
         return None
-    scores = probabilities_of(card[np.newaxis], network)[0, : len(deck)]
-    scores = scores + 1e-30  # The network may be certain of a rank that is not in this deck.
+    probabilities = probabilities_of(card[np.newaxis], network)[0]
+    if RANKS[probabilities.argmax()] not in deck.ranks:
+        return None
+    # A weak network is also undecided about real cards, and they must still get its answer.
+    if probabilities.min() > _UNDECIDED and fit_templates(card).log_odds <= 0:
+        return None
+    return _reading_in(deck, probabilities)
+
+
+def _reading_in(deck: Deck, probabilities: NDArray[np.float64]) -> Reading:
+    scores = probabilities[: len(deck)] + 1e-30  # The network may be certain of another rank.
     return Reading(dict(zip(deck, (scores / scores.sum()).tolist(), strict=True)))
 
 
+def identify(image: Image.Image, model: CardNetwork) -> str | None:
+    """Return the rank that a Keras model or a CardReader sees, or None if there is no card."""
+    reading = read_if_card(find_card(image), model, FULL_DECK)
+    return reading.rank if reading else None
+
+
 class CardReader:
-    """A CardReader holds the trained network, ready to use. Threads may share one.
+    """A trained network, ready to use. Threads may share one.
 
     `model` is "shipped", a file or a folder. The default is the user's own in `models/` if there is
-    one, and otherwise the shipped one. Without the `second_opinion` of the templates, the network
-    reads alone.
+    one, and otherwise the shipped one. By default, only the shipped network gets the
+    `second_opinion` of the templates, because that would hide the mistakes of a user's network.
     """
 
-    def __init__(self, model: StrPath | None = None, *, second_opinion: bool = True) -> None:
-        self.path, self.second_opinion = find_reader(model), second_opinion
+    def __init__(self, model: StrPath | None = None, *, second_opinion: bool | None = None) -> None:
+        is_asked_for = isinstance(model, str) and model.lower().endswith(SECOND_OPINION)
+        self.path = find_reader(str(model)[: -len(SECOND_OPINION)] if is_asked_for else model)
+        if second_opinion is None:
+            second_opinion = is_asked_for or self.path == SHIPPED_READER
+        self.second_opinion = second_opinion
         self._lock = Lock()
-        content = read_model(self.path)
+        stored = read_model(self.path)
+        self.own_code = stored.code if stored.has_own_features else None
+        trial = features_for(self, np.full((1, SIZE, SIZE), WHITE, np.uint8))
+        self._input_shape = trial.shape
         litert = import_native("ai_edge_litert.interpreter", "LiteRT, which reads the cards")
         try:
             with native_messages_hidden():
-                self._interpreter = litert.Interpreter(model_content=content, num_threads=1)
+                self._interpreter = litert.Interpreter(model_content=stored.litert, num_threads=1)
                 self._interpreter.allocate_tensors()
             self._input = self._interpreter.get_input_details()[0]["index"]
             self._output = self._interpreter.get_output_details()[0]["index"]
-            # One trial card shows that the model works, and warms it up.
-            self(features_of(np.zeros((1, SIZE, SIZE), np.uint8)))
+            self(trial)  # This shows that the model works, and warms it up.
         except (ValueError, RuntimeError) as error:
             raise InputError(f"{self.path} cannot read cards: {reason(error)}") from error
         if second_opinion:
@@ -89,7 +132,7 @@ class CardReader:
 
     def __call__(self, features: Floats) -> Floats:
         """Run the network alone on a stack of features, as a Keras model does when called."""
-        stack = np.asarray(features, np.float32).reshape(-1, 1, *FEATURE_SHAPE)
+        stack = np.asarray(features, np.float32).reshape(-1, *self._input_shape)
         probabilities = np.empty((len(stack), len(RANKS)), np.float32)
         with self._lock:
             for index, one_card in enumerate(stack):
@@ -99,5 +142,5 @@ class CardReader:
         return probabilities
 
     def read(self, image: Image.Image, deck: Deck = FULL_DECK) -> Reading | None:
-        """Give the probability of each rank in the deck, or None if the picture holds no card."""
-        return read_card(find_card(image), self, deck)
+        """Give the probability of each rank in the deck, or None if there is no such card."""
+        return read_if_card(find_card(image), self, deck)

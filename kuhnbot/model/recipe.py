@@ -1,6 +1,7 @@
-"""These are the settings for training a card reader. `--help` shows their defaults."""
+"""The settings for training a card reader. `--help` shows their defaults."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 VALIDATION_IMAGES = 500
 
@@ -29,7 +30,25 @@ class Recipe:
     """This is the most noise on the other fresh images."""
     rotation: float = 180.0
     """Letters are turned by up to this many degrees."""
+    fonts: Path | None = None
+    """A folder of font files. With it, half of the fresh images are drawn in other fonts."""
 
     def images_per_epoch(self, stored: int) -> int:
         """Count the images in each epoch, if this many stored ones are used for training."""
         return stored + self.fresh // self.epochs
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    """All the settings of one `kuhnbot train`."""
+
+    recipe: Recipe
+    training: int
+    """This many images are generated in the training folder."""
+    validation: int
+    """This many images of the training folder are kept out of training."""
+    test: int
+    """This many images are generated in the test folder."""
+    seed: int
+    code: Path | None = None
+    """A user's file with some of the course's functions."""

@@ -4,6 +4,7 @@
 """
 
 IMAGES, IMAGES_PER_POINT = 4000, 1000
+IMAGES_PER_EXAM_PART = 1000
 # A team's reader usually calls Keras's predict, which is about 80 times as slow as ours.
 TEAM_IMAGES, TEAM_IMAGES_PER_POINT = 400, 100
 

@@ -1,23 +1,26 @@
 """Measure how well a reader reads a set of labelled cards."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import median
+from time import perf_counter
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr
 
-from kuhnbot.data_sets.samples import CardStyle, Labelled
+from kuhnbot.data_sets.folders import read_folder
+from kuhnbot.data_sets.samples import Labelled
 from kuhnbot.game import FULL_DECK, RANKS, Deck
 from kuhnbot.model.reader import CardNetwork, is_blank, probabilities_of
+from kuhnbot.support.files import StrPath
 from kuhnbot.support.intervals import Estimate, proportion
 
 NO_CARD = len(RANKS)
 ACE = RANKS.index("A")
-NOISE_LEVELS = (0.0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.975)
 
-_CHUNK = 500
+_CHUNK = 50
 _CALIBRATION_BINS = 15
 _BEYOND_CHANCE = 0.025  # This is one tail of the 95% intervals that are used everywhere else.
 
@@ -34,6 +37,8 @@ class Score:
     """This is the mean gap between certainty and accuracy, over 15 equal bands of certainty."""
     is_right: NDArray[np.bool_]
     """This says for each image whether it was read correctly."""
+    seconds_per_card: float
+    """The median time that one card took, from its pixels to its rank."""
 
     @property
     def aces(self) -> int:
@@ -64,42 +69,50 @@ class Score:
         return bool(chance_of_so_few < _BEYOND_CHANCE)
 
 
-Judge: TypeAlias = Callable[[Labelled], Score]
-"""A judge scores one particular reader on the cards that it is given."""
-Curves: TypeAlias = dict[str, dict[float, Estimate]]
-"""This gives each reader's accuracy at each noise level."""
 Progress: TypeAlias = Callable[[float, str], None]
 """This function is told the share of the work that is done, and a few words about it."""
 
 
 def score(network: CardNetwork, labelled: Labelled, deck: Deck = FULL_DECK) -> Score:
     """Score a network that chooses among the ranks of `deck`, as it does in a match."""
-    cards = labelled.cards
-    chunks = (cards[start : start + _CHUNK] for start in range(0, len(cards), _CHUNK))
-    probabilities = np.concatenate([probabilities_of(chunk, network) for chunk in chunks])
+    cards, rows, seconds = labelled.cards, [], []
+    for start in range(0, len(cards), _CHUNK):
+        chunk, started = cards[start : start + _CHUNK], perf_counter()
+        rows.append(probabilities_of(chunk, network))
+        seconds.append((perf_counter() - started) / len(chunk))
+    probabilities = np.concatenate(rows)
     if deck != FULL_DECK:
         # The tiny number avoids a division by zero when the network is certain of an ace.
         probabilities = probabilities[:, : len(deck)] + 1e-30
         probabilities /= probabilities.sum(axis=1, keepdims=True)
     blank = np.array([is_blank(card) for card in cards])
     read = np.where(blank, NO_CARD, probabilities.argmax(axis=1))
-    return _score_of(labelled, read, np.where(blank, 0, probabilities.max(axis=1)))
+    return _score_of(labelled, read, np.where(blank, 0, probabilities.max(axis=1)), seconds)
+
+
+def evaluate_model(model: CardNetwork, data_dir: StrPath) -> float:
+    """Return the accuracy of a Keras model or a CardReader on a labelled folder."""
+    return score(model, read_folder(data_dir, blank_if_no_card=True)).accuracy.value
 
 
 def score_ranks(
     identify: Callable[[bytes], str | None], labelled: Labelled, on_progress: Progress | None = None
 ) -> Score:
     """Score a reader that gives only a rank. It counts as being certain of that rank."""
-    answers, images = [], len(labelled.cards)
+    answers, seconds, images = [], [], len(labelled.cards)
     for done, card in enumerate(labelled.cards, start=1):
+        started = perf_counter()
         answers.append(identify(card.tobytes()))
+        seconds.append(perf_counter() - started)
         if on_progress:
             on_progress(done / images, f"{done:,} of {images:,} images")
     read = np.array([NO_CARD if rank is None else RANKS.index(rank) for rank in answers])
-    return _score_of(labelled, read, (read != NO_CARD).astype(float))
+    return _score_of(labelled, read, (read != NO_CARD).astype(float), seconds)
 
 
-def _score_of(labelled: Labelled, read: NDArray[np.intp], certainty: NDArray[np.float64]) -> Score:
+def _score_of(
+    labelled: Labelled, read: NDArray[np.intp], certainty: NDArray[np.float64], seconds: list[float]
+) -> Score:
     cards, ranks = labelled
     right = read == ranks
     confusion = np.zeros((len(RANKS), NO_CARD + 1), np.intp)
@@ -107,22 +120,15 @@ def _score_of(labelled: Labelled, read: NDArray[np.intp], certainty: NDArray[np.
     bands = np.minimum(certainty * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
     gaps = np.bincount(bands, weights=certainty - right)
     accuracy = proportion(int(right.sum()), len(cards))
-    return Score(len(cards), accuracy, confusion, float(np.abs(gaps).sum() / len(cards)), right)
+    calibration_error = float(np.abs(gaps).sum() / len(cards))
+    # The median leaves out the first answers, for which a network is still warming up.
+    return Score(len(cards), accuracy, confusion, calibration_error, right, median(seconds))
 
 
-def accuracy_by_noise(
-    judges: Mapping[str, Judge],
-    count: int,
-    style: CardStyle,
-    rng: np.random.Generator,
-    on_progress: Progress | None = None,
-) -> Curves:
-    """Measure each reader on the same `count` new images at each noise level."""
-    curves: Curves = {name: {} for name in judges}
-    for done, noise in enumerate(NOISE_LEVELS, start=1):
-        labelled = replace(style, noise=(noise, noise)).sample(count, rng)
-        for name, judge in judges.items():
-            curves[name][noise] = judge(labelled).accuracy
-        if on_progress:
-            on_progress(done / len(NOISE_LEVELS), f"{done} of {len(NOISE_LEVELS)} noise levels")
-    return curves
+def accuracy_as_json(images: int, accuracy: Estimate) -> dict[str, Any]:
+    return {
+        "images": images,
+        "accuracy": accuracy.value,
+        "low": accuracy.low,
+        "high": accuracy.high,
+    }

@@ -6,6 +6,7 @@ from random import Random
 from time import monotonic
 from typing import TYPE_CHECKING, Self
 
+from kuhnbot.agent import Sight
 from kuhnbot.game import HandResult, Move, Reading, Result, Spot
 from kuhnbot.host.failures import fault_of
 from kuhnbot.players.faults import Fault, FaultCounts, FaultKind, OnFault
@@ -31,10 +32,7 @@ class Guard:
         self.on_fault: OnFault = lambda fault: None
         self._deck, self._move_limit = settings.rules.deck, settings.move_limit
         self._reader: CardReader | None = None
-        # A belief is what the player is told about its card. These need no image.
-        self._beliefs: dict[str | None, Reading] = {r: Reading.certain(r) for r in self._deck}
-        self._belief = self._beliefs[None] = Reading.unknown(self._deck)
-        self._reading: Reading | None = None
+        self._sight = Sight(self._deck, self.load_reader)
         self._deal = Deal(settings.rules.start(seat=0))
         player.on_fault = self._count
 
@@ -59,7 +57,7 @@ class Guard:
     @property
     def reading(self) -> Reading | None:
         """The rank that the player read in this hand's image, with its probabilities."""
-        return self.player.reading if self.player.reads_images else self._reading
+        return self.player.reading if self.player.reads_images else self._sight.reading
 
     def get_ready(self, matches: int) -> None:
         """Do the slow work for this many matches now, while no clock is running."""
@@ -77,11 +75,10 @@ class Guard:
     def deal(self, deal: Deal) -> None:
         """Begin a hand. If the player has no reader of its own, read its card for it."""
         self._deal = deal
-        self._belief = self._beliefs[deal.rank]
-        self._reading = None
-        if deal.image and not self.player.reads_images:
+        self._sight.reading = None
+        if not self.player.reads_images:
             self._read()
-        self.player.deal(deal, self._belief)
+        self.player.deal(deal, self._sight.belief(deal.rank))
 
     def move(self, spot: Spot) -> Move:
         """Ask the player for its move. After a fault, return the safe move."""
@@ -106,7 +103,7 @@ class Guard:
 
     def end_hand(self, hand: HandResult) -> None:
         if hand.opponent_card is None and not self._deal.rank:  # A fold shows neither card.
-            hand = hand._replace(card=self._belief.sure_rank)
+            hand = hand._replace(card=self._sight.belief(None).sure_rank)
         try:
             self.player.end_hand(hand)
         except Exception as error:
@@ -121,23 +118,19 @@ class Guard:
         """Risk no chips, except to call with the highest card, or when a fold loses the match."""
         if not spot.facing_a_bet:
             return spot.passive
-        if self._deal.image and self.player.reads_images and not self._deal.rank:
+        if self.player.reads_images and not self._deal.rank:
             self._read()
-        rank = self._deal.rank or (self._reading and self._reading.rank)
+        reading = self._sight.reading
+        rank = self._deal.rank or (reading and reading.rank)
         calls = rank == self._deck.highest or self._deal.standing.bank == 1
         return spot.aggressive if calls else spot.passive
 
     def _read(self) -> None:
-        from kuhnbot.data_sets.drawing import from_wire
-        from kuhnbot.model.reader import read_card
-
         try:
-            pixels = from_wire(self._deal.image or b"")
-            self._reading = read_card(pixels, self.load_reader(), self._deck)
+            if self._deal.image:
+                self._sight.look(self._deal.image)
         except Exception as error:
             self._count_error(error)
-        if self._reading and not self._deal.rank:
-            self._belief = self._reading
 
     def _count_late(self) -> None:
         limit = self._move_limit or DEFAULT_MOVE_LIMIT

@@ -63,7 +63,7 @@ class Deal(NamedTuple):
 
     standing: Standing
     image: bytes | None = None
-    """32 x 32 grey pixels, row by row."""
+    """A square of grey pixels, row by row."""
     rank: str | None = None
     """The true rank. It is given only if cards are revealed, or if only the betting is judged."""
 

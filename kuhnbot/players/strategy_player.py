@@ -3,9 +3,10 @@
 import json
 from random import Random
 
+from kuhnbot.agent import weighed_confidence
 from kuhnbot.game import HandResult, Reading, Spot
 from kuhnbot.players.player import Deal, Player, PlayerSettings
-from kuhnbot.strategies.base import FixedStrategy, Strategy, Turn, ask, weighed_confidence
+from kuhnbot.strategies.base import FixedStrategy, Strategy
 from kuhnbot.strategies.names import StrategyFactory
 
 
@@ -41,13 +42,10 @@ class StrategyPlayer(Player):
 
     def move(self, spot: Spot, seconds: float | None = None) -> float:
         belief, standing = self._belief, self._standing
-        if len(belief.probabilities) > 1:
-            return weighed_confidence(self._strategy, self._deck, belief, spot, standing)
-        (rank,) = belief.probabilities  # The card is known, so take a quicker path.
-        if self.policy:
+        if self.policy and len(belief.probabilities) == 1:  # This is quicker, for simulations.
+            (rank,) = belief.probabilities
             return self.policy.table_at(standing.bank)[spot][rank]
-        turn = Turn(self._deck, rank, spot, standing.bank, standing.opponent_bank, belief)
-        return ask(self._strategy, turn)
+        return weighed_confidence(self._strategy, self._deck, belief, spot, standing)
 
     def end_hand(self, hand: HandResult) -> None:
         self.state = {}

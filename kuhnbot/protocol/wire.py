@@ -5,6 +5,7 @@ The protocol calls the moves of a hand so far an `inf_set`, and writes them with
 
 from collections.abc import Sequence
 from enum import StrEnum
+from math import isqrt
 
 from kuhnbot.game import Cards, Move, Moves, Spot, is_showdown
 
@@ -22,6 +23,9 @@ RENAMED = "Updated successfully."
 UUID_PATTERN = r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
 
 CARD_SIDE = 32
+# The side is a setting of the course's server. A smaller card cannot hold a letter, and a larger
+# one does not fit on a line of the log.
+_CARD_SIDES = range(8, 513)
 # A local course server draws its cards with this noise, and turns them by up to this angle.
 DEFAULT_NOISE = 0.15
 DEFAULT_ROTATION = 15.0
@@ -63,6 +67,12 @@ class Refusal(StrEnum):
     OPPONENT_LEFT = "disconnected before"
     ROOM_CLOSED = "waiting room is closed"
     ROOM_FULL = "waiting room is full"
+
+
+def is_card_image(pixels: bytes) -> bool:
+    """Say whether these bytes can be a card, which is a square of grey pixels."""
+    side = isqrt(len(pixels))
+    return side in _CARD_SIDES and side**2 == len(pixels)
 
 
 def join_moves(moves: Sequence[str]) -> str:

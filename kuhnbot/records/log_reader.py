@@ -8,7 +8,7 @@ from stat import S_ISDIR
 from typing import NamedTuple, TextIO
 
 from kuhnbot.game import RANKS, Deck, HandResult, Reading, Result, Rules, ending_of
-from kuhnbot.protocol.wire import CARD_SIDE
+from kuhnbot.protocol.wire import is_card_image
 from kuhnbot.records.match_log import FORMAT, VERSION, HandRecord, LogHeader
 from kuhnbot.support.errors import InputError, reason, shortened
 from kuhnbot.support.files import MIB, check_version
@@ -202,7 +202,7 @@ def _parse_hand(entry: JsonValue, rules: Rules) -> HandRecord:
 def _parse_image(image: JsonValue) -> bytes:
     with suppress(ValueError):
         pixels = b64decode(image.text(), validate=True)
-        if len(pixels) == CARD_SIDE**2:
+        if is_card_image(pixels):
             return pixels
     raise image.must_be("a card in base64")
 

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from kuhnbot.data_sets.drawing import estimate_noise, from_wire
+from kuhnbot.data_sets.drawing import estimate_noise
+from kuhnbot.data_sets.pictures.image_files import from_wire
 from kuhnbot.game import Deck
 from kuhnbot.policy import Policy, Table
 from kuhnbot.records.log_reader import LoggedMatch

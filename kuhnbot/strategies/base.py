@@ -3,11 +3,9 @@
 import reprlib
 from typing import Any, NamedTuple
 
-from kuhnbot.game import Deck, HandResult, Reading, Rules, Spot, Standing
+from kuhnbot.game import Deck, HandResult, Reading, Rules, Spot
 from kuhnbot.policy import Policy, as_probability, tabulate
 from kuhnbot.support.errors import InputError
-
-_NEGLIGIBLE = 1e-4
 
 
 class Turn(NamedTuple):
@@ -73,19 +71,6 @@ def ask(strategy: Strategy, turn: Turn) -> float:
     raise NotAProbabilityError(f"confidence() returned {shown}, not a number from 0 to 1")
 
 
-def weighed_confidence(
-    strategy: Strategy, deck: Deck, reading: Reading, spot: Spot, standing: Standing
-) -> float:
-    """Return the mean of the strategy's answers for each rank, weighted by the rank's chance."""
-    total = weight = 0.0
-    for rank, probability in reading.probabilities.items():
-        if probability > _NEGLIGIBLE:
-            turn = Turn(deck, rank, spot, standing.bank, standing.opponent_bank, reading)
-            total += probability * ask(strategy, turn)
-            weight += probability
-    return min(1.0, total / weight)
-
-
 def starting_policy(strategy: Strategy, rules: Rules) -> Policy:
     """Return the tables that a strategy would play at each bank before it has seen a hand."""
     if isinstance(strategy, FixedStrategy):
@@ -93,8 +78,9 @@ def starting_policy(strategy: Strategy, rules: Rules) -> Policy:
     strategy.on_match_start(rules)
 
     def answer(bank: int, spot: Spot, rank: str) -> float:
-        standing = rules.standing(bank, spot.seat)
-        return weighed_confidence(strategy, rules.deck, Reading.certain(rank), spot, standing)
+        opponent_bank = rules.standing(bank, spot.seat).opponent_bank
+        turn = Turn(rules.deck, rank, spot, bank, opponent_bank, Reading.certain(rank))
+        return ask(strategy, turn)
 
     return Policy.of_banks(
         rules, lambda bank: tabulate(rules.deck, lambda spot, rank: answer(bank, spot, rank))

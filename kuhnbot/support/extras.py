@@ -35,6 +35,12 @@ def load_tensorflow() -> None:
     # This overrides the user's keras.json, because only this back end can export to LiteRT.
     os.environ["KERAS_BACKEND"] = "tensorflow"
     import_native("tensorflow", "TensorFlow")
+    import keras
+
+    # These override keras.json too. The features are float32, and their channels come last.
+    keras.config.set_floatx("float32")
+    keras.config.set_dtype_policy("float32")
+    keras.config.set_image_data_format("channels_last")
 
 
 def import_native(module: str, title: str) -> ModuleType:

@@ -12,12 +12,24 @@ from pathlib import Path
 from threading import Event, Thread
 
 import grpc
+import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 
 from kuhnbot.client import connection
 from kuhnbot.client.timeouts import Timeouts
+from kuhnbot.data_sets.drawing import add_noise, font
 from kuhnbot.model.reader import CardReader
-from tests.helpers import GAME_ID, TOKEN, interrupt, log_entries, start, write, write_strategy
+from tests.helpers import (
+    GAME_ID,
+    TOKEN,
+    interrupt,
+    log_entries,
+    start,
+    write,
+    write_agent,
+    write_strategy,
+)
 from tests.scripted import (
     CLOSE,
     FACING_BET,
@@ -323,7 +335,7 @@ def test_a_failing_reader_leaves_the_card_unknown(play, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "image", [b"", bytes(1000), bytes(range(100)), b"\xff" * 1024, bytes(5_000_000)], ids=len
+    "image", [b"", bytes(1000), bytes(range(99)), b"\xff" * 1024, bytes(5_000_000)], ids=len
 )
 def test_an_empty_odd_or_blank_image_is_an_unknown_card(play, image):
     # Wine can cut a large write short, which aborts a gRPC sender. The client still gets it whole.
@@ -333,6 +345,34 @@ def test_an_empty_odd_or_blank_image_is_an_unknown_card(play, image):
     ran = play([compress, START, deal(card_image=image), FACING_BET, WON_TWO, WIN, CLOSE])
     assert len(ran.server.moves) == 1
     assert log_entries("hand")[0]["reading"] is None
+
+
+def card_of_side(rank, side):
+    """A card as the course's server draws it when its image size is changed."""
+    image, face = Image.new("L", (side, side), 255), font("DejaVuSans", side - 6)
+    left, top, right, bottom = face.getbbox(rank)
+    place = (side - right + left) / 2, (side - bottom + top) / 2 - 4
+    ImageDraw.Draw(image).text(place, rank, 0, face)
+    pixels = np.asarray(image.rotate(10, fillcolor=255))
+    return add_noise(pixels, 0.15, np.random.default_rng(0)).tobytes()
+
+
+@pytest.mark.parametrize("side", [24, 48, 64, 128])
+def test_a_card_of_another_size_is_read_and_logged(play, kuhnbot, side):
+    hands = [[deal(card_image=card_of_side(rank, side)), FACING_BET, WON_TWO] for rank in "JQK"]
+    play([START, *hands[0], *hands[1], *hands[2], WIN, CLOSE])
+    assert [hand["reading"]["rank"] for hand in log_entries("hand")] == ["J", "Q", "K"]
+    assert kuhnbot("review --json").json[0]["hands"] == 3
+
+
+def test_an_agent_gets_a_card_of_another_size_as_it_came(play):
+    pixels = card_of_side("K", 48)
+    write_agent("agent.py", "def on_image(self, image): image.save('seen.png')")
+    play(
+        [START, deal(card_image=pixels), FACING_BET, WON_TWO, WIN, CLOSE], flags="--agent agent.py"
+    )
+    with Image.open("seen.png") as seen:
+        assert (seen.size, seen.tobytes()) == ((48, 48), pixels)
 
 
 def test_a_revealed_rank_beats_the_image(play):

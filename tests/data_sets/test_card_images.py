@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,10 @@ import pytest
 from PIL import Image
 
 from kuhnbot import InputError, data_sets
-from kuhnbot.data_sets.drawing import SERVER_FONTS, YEARS, estimate_noise, upright_letter
-from kuhnbot.data_sets.features import denoise, features_of
-from kuhnbot.data_sets.samples import EXTRA_FONTS, UNSEEN_FONTS, CardStyle
+from kuhnbot.data_sets.drawing import SERVER_FONTS, YEARS, estimate_noise, font, upright_letter
+from kuhnbot.data_sets.features import features_of
+from kuhnbot.data_sets.fonts import MATPLOTLIB_FAMILIES, UNSEEN_FONTS, find_fonts
+from kuhnbot.data_sets.samples import CardStyle
 from kuhnbot.game import RANKS
 from tests.helpers import card, write
 
@@ -39,11 +41,6 @@ def test_denoising_keeps_the_letter_and_drops_the_specks():
     assert set(np.unique(mask)) == {0, 1}
     assert mask[clean].mean() > 0.5
     assert mask[card("Q", noise=0) == 255].mean() < 0.02
-
-
-def test_a_stack_is_denoised_as_its_cards_are_one_by_one():
-    cards = CardStyle((0.5, 1)).sample(20, np.random.default_rng(0)).cards
-    assert np.array_equal(denoise(cards).mask, [denoise(one[None]).mask[0] for one in cards])
 
 
 def test_the_other_channels_are_grey_white_and_black():
@@ -91,4 +88,23 @@ def test_regenerating_replaces_only_what_kuhnbot_generated():
 
 
 def test_unseen_fonts_stay_out_of_training():
-    assert not set(UNSEEN_FONTS) & {*EXTRA_FONTS, *SERVER_FONTS}
+    assert not set(UNSEEN_FONTS) & {*chain(*MATPLOTLIB_FAMILIES), *SERVER_FONTS}
+
+
+def test_a_folder_of_fonts_is_grouped_by_family_and_what_cannot_be_used_is_named():
+    Path("fonts/inner").mkdir(parents=True)
+    for name in ("DejaVuSans", "DejaVuSans-Bold", "STIXGeneral", "cmr10", "STIXSizOneSymReg"):
+        shutil.copy(font(name, 20).path, f"fonts/inner/{name}.TTF")
+    write("fonts/broken.otf", "no font")
+    found = find_fonts("fonts")
+    assert [[path.stem for path in family] for family in found.families] == [
+        ["DejaVuSans-Bold", "DejaVuSans"],
+        ["STIXGeneral"],
+    ]
+    assert {path.stem: why for path, why in found.left_out.items()} == {
+        "broken": "unreadable",
+        "cmr10": "kept for the exam",
+        "STIXSizOneSymReg": "no plain J, Q, K and A",
+    }
+    with pytest.raises(InputError, match="no such folder"):
+        find_fonts("missing")

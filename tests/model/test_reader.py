@@ -1,5 +1,6 @@
 """The shipped reader, on files as people have them."""
 
+import shutil
 import struct
 import sys
 import zlib
@@ -10,8 +11,11 @@ import pytest
 from PIL import Image, ImageOps
 
 from kuhnbot import InputError, data_sets
+from kuhnbot.data_sets.drawing import add_noise, font, foreign_letter
+from kuhnbot.data_sets.fonts import UNSEEN_FONTS
 from kuhnbot.data_sets.pictures.image_files import card_pixels, read_picture
-from kuhnbot.data_sets.samples import UNSEEN_FONTS, CardStyle, Labelled, as_jpeg, rescaled
+from kuhnbot.data_sets.samples import CardStyle, Labelled
+from kuhnbot.data_sets.training_mix import as_jpeg, rescaled
 from kuhnbot.game import RANKS
 from kuhnbot.model import CardReader, evaluate_model, identify, model_file
 from kuhnbot.model.reader import probabilities_of
@@ -63,6 +67,76 @@ def test_the_network_can_be_measured_alone(kuhnbot):
     (both,), (alone,) = kuhnbot(command).json, kuhnbot(command, "--network-only").json
     assert alone["accuracy"] < 0.85 < both["accuracy"]
     assert (alone["second_opinion"], both["second_opinion"]) == (False, True)
+    assert both["network_accuracy"] == alone["accuracy"]
+    shown = kuhnbot(command.removesuffix(" --json")).out
+    assert f"Network alone, same images: {alone['accuracy']:.2%}" in shown
+
+
+def test_a_users_reader_reads_alone_unless_the_second_opinion_is_asked_for(kuhnbot):
+    shutil.copytree(model_file.SHIPPED_READER.parent, "models")
+    command = "evaluate --noise 0.95 --count 100 --seed 1 --json"
+    (alone,), (both,) = (
+        kuhnbot(command).json,
+        kuhnbot(command, "--model models:second-opinion").json,
+    )
+    assert (alone["second_opinion"], both["second_opinion"]) == (False, True)
+    assert alone["accuracy"] == both["network_accuracy"] < both["accuracy"]
+    assert not CardReader().second_opinion
+    assert CardReader(second_opinion=True).second_opinion
+
+
+def test_several_readers_take_the_same_exam(kuhnbot):
+    shutil.copytree(model_file.SHIPPED_READER.parent, "copy")
+    kings = write("kings.py", "def load_model(): ...\ndef identify(image, model): return 'K'")
+    command = f"evaluate --count 40 --model {kings} --model copy --model shipped"
+    team, copy, shipped = kuhnbot(command, "--json").json
+    assert (team["model"], team["accuracy"], team["bytes"]) == ("kings.py", 0.25, None)
+    assert list(team["exam"]) == ["local_server", "mixed", "noise_0.8", "noise_0.9", "unseen_fonts"]
+    for part, figures in shipped["exam"].items():
+        assert figures["network_accuracy"] == copy["exam"][part]["accuracy"]
+        assert (team["exam"][part]["worse_than_best"], figures["worse_than_best"]) == (True, False)
+    assert copy["bytes"] == model_file.SHIPPED_READER.stat().st_size
+    table = kuhnbot(command, "--count 8 --plot all.png").out.splitlines()
+    assert [row.split("  ")[0] for row in table[4:8]] == [
+        "kings.py",
+        "copy",
+        "shipped",
+        "shipped, network alone",
+    ]
+    assert Image.open("all.png").width > 500
+
+
+def test_several_readers_are_also_compared_on_a_folder(kuhnbot):
+    save_card("K", "cards/K_1.png")
+    save_card("K", "cards/Q_1.png")
+    results = kuhnbot("evaluate cards --count 4 --model shipped --model shipped --json").json
+    assert [(result["images"], result["accuracy"]) for result in results] == [(2, 0.5), (2, 0.5)]
+
+
+def test_another_letter_is_no_card(reader):
+    rng = np.random.default_rng(0)
+    for glyph in "XBEMSZ258":
+        for noise in (0, 0.15, 0.4):
+            pixels = add_noise(foreign_letter(glyph, ("DejaVuSans",), 15, rng), noise, rng)
+            assert identify(Image.fromarray(pixels), reader) is None, (glyph, noise)
+
+
+def test_cards_in_unseen_fonts_are_identified(reader):
+    cards, ranks = CardStyle(fonts=UNSEEN_FONTS).sample(100, np.random.default_rng(0))
+    answers = [identify(Image.fromarray(pixels), reader) for pixels in cards]
+    assert sum(answer == RANKS[rank] for answer, rank in zip(answers, ranks, strict=True)) >= 90
+
+
+def test_an_ace_is_no_card_of_a_three_card_deck(kuhnbot):
+    save_card("A", "ace.png")
+    assert kuhnbot("identify ace.png --json").json[0]["rank"] == "A"
+    assert kuhnbot("identify ace.png --cards 3 --json").json[0]["rank"] is None
+    assert kuhnbot("identify ace.png --cards 3").out == "ace.png: no card\n"
+
+
+def test_the_unseen_fonts_come_with_every_supported_matplotlib():
+    assert set(UNSEEN_FONTS) <= {"cmb10", "cmr10", "cmss10", "cmtt10"}  # 3.10 has no cmti10.
+    assert all(font(name, 20).getbbox("K") for name in UNSEEN_FONTS)
 
 
 def score_with_mistakes(mistakes):

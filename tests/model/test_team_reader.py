@@ -85,7 +85,7 @@ def test_a_slow_readers_plot_has_fewer_images_and_shows_progress(
     kuhnbot, monkeypatch, flags, images
 ):
     clock = count()  # Each answer seems to take a second.
-    monkeypatch.setattr("kuhnbot.model.evaluation.perf_counter", lambda: next(clock))
+    monkeypatch.setattr("kuhnbot.model.scoring.perf_counter", lambda: next(clock))
     ran = kuhnbot("evaluate --seed 1 --plot p.png", LOCAL, flags, "--model", team())
     assert f"{images} new images at each noise level" in ran.err
     assert "Plotting 100%" in ran.err

@@ -17,7 +17,7 @@ def draw(output: Output, card: Pixels, with_mask: bool = False) -> None:
         return
     pictures = [card]
     if with_mask:
-        pictures.append(np.where(denoise(card[np.newaxis]).mask[0], 0, WHITE).astype(np.uint8))
+        pictures.append(np.where(denoise(card).mask, 0, WHITE).astype(np.uint8))
     in_colour = has_colour(output.stream) and "utf" in (output.stream.encoding or "").lower()
     if in_colour:
         from rich.console import detect_legacy_windows

@@ -12,7 +12,7 @@ from time import monotonic
 from kuhnbot.cli.display.card_art import draw
 from kuhnbot.cli.display.hands_and_tables import describe_moves
 from kuhnbot.cli.display.output import Output, is_terminal
-from kuhnbot.data_sets.drawing import from_wire
+from kuhnbot.data_sets.pictures.image_files import from_wire
 from kuhnbot.game import HandResult, Move, Reading, Spot, decisions
 from kuhnbot.players.player import Deal, LeaveMatch, Player, PlayerSettings
 from kuhnbot.solver.equilibrium import match_equilibrium

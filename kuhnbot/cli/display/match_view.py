@@ -7,7 +7,7 @@ from kuhnbot.cli.display.card_art import draw
 from kuhnbot.cli.display.hands_and_tables import HAND_HEADER, describe_hand
 from kuhnbot.cli.display.output import Output, note, report_faults, warn, with_interval
 from kuhnbot.client.reports import Observer
-from kuhnbot.data_sets.drawing import from_wire
+from kuhnbot.data_sets.pictures.image_files import from_wire
 from kuhnbot.game import Result
 from kuhnbot.players.faults import Fault, FaultCounts
 from kuhnbot.records.match_log import HandRecord, MatchRecord

@@ -1,8 +1,8 @@
 """Draw every picture that kuhnbot saves. No window or display is needed."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from math import isfinite
+from math import isfinite, isqrt
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from kuhnbot.strategies.syntax import parse_number
 from kuhnbot.support.files import replacing
 from kuhnbot.support.intervals import Estimate
 
+_MOST_CHANNELS = 6
 _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -89,20 +90,29 @@ def training_curves(path: Path, epochs: Sequence[Mapping[str, float]]) -> None:
         panels[0].legend()
 
 
-def denoising_sheet(path: Path, captioned: Mapping[str, NDArray[np.uint8]]) -> None:
-    """Show each card after each step of the noise removal."""
-    from kuhnbot.data_sets.features import denoise  # The other plots do not need this slow import.
+def denoising_sheet(
+    path: Path,
+    captioned: Mapping[str, NDArray[np.uint8]],
+    own_features: Callable[[Any], NDArray[np.float32]] | None = None,
+) -> None:
+    """Show each card after each step of the noise removal, or as a user's own features."""
+    # The other plots do not need this slow import.
+    from kuhnbot.data_sets.features import denoise, features_of
 
     cards = np.array(list(captioned.values()))
-    blurred, ink, density, mask = denoise(cards)
-    steps = {
-        "card": cards / 255,
-        "1. blur": blurred / 255,
-        "2. threshold": ~ink,
-        "3. mean": 1 - density,
-        "4. hysteresis": ~mask,
-    }
-    with saved(path, 1.1 * len(cards) + 1, 5.8, nrows=len(steps), ncols=len(cards)) as grid:
+    steps = {"card": cards / 255}
+    if own_features:
+        steps |= _channels_of(features_of(cards, own_features))
+    else:
+        blurred, ink, density, mask = map(np.array, zip(*map(denoise, cards), strict=True))
+        steps |= {
+            "1. blur": blurred / 255,
+            "2. threshold": ~ink,
+            "3. mean": 1 - density,
+            "4. hysteresis": ~mask,
+        }
+    width, height = 1.1 * len(cards) + 1, 1.1 * len(steps) + 0.3
+    with saved(path, width, height, nrows=len(steps), ncols=len(cards)) as grid:
         for row, (step, pictures) in zip(grid, steps.items(), strict=True):
             row[0].set_ylabel(step)
             for axes, picture in zip(row, pictures, strict=True):
@@ -113,17 +123,30 @@ def denoising_sheet(path: Path, captioned: Mapping[str, NDArray[np.uint8]]) -> N
             axes.set_title(caption, fontsize=9)
 
 
+def _channels_of(features: NDArray[np.float32]) -> dict[str, Any]:
+    """Turn the first channels of any features into pictures, with greys from 0 to 1."""
+    if features.ndim == 2:  # A flat list of numbers is folded into rows, to be seen.
+        count = features.shape[1]
+        rows = max(rows for rows in range(1, isqrt(count) + 1) if count % rows == 0)
+        features = features.reshape(len(features), rows, -1)
+    channels = np.moveaxis(features.reshape(*features.shape[:3], -1), -1, 0)[:_MOST_CHANNELS]
+    return {
+        f"channel {number}": (channel - channel.min()) / (np.ptp(channel) or 1)
+        for number, channel in enumerate(channels, start=1)
+    }
+
+
 def accuracy_against_noise(
     path: Path, curves: Mapping[str, Mapping[float, Estimate]], deck_size: int = 4
 ) -> None:
     with saved(path) as axes:
         for name, curve in curves.items():
             accuracy, low, high = zip(*curve.values(), strict=True)
-            axes.plot(list(curve), accuracy, marker="o", label=f"{name}, with its 95% interval")
+            axes.plot(list(curve), accuracy, marker="o", label=name)
             axes.fill_between(list(curve), low, high, alpha=0.25)
         axes.axhline(1 / deck_size, color="grey", linestyle=":", label="guessing")
         axes.set(xlabel="share of pixels replaced by noise", ylabel="cards read correctly")
-        axes.set(xlim=(0, 1), ylim=(0, 1.03))
+        axes.set(xlim=(0, 1), ylim=(0, 1.03), title="Accuracy, with 95% intervals")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.legend(loc="lower left")
 

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from math import isqrt
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from kuhnbot.data_sets.drawing import LEAST_CONTRAST, SIZE, WHITE, Pixels
 from kuhnbot.game import RANKS
 from kuhnbot.support.errors import InputError, reason
-from kuhnbot.support.files import StrPath
+from kuhnbot.support.files import StrPath, replacing
 
 MAX_MEGAPIXELS = 50
 
@@ -26,6 +27,12 @@ def card_pixels(image: Image.Image) -> Pixels:
         # Taking the nearest pixel undoes an enlargement. An average would mix noise with ink.
         image = image.resize((SIZE, SIZE), Image.Resampling.NEAREST)
     return in_grey(image)
+
+
+def from_wire(image: bytes) -> Pixels:
+    """Turn the bytes that a server sends, which are a square of any size, into a card."""
+    side = isqrt(len(image))
+    return card_pixels(Image.frombytes("L", (side, side), image))
 
 
 def in_grey(image: Image.Image) -> Pixels:
@@ -70,6 +77,18 @@ def read_picture(path: StrPath) -> Image.Image:
     except Exception as error:  # Pillow's decoders raise many kinds of error on damaged files.
         raise InputError(f"Cannot read {path}: {reason(error)}.") from error
     raise too_large
+
+
+def save_without_generate(img: Image.Image, file_name: str, data_dir_feature: StrPath) -> None:
+    """Save an image as it is. The course fixes this function's name.
+
+    A file name without an image suffix gets `.png`.
+    """
+    path = Path(data_dir_feature, file_name)
+    if path.suffix.lower() not in Image.registered_extensions():
+        path = path.with_name(f"{path.name}.png")
+    with replacing(path) as draft:
+        img.save(draft)
 
 
 def image_paths(folder: StrPath) -> list[Path]:
