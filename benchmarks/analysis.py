@@ -23,7 +23,7 @@ RULES = Rules(Deck.of(3))
 class TableAgent(Player):
     """Plays as a course agent does with --betting-only, but in this process, which is quicker."""
 
-    reads_images = reads_through_model = True
+    reads_images = True
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy

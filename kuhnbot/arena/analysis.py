@@ -16,7 +16,7 @@ from kuhnbot.arena.worst_case import (
 )
 from kuhnbot.game import SPOTS, Rules, Spot
 from kuhnbot.solver import exploitability, match
-from kuhnbot.solver.leaks import SMALLEST_GAIN, Leak, plan_tips
+from kuhnbot.solver.leaks import Leak, plan_tips, worth_taking
 from kuhnbot.solver.sequences import Array
 from kuhnbot.support.intervals import Estimate, student_t
 
@@ -47,7 +47,8 @@ class Analysis(NamedTuple):
 
 def analyze(rules: Rules, tables: Tables, gives_tips: bool = True) -> Analysis:
     """Find the worst case of some tables, and the tips that would raise it."""
-    if tables.has_many_faults:  # The tips would be about kuhnbot's safe moves, and not the bot's.
+    # The tips would be about kuhnbot's safe moves, or about a mix of several ways of playing.
+    if tables.has_many_faults or (tables.sample and tables.depends_on_history):
         gives_tips = False
     grids, sample = match.grids_of(tables.policy, rules), tables.sample
     if sample is None:
@@ -59,7 +60,7 @@ def analyze(rules: Rules, tables: Tables, gives_tips: bool = True) -> Analysis:
     win_rate = worst_case.worst_case_win_rate(rules, sample)
     tips = []
     if gives_tips and len(sample.counts) > 1:
-        tips = plan_tips(rules, grids, _TipChecker(rules, sample, win_rate.value).checked)
+        tips = _tips_from(rules, grids, sample, win_rate.value)
     never_seen = np.argwhere(~sample.totals()[1].any(axis=0))
     unseen = [(SPOTS[row], rules.deck.ranks[card]) for row, card in never_seen]
     found = Analysis(win_rate, worst_case.exploitability(rules, sample), tips, unseen)
@@ -83,49 +84,43 @@ def _margin_of_difference(rules: Rules, one: Sample, other: Sample) -> float:
     return student_t(len(ones) - 1) * standard_error(ones - others)
 
 
-class _TipChecker:
-    """Keeps a tip only if chance explains neither the habit nor the gain from changing it."""
+def _tips_from(rules: Rules, grids: Array, sample: Sample, worst_case: float) -> list[Leak]:
+    """Give tips only if chance explains neither the habits nor the gain from changing them."""
+    totals = sample.totals()
 
-    def __init__(self, rules: Rules, sample: Sample, worst_case: float) -> None:
-        self._rules, self._totals, self._worst_case = rules, sample.totals(), worst_case
-        self._grids = FoldedGrids.of(sample)
-        self._by_bank = self._grids.fair_scores(rules, wins_against_the_counter_to).by_bank.mean()
-
-    def checked(self, tip: Leak) -> Leak | None:
-        """Return the tip with the figures that were measured, or None to refuse it.
-
-        A tip that is kept is applied to the grids, so later tips are judged on top of it.
-        """
-        rules = self._rules
-        bets, moves = self._totals[tip.entries(rules)].sum(axis=1)
+    def as_seen(leak: Leak) -> Leak | None:
+        bets, moves = totals[leak.entries(rules)].sum(axis=1)
         if moves < _FEWEST_MOVES_FOR_A_TIP:
             return None
         seen_share = float(bets / moves)
-        is_same_direction = (seen_share > tip.better) == (tip.probability > tip.better)
-        variance = max(share * (1 - share) for share in (tip.better, seen_share))
+        variance = max(share * (1 - share) for share in (leak.better, seen_share))
         within_chance = _STANDARD_ERRORS * ((variance * moves) ** 0.5 + 0.3)
-        if not is_same_direction or abs(seen_share - tip.better) * moves <= within_chance:
-            return None
+        is_a_habit = abs(seen_share - leak.better) * moves > within_chance
+        return replace(leak, probability=seen_share) if is_a_habit else None
 
-        mended = FoldedGrids(*(tip.mend(rules, grids) for grids in self._grids))
-        gains = self._worst_cases_without(mended) - self._worst_cases_without(self._grids)
-        if gains.mean() <= _STANDARD_ERRORS * jackknife_error(gains.tolist()):
-            return None
+    tips, steps, before = [], [FoldedGrids.of(sample)], worst_case
+    for tip in plan_tips(rules, grids, as_seen):
+        steps.append(FoldedGrids(*(tip.mend(rules, part) for part in steps[-1])))
         # It is estimated just as the bot's own worst case was, so that the two can be compared.
-        scores = mended.fair_scores(rules, wins_against_the_counter_to)
+        scores = steps[-1].fair_scores(rules, wins_against_the_counter_to)
         reaches = min(0.5, float(scores.smoothed.mean()))
-        # Smoothing can hide that the bot plays well by treating each bank in its own way.
-        if scores.by_bank.mean() <= self._by_bank:
-            return None
-        gain = reaches - self._worst_case
-        if gain < SMALLEST_GAIN:
-            return None
-        self._grids = mended
-        self._worst_case = reaches
-        self._by_bank = scores.by_bank.mean()
-        return replace(tip, probability=seen_share, cost=gain, reaches=reaches)
+        tips.append(replace(tip, cost=reaches - before, reaches=reaches))
+        before = reaches
+    tips = worth_taking(tips, worst_case)
+    return tips if tips and _is_clearly_better(rules, steps[len(tips)], steps[0]) else []
 
-    def _worst_cases_without(self, grids: FoldedGrids) -> Array:
-        """Return the worst case with each fold left out in turn."""
-        values = [match.worst_case_values(self._rules, one) for one in grids.smoothed_without]
-        return np.array([match.at_start(self._rules, value) for value in values])
+
+def _is_clearly_better(rules: Rules, mended: FoldedGrids, original: FoldedGrids) -> bool:
+    def worst_cases_without_each_fold(grids: FoldedGrids) -> Array:
+        values = [match.worst_case_values(rules, one) for one in grids.smoothed_without]
+        return np.array([match.at_start(rules, value) for value in values])
+
+    gains = worst_cases_without_each_fold(mended) - worst_cases_without_each_fold(original)
+    # Smoothing can hide that the bot plays well by treating each bank in its own way.
+    after, before = (
+        grids.fair_scores(rules, wins_against_the_counter_to).by_bank.mean()
+        for grids in (mended, original)
+    )
+    return bool(
+        gains.mean() > _STANDARD_ERRORS * jackknife_error(gains.tolist()) and after > before
+    )

@@ -1,23 +1,25 @@
 """Compare entrants: exactly where both of a pair are fixed, and otherwise by playing matches."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
-from math import inf
+from math import inf, nan
 from time import monotonic
 
+from kuhnbot.arena.card_check import CannotTellCardError
+from kuhnbot.arena.entrants import Entrant
 from kuhnbot.arena.forecast import seconds_for_a_full_answer
 from kuhnbot.arena.memory import MemoryWatch
 from kuhnbot.arena.pairing import Pairing
 from kuhnbot.arena.schedule import Series, StoppingRule, next_to_play, pairs_in_rotation
-from kuhnbot.arena.workers import Played, Worker, WorkerProcess
+from kuhnbot.arena.workers import Played, Worker, WorkerProcess, close_together
 from kuhnbot.players.dealer import Conditions
 from kuhnbot.players.faults import FaultCounts
 from kuhnbot.policy import Policy
 from kuhnbot.solver.match import MAX_BANK, win_rate
-from kuhnbot.strategies.syntax import StrategyName
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.intervals import Estimate
 
@@ -37,31 +39,35 @@ class Comparison(ExitStack):
 
     def __init__(
         self,
-        names: Sequence[str],
+        names: Sequence[Entrant | str],
         conditions: Conditions,
         rule: StoppingRule,
         seed: int = 0,
         *,
-        against: Sequence[str] = (),
+        against: Sequence[Entrant | str] = (),
         simulate: bool = False,
         workers: int | None = None,
         on_loading: Callable[[float, str], None] = lambda share, name: None,
     ) -> None:
         super().__init__()
-        self.names = [*names, *against]
+        self._all = [Entrant(one) if isinstance(one, str) else one for one in (*names, *against)]
+        self.names = [entrant.name for entrant in self._all]
+        self.entrant_count = len(names)
         self.conditions = conditions
         self.rule = rule
         self._worker_count = workers
         self.faults = [FaultCounts() for _ in self.names]
+        self.readings = [Counter[bool | None]() for _ in self.names]
         self.failures: dict[int, InputError] = {}
         self.policies: dict[int, Policy] = {}
         """The entrants that always play one policy."""
         self.agents: list[int] = []
         """The entrants that are course agents."""
-        self._reading_through_model: set[int] = set()
-        self._users_bots = {i for i, name in enumerate(self.names) if _is_users_bot(name)}
+        self._users_bots = {i for i, entrant in enumerate(self._all) if entrant.is_users_bot}
         self.is_out_of_time = False
-        self._worker = self.enter_context(Worker(self.names, conditions))
+        self._worker = Worker(self._all, conditions)
+        self._processes: list[WorkerProcess] = []
+        self.callback(self._close_workers)
         try:
             loaded = self._load(on_loading)
         except BaseException:
@@ -73,15 +79,19 @@ class Comparison(ExitStack):
         can_solve = (
             not simulate and not conditions.uses_images and conditions.rules.bank <= MAX_BANK
         )
-        self._exact: dict[tuple[int, int], Pairing] = {}
+        self._settled: dict[tuple[int, int], Pairing] = {}
+        """The pairs that play no matches: their rate is exact, or one bot cannot be judged."""
         self._series: dict[tuple[int, int], Series] = {}
         for a, b in pairs_in_rotation(self.entrants, self.opponents if against else None, seed):
-            if can_solve and a in self.policies and b in self.policies:
+            if a in self.failures or b in self.failures:
+                nothing = Estimate(nan, nan, nan)
+                self._settled[a, b] = Pairing(self.names[a], self.names[b], nothing, exact=False)
+            elif can_solve and a in self.policies and b in self.policies:
                 rate = win_rate(conditions.rules, self.policies[a], self.policies[b])
                 exact = Pairing(
                     self.names[a], self.names[b], Estimate(rate, rate, rate), exact=True
                 )
-                self._exact[a, b] = self._with_estimates_marked((a, b), exact)
+                self._settled[a, b] = self._with_estimates_marked((a, b), exact)
             else:
                 # With `against`, all entrants meet an opponent on the same deals.
                 deals = f"{seed}-{b - len(names)}" if against else f"{seed}-{a}-{b}"
@@ -99,7 +109,7 @@ class Comparison(ExitStack):
             if may_copy_bots or self._users_bots.isdisjoint(series.sides)
         ]
         spare_workers = (self._worker_count or _cores()) - 1 if for_any_worker else 0
-        processes: list[WorkerProcess] = []
+        processes = self._processes
         with ExitStack() as stack:
             for series in all_series:
                 stack.callback(series.stop)
@@ -109,9 +119,8 @@ class Comparison(ExitStack):
                     self.is_out_of_time = True
                     break
                 while elapsed > _SECONDS_ALONE and len(processes) < spare_workers:
-                    bots = len(self._users_bots) if may_copy_bots else 0
-                    process = WorkerProcess(self.names, self.conditions, bots)
-                    processes.append(self.enter_context(closing(process)))
+                    has_bots = may_copy_bots and bool(self._users_bots)
+                    processes.append(WorkerProcess(self._all, self.conditions, has_bots))
                 self._play_one_turn(all_series, for_any_worker, processes, until=started + seconds)
                 done = sum(series.share_done for series in all_series) / len(all_series)
                 on_progress(min(1, max(done, (monotonic() - started) / seconds)))
@@ -119,7 +128,7 @@ class Comparison(ExitStack):
     def pairings(self) -> dict[tuple[int, int], Pairing]:
         """Return the result so far of each pair, by the indices of its two entrants."""
         simulated = {sides: self._pairing(series) for sides, series in self._series.items()}
-        return dict(sorted((self._exact | simulated).items()))
+        return dict(sorted((self._settled | simulated).items()))
 
     def running_pairing(self) -> Pairing | None:
         """Return the result so far of the first pair that is still being played."""
@@ -129,13 +138,8 @@ class Comparison(ExitStack):
     def seconds_for_a_full_answer(self) -> float | None:
         return seconds_for_a_full_answer(list(self._series.values()), monotonic() - self._started)
 
-    def agents_outside_model(self) -> list[int]:
-        """List the course agents that have moved, but never read a card through `model`."""
-        return [
-            index
-            for index in self.agents
-            if self.faults[index].moves and index not in self._reading_through_model
-        ]
+    def _close_workers(self) -> None:
+        close_together([self._worker.close, *(process.close for process in self._processes)])
 
     def _load(self, on_loading: Callable[[float, str], None]) -> list[int]:
         """Open every entrant, and return the indices of those that loaded."""
@@ -147,6 +151,8 @@ class Comparison(ExitStack):
                 player = self._worker[index].player
             except InputError as error:
                 self.failures[index] = error
+                if isinstance(error, CannotTellCardError):  # Its pairs are listed, with no verdict.
+                    loaded.append(index)
                 continue
             loaded.append(index)
             if player.policy:
@@ -192,7 +198,8 @@ class Comparison(ExitStack):
         if series.is_done:
             return
         series.take(played)
-        self._reading_through_model |= played.reading_through_model
+        for index, readings in zip(series.sides, played.readings, strict=True):
+            self.readings[index] += readings
         for index, faults in zip(series.sides, played.faults, strict=True):
             self.faults[index].merge(faults)
             if faults.is_beyond_help or self.faults[index].is_beyond_help:
@@ -203,13 +210,6 @@ class Comparison(ExitStack):
         for series in self._series.values():
             if entrant in series.sides and not series.is_done:
                 series.abandon()
-
-
-def _is_users_bot(name: str) -> bool:
-    try:
-        return StrategyName.parse(name).is_python_file
-    except InputError:  # It is reported when the entrant is loaded.
-        return False
 
 
 def _cores() -> int:

@@ -1,45 +1,124 @@
-"""Expand the names that stand for several entrants: `field`, a wildcard, and `--vary`."""
+"""Expand the names that stand for several entrants: `field`, a download, a pattern, `--vary`."""
 
+import re
 from collections.abc import Sequence
+from contextlib import ExitStack
 from glob import glob
 from itertools import product
 from math import prod
-from os.path import exists, expanduser
+from os.path import exists, expanduser, isdir
+from pathlib import Path
 from typing import NamedTuple
 
+from kuhnbot.arena.hand_ins import AGENT_NAME, HandIn, hand_ins_in, one_hand_in
+from kuhnbot.players.bot_files import BotFile
+from kuhnbot.strategies.names import BUILT_IN, TEST_BOTS
 from kuhnbot.strategies.syntax import StrategyName
+from kuhnbot.support.bundles import is_unwanted
 from kuhnbot.support.errors import InputError, quoted
 
 FIELD = "field"
-_FIELD = ("random", "always-bet", "always-call", "top-card", "frozen-confidence", "textbook")
+_PATH_AND_OPTIONS = re.compile(r"(.+?)(?::(\w+\s*=.*))?")
 _MOST_VARIANTS = 100
+
+
+class Entrant(NamedTuple):
+    """A bot in the arena. It is opened by its `name`, unless it has a `file` or a `problem`."""
+
+    name: str
+    file: BotFile | None = None
+    options: dict[str, str] | None = None
+    """The options that go with `file`."""
+    problem: str = ""
+    """Why this hand-in cannot be judged."""
+
+    @property
+    def is_users_bot(self) -> bool:
+        try:
+            return bool(self.file) or StrategyName.parse(self.name).is_python_file
+        except InputError:  # It is reported when the entrant is loaded.
+            return False
 
 
 def with_the_field(opponents: Sequence[str]) -> list[str]:
     """Replace `field` by the six test bots, and drop any name that is repeated."""
     names: list[str] = []
     for name in opponents:
-        names += _FIELD if name.lower() == FIELD else [name]
+        names += TEST_BOTS if name.lower() == FIELD else [name]
     return list(dict.fromkeys(names))
 
 
-def with_wildcards_expanded(names: Sequence[str]) -> list[str]:
-    """Replace a pattern such as `teams/*/agent.py:python=venv` by the files that it matches.
+def is_download(name: str) -> bool:
+    """Say whether the name is that of a zip or a folder, with or without options after it."""
+    path, _ = _path_and_options(name)
+    return path.lower().endswith(".zip") or (isdir(path) and path.lower() not in BUILT_IN)
+
+
+def entrants_named(names: Sequence[str], stack: ExitStack) -> list[Entrant]:
+    """Expand each download and pattern. What is unpacked for that goes when the `stack` closes."""
+    entrants = []
+    for name in names:
+        path, options = _path_and_options(name)
+        if _has_wildcard(path) and not exists(path):
+            entrants += _matching(path, options, stack)
+        elif is_download(name):
+            if not exists(path):
+                raise InputError(f"Cannot read {path}: there is no such file.")
+            entrants += [_entrant(hand_in, options) for hand_in in hand_ins_in(Path(path), stack)]
+        else:
+            entrants.append(Entrant(name))
+    return entrants
+
+
+def _path_and_options(name: str) -> tuple[str, str]:
+    parts = _PATH_AND_OPTIONS.fullmatch(name.strip())
+    return (expanduser(parts[1]), parts[2] or "") if parts else (name, "")
+
+
+def _entrant(hand_in: HandIn, options: str) -> Entrant:
+    parsed = StrategyName.parse(f"{AGENT_NAME}:{options}").options
+    return Entrant(hand_in.name, hand_in.agent, parsed, hand_in.problem)
+
+
+def _matching(pattern: str, options: str, stack: ExitStack) -> list[Entrant]:
+    """Expand a pattern such as `teams/*/agent.py`, and add each team's folder that it missed.
 
     No shell expands a pattern that has options after it, and Windows expands none at all.
     """
-    expanded = []
-    for name in names:
-        parsed = StrategyName.parse(name) if _has_wildcard(name) else None
-        if parsed is None or not _has_wildcard(parsed.name) or exists(parsed.name):
-            expanded.append(name)
+    files = _paths_like(pattern)
+    parts = Path(pattern).parts
+    depth = next(number for number, part in enumerate(parts, start=1) if _has_wildcard(part))
+    teams = []
+    if depth < len(parts) and pattern.lower().endswith(".py"):
+        folders = _paths_like(str(Path(*parts[:depth])).replace("**", "*"))
+        teams = [
+            p for p in folders if p.suffix.lower() == ".zip" or (p.is_dir() and not is_unwanted(p))
+        ]
+    entrants = []
+    for file in files:
+        name = f"{file}:{options}" if options else str(file)
+        team = next((team for team in teams if file.is_relative_to(team)), None)
+        if team:
+            entrants.append(_entrant(HandIn(name, BotFile(str(file), file, team)), options))
+        elif is_download(name):
+            entrants.append(_entrant(one_hand_in(file, stack), options))
+        else:
+            entrants.append(Entrant(name))
+    for team in teams:
+        if any(file.is_relative_to(team) for file in files):
             continue
-        pattern = expanduser(parsed.name).replace("[", "[[]")  # Match a "[" literally.
-        files = sorted(glob(pattern, recursive=True))
-        if not files:
-            raise InputError(f"No file matches {quoted(parsed.name)}.")
-        expanded += [_with_options(file, parsed.options) for file in files]
-    return expanded
+        if parts[-1].lower() == AGENT_NAME:
+            entrants.append(_entrant(one_hand_in(team, stack), options))
+        else:
+            entrants.append(Entrant(str(team), problem=f"It holds no {Path(*parts[depth:])}."))
+    if not entrants:
+        raise InputError(f"No file matches {quoted(pattern)}.")
+    return entrants
+
+
+def _paths_like(pattern: str) -> list[Path]:
+    literal_brackets = pattern.replace("[", "[[]")
+    return [Path(path) for path in sorted(glob(literal_brackets, recursive=True))]
 
 
 def _has_wildcard(text: str) -> bool:

@@ -1,9 +1,9 @@
 """Find a player's tables: by asking a strategy, or by watching a course agent play."""
 
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import cycle
 from math import inf
 from random import Random
 from time import monotonic
@@ -13,95 +13,24 @@ import numpy as np
 
 from kuhnbot.arena.sample import FOLDS, Sample
 from kuhnbot.arena.simulation import play
+from kuhnbot.arena.watcher import Readings, Watcher
 from kuhnbot.arena.worst_case import worst_case_win_rate
 from kuhnbot.game import SPOTS, HandResult, Rules, decisions
 from kuhnbot.players.dealer import Conditions
 from kuhnbot.players.guard import Guard
 from kuhnbot.players.opening import open_player
-from kuhnbot.players.player import Deal, PlayerSettings
+from kuhnbot.players.player import Deal
 from kuhnbot.policy import Policy
 from kuhnbot.solver.match import check_bank, policy_of
-from kuhnbot.solver.sequences import ROW, Array
+from kuhnbot.solver.sequences import Array
+from kuhnbot.strategies.names import TEST_BOTS
 from kuhnbot.support.errors import KuhnbotError
-from kuhnbot.support.intervals import Estimate, proportion
 
 # Between two checks of the precision, the number of hands grows by a factor in this range.
 _SMALLEST_STEP = 1.1
 _LARGEST_STEP = 2.0
-
-
-class Readings(NamedTuple):
-    """How an agent read the cards that it was dealt."""
-
-    counts: Counter[tuple[str, str | None]]
-    """The hands, by the rank dealt and the rank read. None is an answer that was no rank."""
-
-    @property
-    def right(self) -> int:
-        """The number of cards that were read right."""
-        return sum(count for (dealt, read), count in self.counts.items() if dealt == read)
-
-    @property
-    def accuracy(self) -> Estimate:
-        return proportion(self.right, self.counts.total())
-
-    def dealt(self, rank: str) -> int:
-        """Count the hands in which this rank was dealt."""
-        return sum(count for (dealt, _), count in self.counts.items() if dealt == rank)
-
-    def confusions(self) -> list[tuple[str, str | None, int]]:
-        """List each misreading as (rank dealt, rank read, count), the commonest first."""
-        return [(dealt, read, n) for (dealt, read), n in self.counts.most_common() if dealt != read]
-
-
-class Watcher:
-    """Plays an agent against `random`, which leads to every spot, and counts its moves."""
-
-    def __init__(self, guard: Guard) -> None:
-        self._guard, self._rules = guard, guard.settings.rules
-        self._sparring_partner = open_player("random", PlayerSettings(self._rules))
-        self._folds: list[Counter[tuple[HandResult, str | None]]] = []
-        self.rounds = self.hands = 0
-
-    def play_a_round(self, seed: str, until: float) -> None:
-        """Play two matches. If TimeoutError ends them early, the hands so far still count."""
-        number = self.rounds % FOLDS
-        self.rounds += 1
-
-        def count(hand: HandResult) -> None:
-            if number == len(self._folds):
-                self._folds.append(Counter())
-            reading = self._guard.reading
-            self._folds[number][hand, reading.rank if reading else None] += 1
-            self.hands += 1
-
-        sides = self._guard, self._sparring_partner
-        play(sides, Conditions(self._rules), seed, until, on_hand=count)
-
-    def readings(self) -> Readings | None:
-        """Return what the agent read, or None if kuhnbot never saw that."""
-        counts: Counter[tuple[str, str | None]] = Counter()
-        for fold in self._folds:
-            for (hand, read), times in fold.items():
-                counts[str(hand.card), read] += times
-        return Readings(counts) if any(read for _, read in counts) else None
-
-    def sample(self, by_card_read: bool) -> Sample:
-        """Count the agent's moves by the card that it read, or by the card that it was dealt.
-
-        A hand is left out if the agent's reading was no card of the deck.
-        """
-        ranks, banks = self._rules.deck.ranks, self._rules.banks
-        counts = np.zeros((len(self._folds), 2, len(banks), len(SPOTS), len(ranks)))
-        for (bets, seen), fold in zip(counts, self._folds, strict=True):
-            for (hand, read), times in fold.items():
-                rank = read if by_card_read else hand.card
-                for spot, move in decisions(hand.moves):
-                    if rank in ranks and spot.seat == hand.standing.seat:
-                        entry = hand.standing.bank - 1, ROW[spot], ranks.index(rank)
-                        seen[entry] += times
-                        bets[entry] += times * (move is spot.aggressive)
-        return Sample(counts, self.hands)
+_HANDS_TO_SHOW_A_MEMORY = 5000
+_ROUNDING = 1e-6
 
 
 class Tables(NamedTuple):
@@ -116,6 +45,8 @@ class Tables(NamedTuple):
     """The same moves by the true card, if the agent misread some."""
     has_many_faults: bool = False
     """True if many of the moves were safe moves, which kuhnbot made after the bot's faults."""
+    depends_on_history: bool = False
+    """True if the bot was seen to change its play, so that no table describes all of it."""
 
     def as_dealt(self, rules: Rules) -> Policy:
         """Return the tables that an opponent meets, which include the misreads."""
@@ -184,7 +115,11 @@ def _watch(
     sample = watcher.sample(by_card_read=readings is not None)
     has_misread = readings is not None and bool(readings.confusions())
     by_card_dealt = watcher.sample(by_card_read=False) if has_misread else None
-    return Tables(_estimated_policy(rules, sample, "hands"), sample, readings, by_card_dealt)
+    policy, has_changed = (
+        _estimated_policy(rules, sample, "hands"),
+        watcher.history.has_changed_its_play(),
+    )
+    return Tables(policy, sample, readings, by_card_dealt, depends_on_history=has_changed)
 
 
 def _ask(
@@ -200,7 +135,7 @@ def _ask(
         while rounds < FOLDS or (asked < answers and not all_agree):
             latest = _ask_every_entry(guard, f"{seed}-{rounds}", until)
             first = latest if first is None else first
-            all_agree &= np.allclose(first, latest, rtol=0, atol=1e-6)
+            all_agree &= np.allclose(first, latest, rtol=0, atol=_ROUNDING)
             counts[rounds % FOLDS] += [latest, np.ones_like(latest)]
             rounds += 1
             asked += latest.size
@@ -209,9 +144,34 @@ def _ask(
         return None
     # If enough rounds agree, it draws nothing at random, so its answers are its tables.
     if all_agree and rounds >= FOLDS:
-        return Tables(policy_of(first, rules))
-    sample = Sample(counts[:rounds], asked)
-    return Tables(_estimated_policy(rules, sample, "answers"), sample)
+        policy = policy_of(first, rules)
+        return Tables(policy, depends_on_history=_leaves_its_tables(guard, policy, seed, until))
+    sample, watcher = Sample(counts[:rounds], asked), Watcher(guard)
+    with suppress(TimeoutError):
+        while watcher.hands < answers:
+            watcher.play_a_round(f"{seed}-{watcher.rounds}", until)
+    policy = _estimated_policy(rules, sample, "answers")
+    return Tables(policy, sample, depends_on_history=watcher.history.has_changed_its_play())
+
+
+def _leaves_its_tables(guard: Guard, policy: Policy, seed: int, until: float) -> bool:
+    """Play a strategy against each test bot, and say whether it ever left its first tables."""
+    conditions, hands, has_left = Conditions(guard.settings.rules), 0, False
+
+    def compare(hand: HandResult) -> None:
+        nonlocal hands, has_left
+        hands += 1
+        *_, spot = (spot for spot, _ in decisions(hand.moves) if spot.seat == hand.standing.seat)
+        expected = policy.table_at(hand.standing.bank)[spot][str(hand.card)]
+        has_left |= guard.confidence is not None and abs(guard.confidence - expected) > _ROUNDING
+
+    opponents = [open_player(name, conditions.player_settings()) for name in TEST_BOTS]
+    with suppress(TimeoutError):
+        for number, opponent in enumerate(cycle(opponents)):
+            if has_left or hands >= _HANDS_TO_SHOW_A_MEMORY:
+                break
+            play((guard, opponent), conditions, f"{seed}-{number}", until, on_hand=compare)
+    return has_left
 
 
 def _ask_every_entry(guard: Guard, seed: str, until: float) -> Array:

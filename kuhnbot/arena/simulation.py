@@ -68,6 +68,8 @@ def play(
                 nodes.append(root + ROW[spot])
                 taken.append(is_aggressive)
                 expected.append(is_aggressive if mover.confidence is None else mover.confidence)
+            ours.check_reading(cards[seat])
+            theirs.check_reading(cards[1 - seat])
             our_hand, their_hand = match.settle(moves, cards)
             if on_hand:
                 on_hand(our_hand)

@@ -46,8 +46,9 @@ def _meetings(
 
 
 def _spoilers(comparison: Comparison, pairings: dict[tuple[int, int], Pairing]) -> set[int]:
-    """Find the bots with too many faults, in the whole run or in one long pair."""
+    """Find the bots that cannot be judged, or have too many faults in all or in one long pair."""
     spoilers = {index for index, faults in enumerate(comparison.faults) if faults.spoils_the_score}
+    spoilers |= comparison.failures.keys()
     for sides, pairing in pairings.items():
         for index, faults in zip(sides, pairing.faults, strict=True):
             if faults.spoils_the_score and faults.moves >= _MOVES_TO_JUDGE_FAULTS:

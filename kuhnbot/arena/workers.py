@@ -2,23 +2,30 @@
 
 import logging
 import sys
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from math import inf
+from tempfile import TemporaryDirectory
+from threading import Thread
 from time import monotonic
 from typing import Any, NamedTuple
 
+from kuhnbot.arena.card_check import tell_true_cards
+from kuhnbot.arena.entrants import Entrant
 from kuhnbot.arena.simulation import play
 from kuhnbot.players.child_process import ChildProcess
 from kuhnbot.players.dealer import Conditions
 from kuhnbot.players.faults import FaultCounts
 from kuhnbot.players.guard import Guard
+from kuhnbot.players.host_process import SECONDS_UNTIL_STUCK
 from kuhnbot.players.opening import open_player
 from kuhnbot.players.player import PlayerSettings
-from kuhnbot.players.process_player import SECONDS_UNTIL_STUCK
+from kuhnbot.players.process_player import ProcessPlayer
 from kuhnbot.solver.luck import Trace
-from kuhnbot.support.errors import KuhnbotError
+from kuhnbot.strategies.syntax import StrategyName
+from kuhnbot.support.errors import InputError, KuhnbotError
 
 _log = logging.getLogger("kuhnbot")
 
@@ -41,35 +48,49 @@ class Played(NamedTuple):
     """There are fewer than the batch asked for if time ran out, or if a bot was given up on."""
     faults: tuple[FaultCounts, FaultCounts]
     seconds: float
-    reading_through_model: set[int]
-    """The sides that were seen to read a card with their `model.identify`."""
+    readings: tuple[Counter[bool | None], ...]
+    """Each side's `Guard.readings`."""
 
 
-class Worker(ExitStack):
+def close_together(closers: Iterable[Callable[[], object]]) -> None:
+    """Call all the functions at once. Each bot may take 10 s to end, and these must not add up."""
+    threads = [Thread(target=close, daemon=True) for close in closers]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        while thread.is_alive():
+            thread.join(0.1)  # On Windows, a longer wait would not notice a second Ctrl-C.
+
+
+class Worker:
     """Plays batches in this process. `worker[index]` is an entrant, opened on first use."""
 
-    def __init__(self, names: Sequence[str], conditions: Conditions) -> None:
-        super().__init__()
-        self._names, self._conditions = names, conditions
+    def __init__(self, entrants: Sequence[Entrant], conditions: Conditions) -> None:
+        self._entrants, self._conditions = entrants, conditions
         self._guards: dict[int, Guard] = {}
 
     def __getitem__(self, index: int) -> Guard:
         if index not in self._guards:
-            conditions = self._conditions
-            settings = PlayerSettings(
-                conditions.rules, conditions.model, betting_only=conditions.betting_only
-            )
-            guard = self.enter_context(open_player(self._names[index], settings))
-            if conditions.uses_images and not guard.player.reads_images:
-                guard.load_reader()  # During a hand, a failure to load would count as a fault.
-            self._guards[index] = guard
+            entrant, conditions = self._entrants[index], self._conditions
+            with ExitStack() as stack:
+                guard = stack.enter_context(_open(entrant, conditions.player_settings()))
+                if conditions.uses_images and not guard.player.reads_images:
+                    guard.load_reader()  # During a hand, a failure to load would count as a fault.
+                tell_true_cards(guard, entrant.name)
+                self._guards[index] = guard
+                stack.pop_all()
         return self._guards[index]
+
+    def close(self) -> None:
+        close_together(guard.player.close for guard in self._guards.values())
 
     def play(self, batch: Batch, until: float = inf) -> Played:
         """Play the batch, or as much of it as fits before the monotonic clock reaches `until`."""
         sides = [self[index] for index in batch.sides]
         faults = FaultCounts(), FaultCounts()
         sides[0].faults, sides[1].faults = faults
+        for guard in sides:
+            guard.readings = Counter()
         traces = []
         started = monotonic()
         with suppress(TimeoutError):
@@ -77,20 +98,34 @@ class Worker(ExitStack):
                 traces.append(play(sides, self._conditions, f"{batch.seed}-{number}", until))
             for guard in sides:
                 guard.player.catch_up(None)
-        through_model = {index for index in batch.sides if self[index].player.reads_through_model}
-        return Played(batch, traces, faults, monotonic() - started, through_model)
+        readings = tuple(guard.readings for guard in sides)
+        return Played(batch, traces, faults, monotonic() - started, readings)
+
+
+def _open(entrant: Entrant, settings: PlayerSettings) -> Guard:
+    if entrant.problem:
+        raise InputError(f"{entrant.name} cannot be judged. {entrant.problem}")
+    if entrant.file is None:
+        return open_player(entrant.name, settings)
+    name = StrategyName(entrant.file.name, entrant.options or {})
+    return Guard(ProcessPlayer(name, settings, file=entrant.file), settings)
 
 
 class WorkerProcess:
     """Runs a Worker in another process. A thread carries its batches there and back."""
 
-    def __init__(self, names: Sequence[str], conditions: Conditions, users_bots: int) -> None:
-        # It first ends its batch, and then lets each of its bots save its work.
-        self._seconds_to_end = (1 + users_bots) * SECONDS_UNTIL_STUCK if users_bots else 0
-        self._child = ChildProcess(f"sys.path[:] = {sys.path!a}; from {__name__} import serve")
+    def __init__(self, entrants: Sequence[Entrant], conditions: Conditions, has_bots: bool) -> None:
+        # It first ends its batch, and then lets its bots save their work.
+        self._seconds_to_end = 2 * SECONDS_UNTIL_STUCK if has_bots else 0
+        # Its copies of the bots go here, so that they are removed even if it has to be killed.
+        self._folder = TemporaryDirectory(prefix="kuhnbot-", ignore_cleanup_errors=True)
+        self._child = ChildProcess(
+            f"import tempfile; tempfile.tempdir = {self._folder.name!a};"
+            f"sys.path[:] = {sys.path!a}; from {__name__} import serve"
+        )
         self._thread = ThreadPoolExecutor(1)
         self._ready = self._thread.submit(
-            self._ask, (names, conditions, _log.isEnabledFor(logging.DEBUG))
+            self._ask, (entrants, conditions, _log.isEnabledFor(logging.DEBUG))
         )
         self._has_failed = False
         self.pending: dict[Future[Played | None], Batch] = {}
@@ -106,7 +141,8 @@ class WorkerProcess:
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
-        self._child.end(self._seconds_to_end)
+        with self._folder:
+            self._child.end(self._seconds_to_end)
 
     def _ask(self, request: object) -> Any:
         try:
@@ -121,10 +157,10 @@ class WorkerProcess:
 
 def serve(requests: Any, replies: Any) -> None:
     """Run inside a WorkerProcess, and play each batch that arrives."""
-    names, conditions, is_verbose = requests.recv()
+    entrants, conditions, is_verbose = requests.recv()
     logging.basicConfig(format="%(message)s")
     _log.setLevel(logging.DEBUG if is_verbose else logging.ERROR)  # Warnings were given already.
-    with Worker(names, conditions) as worker, suppress(EOFError, OSError, KuhnbotError):
+    with closing(Worker(entrants, conditions)) as worker, suppress(EOFError, OSError, KuhnbotError):
         replies.send("ready")
         while batch := requests.recv():
             replies.send(worker.play(batch))

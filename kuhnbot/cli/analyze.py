@@ -18,6 +18,7 @@ _PRECISION_FOR_BETTING_ONLY = 0.01
 @click.command(epilog=options.STRATEGY_NAMES)
 @click.argument("strategy")
 @options.betting_only
+@options.in_place
 @options.cards
 @options.bank
 @click.option(
@@ -28,6 +29,7 @@ _PRECISION_FOR_BETTING_ONLY = 0.01
 )
 @click.option("--seconds", type=options.SECONDS, default=120, help="Stop watching after this long.")
 @options.policy_file("--out", "Save its tables as a policy file.")
+@options.policy_file("--target", "Save the tables that the tips lead to, as a policy file.")
 @options.force
 @options.seed
 @options.as_json
@@ -37,9 +39,11 @@ def analyze(
     deck: Deck,
     bank: int,
     betting_only: bool,
+    in_place: bool,
     hands: int | None,
     seconds: float,
     out: Path | None,
+    target: Path | None,
     seed: int | None,
     as_json: bool,
 ) -> None:
@@ -51,13 +55,16 @@ def analyze(
       kuhnbot analyze team/agent.py --betting-only
     """
     from kuhnbot.arena import analysis
+    from kuhnbot.arena.card_check import tell_true_cards
     from kuhnbot.arena.estimation import tables_of
     from kuhnbot.cli.display.analysis_view import AnalysisView
+    from kuhnbot.solver.leaks import target_policy
 
     output, rules = Output(as_json), Rules(deck, bank)
     precision = _PRECISION_FOR_BETTING_ONLY if betting_only and hands is None else None
-    settings = PlayerSettings(rules, betting_only=betting_only)
+    settings = PlayerSettings(rules, betting_only=betting_only, in_place=in_place)
     with open_player(strategy, settings) as guard, progress_bar("Measuring") as update:
+        tell_true_cards(guard, strategy)
         seed = options.seed_or_new(seed)
         tables = tables_of(guard, seed, hands or _HANDS, seconds, update, precision)
     report_faults(strategy, guard.faults)
@@ -68,4 +75,7 @@ def analyze(
     if out:
         tables.policy.save(out, about=f"The tables of {strategy}. {view.basis}")
         output.explain(f"Saved in {out}.")
+    if target:
+        target_policy(rules).save(target, about="The tables that the tips of 'analyze' lead to.")
+        output.explain(f"The target is saved in {target}.")
     output.json(view.as_json())

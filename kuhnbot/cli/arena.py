@@ -1,5 +1,6 @@
 """The `kuhnbot arena` command."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -20,8 +21,8 @@ _SECONDS = 120.0
         "Who plays": "--against --vary",
         "The rules and the cards": "--cards --bank --betting-only --noise --rotation --model",
         "When to stop": "--precision --seconds --matches",
-        "How to simulate": "--simulate --workers --seed",
-        "Output": "--plot --force --json",
+        "How to simulate": "--simulate --in-place --workers --seed",
+        "Output": "--out --plot --force --json",
     },
     epilog=options.STRATEGY_NAMES,
 )
@@ -76,6 +77,8 @@ _SECONDS = 120.0
     help="Use this many processes, each with its own copy of your bots.  "
     "[default: one copy of each bot]",
 )
+@options.in_place
+@click.option("--out", type=options.FILE, help="Save a row for each entrant in this CSV file.")
 @options.plot("the results")
 @options.force
 @options.seed
@@ -96,41 +99,45 @@ def arena(
     model: str | None,
     simulate: bool,
     workers: int | None,
+    in_place: bool,
+    out: Path | None,
     plot: Path | None,
     seed: int | None,
     as_json: bool,
 ) -> None:
     """Find which bot is better, with the luck taken out.
 
-    Every two entrants play each other. Ctrl-C prints the results so far.
+    Every two entrants play each other. A zip or a folder stands for all the hand-ins in it.
+    Ctrl-C prints the results so far.
 
     \b
     Examples:
       kuhnbot arena adaptive confidence
-      kuhnbot arena teams/*/agent.py --betting-only
+      kuhnbot arena hand-ins.zip --betting-only --out grades.csv
       kuhnbot arena confidence --vary Q=0.2,0.5,0.8 --against field
     """
     from kuhnbot.arena.comparison import Comparison
     from kuhnbot.arena.entrants import (
         Variation,
+        entrants_named,
+        is_download,
         variants_of,
         with_the_field,
-        with_wildcards_expanded,
     )
+    from kuhnbot.arena.grades import grades, is_grades_file, save_grades
     from kuhnbot.arena.schedule import StoppingRule
     from kuhnbot.cli.display.arena_view import ArenaProgress, ArenaView
     from kuhnbot.players.dealer import Conditions
 
-    names = with_wildcards_expanded(entrants)
+    if out and out.suffix.lower() != ".csv":
+        raise click.UsageError(f"--out must end in .csv, but is '{out}'.")
+    if out:
+        options.checked_output(out, "a sheet from 'kuhnbot arena'", is_grades_file)
     variations = [Variation.parse(text) for text in vary]
-    if variations and names:
-        names = [*variants_of(names[0], variations), *names[1:]]
-    if len(names) < (1 if against else 2):
-        raise click.UsageError(
-            "Name two strategies, as in 'arena adaptive random', or use --against."
-        )
+    if variations and entrants:
+        entrants = (*variants_of(entrants[0], variations), *entrants[1:])
     output, seed = Output(as_json), options.seed_or_new(seed)
-    conditions = Conditions(Rules(deck, bank), noise, rotation, model, betting_only)
+    conditions = Conditions(Rules(deck, bank), noise, rotation, model, betting_only, in_place)
     if betting_only and conditions.uses_images:
         raise click.UsageError(
             "--betting-only reads no cards, so leave out --noise and --rotation."
@@ -144,13 +151,19 @@ def arena(
     margin = None if precision is None else precision / 100
     rule = StoppingRule(matches, margin, seconds, may_stop_early=has_no_limit)
 
+    unpacked = click.get_current_context().with_resource(ExitStack())
+    names, has_download = entrants_named(entrants, unpacked), any(map(is_download, entrants))
+    if len(names) < (1 if against or has_download else 2):
+        raise click.UsageError(
+            "Name two strategies, as in 'arena adaptive random', or use --against."
+        )
     with progress_bar("Loading") as update:
         comparison = Comparison(
             names,
             conditions,
             rule,
             seed,
-            against=with_the_field(with_wildcards_expanded(against)),
+            against=entrants_named(with_the_field(against), unpacked),
             simulate=simulate,
             workers=workers,
             on_loading=update,
@@ -163,7 +176,10 @@ def arena(
                 comparison.run(ArenaProgress(comparison, update).show)
         finally:
             view = ArenaView(output, comparison, seed)
-            view.show()
+            view.show(has_download)
+            if out:
+                save_grades(out, grades(comparison))
+                output.explain(f"Saved a row for each entrant in {out}.")
     if plot:
         view.plot(plot, variations)
     if comparison.failures:

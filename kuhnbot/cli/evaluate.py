@@ -82,6 +82,7 @@ class _Chosen(NamedTuple):
     metavar="RUN|FILE|shipped",
     help="The card reader. Repeat it to compare several.  [default: the one that play uses]",
 )
+@options.in_place
 @options.plot("accuracy against noise")
 @options.force
 @options.seed
@@ -96,6 +97,7 @@ def evaluate(
     unseen_fonts: bool,
     network_only: bool,
     models: tuple[str, ...],
+    in_place: bool,
     plot: Path | None,
     seed: int | None,
     as_json: bool,
@@ -123,7 +125,7 @@ def evaluate(
     if folder:
         _refuse_options_for_generated_images(plot is not None, is_comparison)
     output, rng, deck = Output(as_json), np.random.default_rng(seed), Deck.of(cards)
-    examinees = [_open(model, deck, network_only) for model in models or [None]]
+    examinees = [_open(model, deck, network_only, in_place) for model in models or [None]]
     usual_count = IMAGES_PER_EXAM_PART if is_comparison else IMAGES
     images = count or (TEAM_IMAGES if any(each.is_a_teams for each in examinees) else usual_count)
     levels = CardStyle.noise if noise is None else (noise, noise)
@@ -157,13 +159,14 @@ def _refuse_options_for_generated_images(has_plot: bool, is_comparison: bool) ->
         )
 
 
-def _open(model: str | None, deck: Deck, network_only: bool) -> Examinee:
+def _open(model: str | None, deck: Deck, network_only: bool, in_place: bool = False) -> Examinee:
     from kuhnbot.model.evaluation import Examinee, is_team_reader
     from kuhnbot.model.reader import CardReader
     from kuhnbot.players.team_reader import TeamReader
 
     if model and is_team_reader(model):
-        team = click.get_current_context().with_resource(TeamReader(StrategyName.parse(model)))
+        team = TeamReader(StrategyName.parse(model), in_place)
+        click.get_current_context().with_resource(team)
         return Examinee(team.name, team, deck)
     reader = CardReader(model, second_opinion=False if network_only else None)
     return Examinee(model or reader.name, reader, deck)

@@ -76,6 +76,11 @@ betting_only = click.option(
     is_flag=True,
     help="Tell a course agent its true card, without its network or its sleeps. Much quicker.",
 )
+in_place = click.option(
+    "--in-place",
+    is_flag=True,
+    help="Run a team's code in its real folder, where it may change files, and not in a copy.",
+)
 force = click.option(
     "--force",
     is_flag=True,
@@ -92,7 +97,7 @@ def plot(what: str) -> Callable[[Any], Any]:
     def check(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
         if path and path.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise click.BadParameter(f"'{path}' must end in .png, .svg or .pdf.")
-        return path and _output(path, "a plot", _is_plot)
+        return path and checked_output(path, "a plot", _is_plot)
 
     return click.option("--plot", type=FILE, callback=check, help=f"Save a plot of {what}.")
 
@@ -110,10 +115,11 @@ def policy_file(name: str, help: str) -> Callable[[Any], Any]:
 
 def policy_output(path: Path) -> Path:
     """Check that a policy file may be written at this path, and return the path."""
-    return _output(path, "a kuhnbot policy file", is_policy_file)
+    return checked_output(path, "a kuhnbot policy file", is_policy_file)
 
 
-def _output(path: Path, kind: str, is_of_kind: Callable[[Path], bool]) -> Path:
+def checked_output(path: Path, kind: str, is_of_kind: Callable[[Path], bool]) -> Path:
+    """Return the path, unless writing there would fail or destroy a file of another kind."""
     is_forced = click.get_current_context().meta.get("force")
     check_output(path, kind, lambda path: is_forced or is_of_kind(path))
     return path

@@ -1,13 +1,16 @@
-"""Work out how to call a team's `PokerAgent`, which its own `main.py` would have done."""
+"""Build a team's agent: as its `main.py` does, or else by calling `PokerAgent` ourselves."""
 
 from __future__ import annotations
 
 import re
+import sys
 from inspect import Parameter, signature
-from typing import Any, Callable
+from pathlib import Path
+from typing import Any, Callable, NamedTuple
 
-from .failures import describe
-from .loading import literal
+from .course_client import factory_from, main_script_of
+from .failures import describe, load_failure
+from .loading import import_file, literal
 
 _DECK_SIZE = re.compile(
     r"game_?type|(n|nr|no|num|number|amount)_?(of_)?cards|cards?_?(count|num|number)|deck_?size",
@@ -26,8 +29,61 @@ class OptionError(Exception):
     """The file cannot be called as it stands, or with these options."""
 
 
-class AgentBuilder:
-    """Chooses the arguments of a team's `PokerAgent`. Call the builder to get a new agent."""
+class Builder(NamedTuple):
+    """A function that builds an agent, with the first agent that it built."""
+
+    build: Callable[[], Any]
+    first: Any
+    remark: str = ""
+    """What the user should know about the way in which it is built."""
+
+
+def builder_for(path: Path, request: dict[str, Any]) -> Builder:
+    """Load an agent's file. Options after the file's name take the place of its `main.py`."""
+    name, options = request["name"], request["options"]
+    main_script = None if options else main_script_of(path)
+    failure = ""
+    if main_script:
+        main_name = str(Path(name).with_name(main_script.name))
+        try:
+            factory = factory_from(main_script, request["cards"])
+        except BaseException as error:
+            failure = load_failure(main_name, error, request["has_own_python"]).failure
+        else:
+            return Builder(factory, factory())
+    module: Any = sys.modules.get(path.stem)  # main.py may have imported it before it failed.
+    if getattr(module, "__file__", None) != str(path):
+        module = import_file(path, path.stem, ["__main__"])
+    if not hasattr(module, "PokerAgent"):
+        raise OptionError("it must define a PokerAgent.")
+    if failure and _takes_more_than_the_deck(module.PokerAgent):
+        raise OptionError(
+            f"{name} cannot be judged: only its main.py knows what PokerAgent needs.\n{failure}"
+        )
+    call = ConstructorCall(module.PokerAgent, options, request["cards"])
+    first, remark = call.first(), ""
+    if failure:
+        remark = f"{name} is built as {call}, without its main.py. {failure.splitlines()[0]}"
+    elif call.is_deck_size_a_guess:
+        remark = (
+            f"{name} is built as {call}: kuhnbot takes that argument for the deck size. "
+            f"{WRAPPER_ADVICE}"
+        )
+    elif call.defaults:
+        remark = (
+            f"{name} is built as {call}. For another value, add an option to its name, as in "
+            f"':{call.defaults[0]}=VALUE'."
+        )
+    return Builder(call, first, remark)
+
+
+def _takes_more_than_the_deck(constructor: Callable[..., Any]) -> bool:
+    names = signature(constructor).parameters
+    return not all(_DECK_SIZE.fullmatch(name) or name in _MAYBE_DECK_SIZE for name in names)
+
+
+class ConstructorCall:
+    """Chooses the arguments of a team's `PokerAgent`. Call it to get a new agent."""
 
     def __init__(self, build: Callable[..., Any], options: dict[str, str], cards: int) -> None:
         self._build = build

@@ -4,22 +4,17 @@ from __future__ import annotations
 
 import reprlib
 import time
-from functools import lru_cache
-from math import isqrt
-from types import ModuleType
 from typing import Any
 
 from PIL import Image
 
-from .agent_builder import WRAPPER_ADVICE, AgentBuilder, required_arguments
+from .agent_builder import Builder, required_arguments
+from .course_client import STAND_IN_TOKEN, game_state_class
 from .failures import IllegalAnswerError
-from .state import ClientGameState
-from .team_model import TeamModel
+from .stand_in import RANKS, note
+from .team_model import TeamModel, image_of
 
-# An agent has no use for the real token, and might print it.
-_STAND_IN_TOKEN = "00000000-0000-4000-8000-000000000000"
 _SECONDS_FOR_SPARES = 15
-RANKS = ("J", "Q", "K", "A")
 _HIDDEN = "?"
 
 
@@ -29,29 +24,23 @@ class HostedAgent:
     It builds a new agent for each match. The state objects stay right even if a callback raises.
     """
 
-    def __init__(self, module: ModuleType, request: dict[str, Any], team_model: TeamModel) -> None:
+    def __init__(self, builder: Builder, request: dict[str, Any], team_model: TeamModel) -> None:
         self._bank = request["bank"]
         self._team_model = team_model
-        self._is_dealt = self._reads_through_model = False
+        self.card_use = team_model.stand_in.card_use
+        self._is_a_trial = self._has_started = False
         self._stated_rank: str | None = None
         self._on_image_takes_the_round: dict[type, bool] = {}
-        self._build = build = AgentBuilder(module.PokerAgent, request["options"], request["cards"])
-        self._agent = build.first()
+        self._build, self._agent, self.remark = builder
+        self._state_class = game_state_class()
         if not callable(getattr(self._agent, "make_action", None)):
-            raise TypeError(f"{build} gave {reprlib.repr(self._agent)}, which has no make_action")
+            raise TypeError(f"The agent is {reprlib.repr(self._agent)}, which has no make_action")
         # In a simulation each agent is built after its match's seed, so that the match repeats.
         self._spares = [self._agent] if request["settings"]["is_live"] else []
-        self.remark = ""
-        if build.is_deck_size_a_guess:
-            self.remark = (
-                f"{request['path']} is built as {build}: kuhnbot takes that argument for the deck "
-                f"size. {WRAPPER_ADVICE}"
-            )
-        elif build.defaults:
-            self.remark = (
-                f"{request['path']} is built as {build}. If its own main.py does otherwise, "
-                f"add options to its name, as in ':{build.defaults[0]}=VALUE'."
-            )
+
+    def use_form(self, form: str, images: dict[str, bytes], is_a_trial: bool) -> bool:
+        self._is_a_trial = is_a_trial
+        return self._team_model.stand_in.use_form(form, images, is_a_trial)
 
     def prepare(self, matches: int) -> None:
         stop = time.monotonic() + _SECONDS_FOR_SPARES
@@ -59,18 +48,18 @@ class HostedAgent:
             self._spares.append(self._build())
 
     def start_match(self, game_id: str) -> None:
-        self._state = ClientGameState(game_id, _STAND_IN_TOKEN, self._bank)
+        self._state = self._state_class(game_id, STAND_IN_TOKEN, self._bank)
         try:
             self._agent = self._spares.pop(0) if self._spares else self._build()
+            self._has_started = True
             self._tell("on_game_start")
         finally:
             self._new_round()
 
     def deal(self, standing: tuple[int, int, int], pixels: bytes | None, rank: str | None) -> None:
-        self._is_dealt, self._stated_rank = True, None
-        self._team_model.last_answer = None
-        if self._team_model.betting_only:  # Only `identify` tells the agent, as on a real server.
-            self._team_model.true_rank = rank
+        self._stated_rank = self._team_model.last_answer = None
+        if self._team_model.betting_only and rank:  # Only `identify` may tell the agent.
+            self._team_model.stand_in.true_rank = rank
             rank = None
         _, _, seat = standing
         round = self._state.get_last_round_state()
@@ -78,8 +67,9 @@ class HostedAgent:
         round.set_card(rank or _HIDDEN)
         if pixels is None:
             return
-        image = image_of(pixels).copy()
-        round.set_card_image(image)
+        image = _noting_each_look(image_of(pixels)) if self._is_a_trial else image_of(pixels)
+        if hasattr(round, "set_card_image"):  # The course's first version had no such method.
+            round.set_card_image(image)
         if not (on_image := getattr(self._agent, "on_image", None)):
             return
         kind = type(self._agent)
@@ -91,18 +81,15 @@ class HostedAgent:
             self._stated_rank = among(RANKS, round.get_card())
         round.set_card(rank or self._stated_rank or round.get_card() or _HIDDEN)
 
-    def reading(self) -> tuple[str | None, bool]:
-        """Return the rank read in this hand, and whether the agent ever read through `model`."""
-        if not self._is_dealt:
-            return None, False
-        identified = rank_in(self._team_model.last_answer)
-        self._reads_through_model |= identified is not None
-        return self._stated_rank or identified, self._reads_through_model
+    def reading(self) -> str | None:
+        """Return the rank that the agent read in this hand, if that can be seen."""
+        return self._stated_rank or rank_in(self._team_model.last_answer)
 
     def move(self, history: tuple[str, ...], offered: tuple[str, ...]) -> str:
         round = self._state.get_last_round_state()
-        round.set_moves_history(history)
-        round.set_available_actions(offered)
+        for earlier in history[len(round.get_moves_history()) :]:
+            round.add_move_history(earlier)
+        round.set_available_actions(list(offered))
         answer = self._agent.make_action(self._state, round)
         if move := among(offered, answer):
             return move
@@ -123,7 +110,7 @@ class HostedAgent:
         cards = [str(own or _HIDDEN)[0], opponent_card or _HIDDEN]
         round.set_turn_order(seat + 1)
         round.set_cards("".join(reversed(cards) if seat else cards))
-        round.set_moves_history(moves)
+        round.set_moves_history(list(moves))
         round.set_outcome(chips)
         self._state.update_bank(chips)
         try:
@@ -135,7 +122,8 @@ class HostedAgent:
         self._tell("on_game_end", self._state, result)
 
     def error(self, message: str) -> None:
-        self._tell("on_error", message)
+        if self._has_started:  # Until then, the course's client has built no agent to tell.
+            self._tell("on_error", message)
 
     def _new_round(self) -> None:
         self._state.start_new_round()
@@ -146,10 +134,16 @@ class HostedAgent:
             method(*arguments)
 
 
-@lru_cache(len(RANKS))  # Where only the betting is judged, each rank always has the same image.
-def image_of(pixels: bytes) -> Image.Image:
-    side = isqrt(len(pixels))
-    return Image.frombytes("L", (side, side), pixels)
+def _noting_each_look(image: Image.Image) -> Image.Image:
+    """Pillow calls `load` before anything reads the pixels, so that shows an agent's own reader."""
+    load = image.load
+
+    def noted_load() -> Any:
+        note("has_looked")
+        return load()
+
+    image.load = noted_load  # type: ignore[method-assign]
+    return image
 
 
 def rank_in(answer: Any) -> str | None:

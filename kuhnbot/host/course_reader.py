@@ -6,8 +6,9 @@ import reprlib
 from types import ModuleType
 
 from .agent_builder import OptionError, required_arguments
-from .course_agent import image_of, rank_in
+from .course_agent import rank_in
 from .failures import IllegalAnswerError
+from .team_model import image_of
 
 
 class HostedReader:
@@ -22,7 +23,7 @@ class HostedReader:
         self._identify, self._model = module.identify, module.load_model()
 
     def identify(self, pixels: bytes) -> str | None:
-        answer = self._identify(image_of(pixels).copy(), self._model)
+        answer = self._identify(image_of(pixels), self._model)
         rank = rank_in(answer)
         if answer is not None and rank is None:
             raise IllegalAnswerError(f"identify() returned {reprlib.repr(answer)}, not a rank")

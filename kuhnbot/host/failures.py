@@ -33,10 +33,6 @@ class Loaded(NamedTuple):
     remark: str = ""
     """A warning for the user about a file that did load."""
     failure: str = ""
-    line: int = -1
-    """The line of the file at which the failure came."""
-    is_final: bool = False
-    """True if loading the file as the other kind of bot cannot help."""
     traceback: str = ""
 
 
@@ -66,23 +62,26 @@ def fault_of(error: BaseException) -> tuple[str, str, str]:
     )
 
 
-def load_failure(
-    path: str, error: BaseException, is_final: bool = False, has_own_python: bool = False
-) -> Loaded:
+def load_failure(path: str, error: BaseException, has_own_python: bool = False) -> Loaded:
     """Say why a file did not load, with the last line of it that ran and the likely remedy."""
     whole_traceback = "".join(traceback.format_exception(type(error), error, error.__traceback__))
     if type(error).__name__ in ("OptionError", "InputError"):  # These are in our own words.
         text = str(error) if path in str(error) else f"{path}: {error}"
-        return Loaded("", text, 0, is_final, whole_traceback)
+        return Loaded("", text, whole_traceback)
     frames = traceback.extract_tb(error.__traceback__)
-    lines = [frame.lineno or 0 for frame in frames if Path(frame.filename).name == Path(path).name]
     files = [frame.filename for frame in frames if not frame.filename.startswith(_PACKAGE)]
-    where = f"{path}, line {lines[-1]}" if lines else path
-    text = f"Cannot load {where}: {describe(error)}\n{_remedy(error, files, has_own_python)}"
+    text = f"Cannot load {place_of(error, path)}: {describe(error)}"
+    text += f"\n{_remedy(error, files, has_own_python)}"
     if Path(path).name != "model.py" and any(Path(file).name == "model.py" for file in files):
         text = f"{text.strip()}\nWith --betting-only, 'arena' and 'analyze' do not run model.py."
-    is_final = is_final or isinstance(error, SyntaxError)
-    return Loaded("", text.strip(), lines[0] if lines else 0, is_final, whole_traceback)
+    return Loaded("", text.strip(), whole_traceback)
+
+
+def place_of(error: BaseException, path: str) -> str:
+    """Name the file, and the last of its lines that ran before the error."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if Path(frame.filename).name == Path(path).name]
+    return f"{path}, line {lines[-1]}" if lines else path
 
 
 def _remedy(error: BaseException, files: list[str], has_own_python: bool) -> str:

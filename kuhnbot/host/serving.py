@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .failures import IN_DEBUGGER, Loaded, fault_of, load_failure
-from .loading import SCRIPT_NAME, holds_an_agent, import_file, provide_client_state
-from .team_model import TeamModel
+from .loading import SCRIPT_NAME, import_file
 from .waiting import Waiter
 
 
@@ -83,37 +82,44 @@ class _Host:
             self._send(IN_DEBUGGER)
 
     def _load(self, request: dict[str, Any]) -> tuple[Any, ...]:
-        path, is_final = request["path"], False
         try:
             _seed(request["settings"]["seed"])
-            team_model = TeamModel(Path(path).resolve().parent, request["settings"]["betting_only"])
-            if request["as_agent"]:
-                team_model.install()
-                module = _import_as_team(request)
-            else:
-                module = _import_strategy(request)
-            if holds_an_agent(module, request["prefers_agent"]) != request["as_agent"]:
-                return tuple(Loaded(failure=f"{path} loads only in another folder."))
-            is_final = True
-            _seed(request["settings"]["seed"])  # NumPy may have been imported since.
-            if request["as_agent"]:
-                from .course_agent import HostedAgent
-
-                self._agent = HostedAgent(module, request, team_model)
-                return self._adopt(self._agent)
-            from kuhnbot.players.strategy_file import HostedStrategy
-
-            return self._adopt(HostedStrategy(module, request))
+            load = self._load_agent if request["as_agent"] else self._load_strategy
+            return self._adopt(load(request))
         except BaseException as error:
-            return tuple(load_failure(path, error, is_final, request["has_own_python"]))
+            return tuple(load_failure(request["name"], error, request["has_own_python"]))
+
+    def _load_agent(self, request: dict[str, Any]) -> Any:
+        from .agent_builder import builder_for
+        from .course_agent import HostedAgent
+        from .team_model import TeamModel
+
+        path = _enter_folder_of_team(request)
+        team_model = TeamModel(path, request["settings"]["betting_only"])
+        team_model.install()
+        self._agent = HostedAgent(builder_for(path, request), request, team_model)
+        return self._agent
+
+    def _load_strategy(self, request: dict[str, Any]) -> Any:
+        """Load a strategy file. Its folder comes last on the path, so that it hides no library."""
+        path = Path(request["path"]).resolve()
+        sys.argv = [str(path)]
+        sys.path += [str(path.parent), *request["import_path"]]
+        # A pickle that the file saved as a script names its classes' module "__main__".
+        module = import_file(path, SCRIPT_NAME, ["__main__"])
+        _seed(request["settings"]["seed"])  # NumPy may have been imported since.
+        from kuhnbot.players.strategy_file import HostedStrategy
+
+        return HostedStrategy(module, request)
 
     def _load_reader(self, request: dict[str, Any]) -> tuple[Any, ...]:
         try:
             from .course_reader import HostedReader
 
-            return self._adopt(HostedReader(_import_as_team(request)))
+            path = _enter_folder_of_team(request)
+            return self._adopt(HostedReader(import_file(path, path.stem, ["__main__"])))
         except BaseException as error:
-            return tuple(load_failure(request["path"], error, True, request["has_own_python"]))
+            return tuple(load_failure(request["name"], error, request["has_own_python"]))
 
     def _adopt(self, hosted: Any) -> tuple[Any, ...]:
         """Let kuhnbot call the public methods of a hosted agent, strategy or reader."""
@@ -124,8 +130,10 @@ class _Host:
         return tuple(Loaded(hosted.remark))
 
 
-def _import_as_team(request: dict[str, Any]) -> Any:
-    """Import a team's file as its main.py would: from its own folder, and with it on the path."""
+def _enter_folder_of_team(request: dict[str, Any]) -> Path:
+    """Work in the team's folder, as its main.py does. Return the path of the file to load."""
+    from .course_client import provide_client
+
     path = Path(request["path"]).resolve()
     sys.argv = [str(path)]
     os.chdir(path.parent)
@@ -133,18 +141,8 @@ def _import_as_team(request: dict[str, Any]) -> Any:
     if request["is_quiet"]:  # Keras prints a bar for each card, and printing is slow.
         _disconnect(1, 2)
         sys.stdout = open(os.devnull, "w", encoding="utf-8", errors="replace")  # noqa: SIM115
-    provide_client_state()
-    return import_file(path, path.stem, ["__main__"])
-
-
-def _import_strategy(request: dict[str, Any]) -> Any:
-    """Import a strategy file. Its folder comes last on the path, so that it hides no library."""
-    path = Path(request["path"]).resolve()
-    sys.argv = [str(path)]
-    sys.path += [str(path.parent), *request["import_path"]]
-    # A bot's pickles name their classes' module: "__main__" if the file saved them as a script,
-    # and "_user_strategy" if it saved them under an older kuhnbot.
-    return import_file(path, SCRIPT_NAME, ["__main__", "_user_strategy"])
+    provide_client()
+    return path
 
 
 def _seed(seed: int | None) -> None:

@@ -6,28 +6,33 @@ place where kuhnbot can tell an agent's reading from its betting.
 
 from __future__ import annotations
 
-import ast
 import sys
 import threading
 import time
-from contextlib import suppress
 from functools import partial, wraps
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from math import isqrt
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Callable, NoReturn
+
+from PIL import Image
+
+from .loading import constants_in
+from .stand_in import StandIn
 
 
 class TeamModel:
     """An import hook that sees each call of the team's `identify`.
 
-    With `betting_only`, the team's file is not run, and `identify` answers with `true_rank`.
+    With `betting_only`, the team's file is not run, and `stand_in` takes the place of `identify`.
     """
 
-    def __init__(self, folder: Path, betting_only: bool) -> None:
-        self._folder = folder
+    def __init__(self, agent_file: Path, betting_only: bool) -> None:
+        self._agent_file, self._folder = agent_file, agent_file.parent
         self.betting_only = betting_only
-        self.true_rank: str | None = "J"  # An agent may try its reader before the first deal.
+        self.stand_in = StandIn(self._load_own_reader, self._source_files)
+        self.file = self._folder / "model.py"
         self.last_answer: object = None
 
     def install(self) -> None:
@@ -51,10 +56,15 @@ class TeamModel:
         spec.loader = _ModelLoader(name, spec.loader.path, self)
         return spec
 
-    def answer_truly(self, *arguments: object, **keywords: object) -> str | None:
-        """Take the place of `identify`, and return the true rank."""
-        self.last_answer = self.true_rank
-        return self.true_rank
+    def _load_own_reader(self) -> Callable[[bytes], object]:
+        real: Any = ModuleType("model")
+        real.__file__ = str(self.file)
+        exec(compile(self.file.read_bytes(), real.__file__, "exec", dont_inherit=True), vars(real))
+        network = real.load_model()
+        return lambda pixels: real.identify(image_of(pixels), network)
+
+    def _source_files(self) -> list[Path]:
+        return [self.file, self.file.with_name("data_sets.py"), self._agent_file]
 
     def watched(self, identify: Callable[..., object]) -> Callable[..., object]:
         """Wrap `identify`, so that its last answer is kept."""
@@ -67,6 +77,11 @@ class TeamModel:
         return watched_identify
 
 
+def image_of(pixels: bytes) -> Image.Image:
+    side = isqrt(len(pixels))
+    return Image.frombytes("L", (side, side), pixels)
+
+
 class _ModelLoader(SourceFileLoader):
     def __init__(self, name: str, path: str, team_model: TeamModel) -> None:
         super().__init__(name, path)
@@ -75,15 +90,16 @@ class _ModelLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         team_model, names = self._team_model, vars(module)
         source = self.get_data(self.path)
+        team_model.file = Path(self.path)
         if team_model.betting_only and b"identify" in source:
-            names.update(_constants_in(source))
+            names.update(constants_in(source))
             names["load_model"] = _AbsentNetwork()
-            names["identify"] = team_model.answer_truly
+            names["identify"] = team_model.stand_in
             names["__getattr__"] = _absent_name
             return
         super().exec_module(module)
         if callable(names.get("identify")) and team_model.betting_only:
-            names["identify"] = team_model.answer_truly
+            names["identify"] = team_model.stand_in
         elif callable(names.get("identify")):
             names["identify"] = team_model.watched(names["identify"])
 
@@ -98,16 +114,6 @@ class _AbsentNetwork:
         if name.startswith("__"):  # Python and NumPy ask for these to learn what an object is.
             raise AttributeError(name)
         return self
-
-
-def _constants_in(source: bytes) -> dict[str, object]:
-    """Read the plain values that a file defines, such as its ranks, without running it."""
-    constants = {}
-    for statement in ast.parse(source).body:
-        if isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name):
-            with suppress(ValueError):
-                constants[statement.targets[0].id] = ast.literal_eval(statement.value)
-    return constants
 
 
 def _absent_name(name: str) -> Callable[..., NoReturn]:

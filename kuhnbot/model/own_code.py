@@ -19,7 +19,7 @@ import numpy as np
 from PIL import Image
 
 from kuhnbot.data_sets.features import Floats
-from kuhnbot.host.failures import describe
+from kuhnbot.host.failures import describe, place_of
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.extras import load_tensorflow
 from kuhnbot.support.files import MIB, StrPath, read_bytes
@@ -99,7 +99,8 @@ class OwnCode:
         try:
             return function(*arguments)
         except (Exception, SystemExit) as error:
-            raise InputError(f"{self._place_of(error)}: {name} raised {describe(error)}") from error
+            place = place_of(error, str(self.path))
+            raise InputError(f"{place}: {name} raised {describe(error)}") from error
 
     @cached_property
     def _tree(self) -> ast.Module:
@@ -128,17 +129,9 @@ class OwnCode:
         try:
             exec(compile(tree, str(self.path), "exec", dont_inherit=True), vars(module))
         except (Exception, SystemExit) as error:
-            raise InputError(f"Cannot load {self._place_of(error)}: {describe(error)}") from error
+            place = place_of(error, str(self.path))
+            raise InputError(f"Cannot load {place}: {describe(error)}") from error
         return module
-
-    def _place_of(self, error: BaseException) -> str:
-        """Name the file, and the last of its lines that ran before the error."""
-        place, entry = str(self.path), error.__traceback__
-        while entry:
-            if entry.tb_frame.f_code.co_filename == str(self.path):
-                place = f"{self.path}, line {entry.tb_lineno}"
-            entry = entry.tb_next
-        return place
 
 
 def _kind_of(answer: object) -> str:

@@ -1,30 +1,21 @@
-"""Start Python processes that talk to kuhnbot over pipes, and that end when kuhnbot does.
+"""Start Python processes that talk to kuhnbot over pipes, and that end when kuhnbot does."""
 
-`ChildProcess` is any such process. `HostProcess` is one that runs a user's code.
-"""
-
-import logging
 import os
 import pickle
-import reprlib
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cache
 from multiprocessing import Pipe
-from pathlib import Path
 from threading import Thread
 from typing import Any
 
 from kuhnbot.host.waiting import Waiter
-from kuhnbot.players.pythons import activated
 from kuhnbot.support.errors import InputError, reason
-from kuhnbot.support.extras import without_notebook_plots
-
-_log = logging.getLogger(__name__)
 
 _PICKLE_PROTOCOL = 4  # Python 3.8 reads it.
-_SECONDS_TO_EXIT = 0.5
 
 # The child runs this. It takes the working folder off its import path, keeps the two pipes from
 # its own children, runs the caller's code, and calls `serve` with the pipes.
@@ -37,14 +28,6 @@ for handle in handles: set_inheritable(handle, False)
 Connection = getattr(connection, "PipeConnection", connection.Connection)
 {}
 serve(*map(Connection, handles))"""
-
-# The other Python may not have kuhnbot, so the host's folder becomes a package by itself.
-_START_HOST = (
-    "sys.version_info < (3, 8) and sys.exit('A bot needs Python 3.8 or newer.');"
-    "host = sys.modules['kuhnbot_host'] = type(sys)('kuhnbot_host');"
-    f"host.__path__ = [{str(Path(__file__).parents[1] / 'host')!a}];"
-    "from kuhnbot_host.serving import serve"
-)
 
 if sys.platform == "win32":
     import ctypes
@@ -82,20 +65,27 @@ else:
         A shell kills the process group when its input closes, which happens at any exit. A thread
         inside the bot could not do this, because a bot can hold the interpreter lock for ever.
         """
-        return subprocess.Popen(
+        shell = subprocess.Popen(
             ["/bin/sh", "-c", f"read _; kill -s KILL -- -{process.pid}"],
-            stdin=subprocess.PIPE,
+            stdin=_lifeline(),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
-        ).communicate
+        )
 
+        def end_now() -> None:
+            with suppress(OSError):  # The group may have ended by itself.
+                os.killpg(process.pid, signal.SIGKILL)
+            shell.kill()
+            shell.wait()
 
-def describe_ending(exit_code: int | None) -> str:
-    """Say how a process ended, given the exit code that `ChildProcess.end` returned."""
-    if exit_code is None:
-        return "closed its pipe, and was stopped"
-    return f"ended with code {exit_code}"
+        return end_now
+
+    @cache
+    def _lifeline() -> int:
+        """Return a pipe that closes when kuhnbot ends. It is shared, because macOS allows few."""
+        reading_end, _never_written = os.pipe()
+        return reading_end
 
 
 class ChildProcess:
@@ -107,18 +97,18 @@ class ChildProcess:
     def __init__(
         self, code: str, python: str = sys.executable, environment: Mapping[str, str] | None = None
     ) -> None:
-        # A round trip through one two-way pipe, which is a socket, takes a quarter longer.
-        inbox, self._requests = Pipe(duplex=False)
-        self._replies, outbox = Pipe(duplex=False)
-        handles = [inbox.fileno(), outbox.fileno()]
-        command = [python, "-u", "-c", _PROGRAM.format(code), *map(str, handles)]
         try:
+            # A round trip through one two-way pipe, which is a socket, takes a quarter longer.
+            inbox, self._requests = Pipe(duplex=False)
+            self._replies, outbox = Pipe(duplex=False)
+            handles = [inbox.fileno(), outbox.fileno()]
+            command = [python, "-u", "-c", _PROGRAM.format(code), *map(str, handles)]
             with inbox, outbox:
                 sharing = _options_to_share(handles)
                 self._process = subprocess.Popen(command, stdout=2, env=environment, **sharing)
+            self._end_family = [_tie_to_kuhnbot(self._process)]
         except OSError as error:
             raise InputError(f"Cannot start {python}: {reason(error)}.") from error
-        self._end_family = [_tie_to_kuhnbot(self._process)]
         self._waiter = Waiter(self._replies)
 
     def send(self, message: object) -> None:
@@ -137,16 +127,26 @@ class ChildProcess:
         return pickle.loads(self._replies.recv_bytes())
 
     def memory(self) -> int:
-        """Return the bytes of memory that the process and its own children use."""
+        """Return the bytes of memory that one more process like this, with its children, needs.
+
+        Libraries such as TensorFlow do not count, because all processes share one copy of them.
+        """
         import psutil
+
+        def own_bytes(process: psutil.Process) -> int:
+            info = process.memory_info()
+            if hasattr(info, "shared"):  # Only Linux says this.
+                return int(info.rss - info.shared)
+            with suppress(psutil.AccessDenied):
+                return int(process.memory_full_info().uss)
+            return int(info.rss)
 
         with suppress(psutil.Error):  # It may have ended.
             process = psutil.Process(self._process.pid)
-            family = [process, *process.children(recursive=True)]
-            return sum(member.memory_info().rss for member in family)
+            return sum(map(own_bytes, [process, *process.children(recursive=True)]))
         return 0
 
-    def end(self, seconds: float = _SECONDS_TO_EXIT, last_message: object = None) -> int | None:
+    def end(self, seconds: float, last_message: object = None) -> int | None:
         """Ask the process to end, and kill it if it is still there after `seconds`.
 
         Returns its exit code, or None if it had to be killed.
@@ -169,49 +169,3 @@ class ChildProcess:
             if last_message:
                 self.send(last_message)
             self._requests.send_bytes(pickle.dumps(None, _PICKLE_PROTOCOL))
-
-
-class HostProcess(ChildProcess):
-    """The process that runs a user's code, in kuhnbot's Python or in the user's own.
-
-    Only plain values cross its pipe, and `--verbose` logs them.
-    """
-
-    def __init__(self, label: str, python: Path | None) -> None:
-        # These keep TensorFlow quiet, and give a set the same order in every run.
-        defaults = {"TF_CPP_MIN_LOG_LEVEL": "3", "PYTHONHASHSEED": "0"}
-        environment = {**defaults, **os.environ, "KUHNBOT_TOKEN": ""}
-        environment |= without_notebook_plots(environment)
-        if python:
-            environment = activated(python, environment)
-        super().__init__(_START_HOST, str(python or sys.executable), environment)
-        self._label, self._is_logged = label, _log.isEnabledFor(logging.DEBUG)
-
-    def send(self, message: object) -> None:
-        if self._is_logged:
-            _log.debug("to %s: %s", self._label, _shortened(message))
-        super().send(message)
-
-    def receive(self, seconds: float) -> Any:
-        message = super().receive(seconds)
-        if message and self._is_logged:
-            _log.debug("from %s: %s", self._label, _shortened(message))
-        return message
-
-    def finish(self, seconds: float, last_calls: object = None) -> None:
-        """End the process. The bot gets this long to save its work, and a kill is reported."""
-        if self.end(seconds, last_calls) is None:
-            _log.error(
-                "%s had not ended after %g s, and was killed. A file that it was writing may be "
-                "incomplete.",
-                self._label,
-                seconds,
-            )
-
-
-def _shortened(message: object) -> str:
-    limits = reprlib.Repr()
-    limits.maxlist = 50
-    limits.maxdict = limits.maxtuple = 20
-    limits.maxstring = 80
-    return limits.repr(message)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from kuhnbot.game import Rules, Standing
 from kuhnbot.players.guard import Guard
-from kuhnbot.players.player import Deal
+from kuhnbot.players.player import Deal, PlayerSettings
 from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_ROTATION
 
 if TYPE_CHECKING:
@@ -28,6 +28,13 @@ class Conditions:
     """The card reader that strategies use for images."""
     betting_only: bool = False
     """Course agents are told their true rank by `model.identify`, and do not sleep."""
+    in_place: bool = False
+    """Course agents run in their real folders, and not in throw-away copies of them."""
+
+    def player_settings(self) -> PlayerSettings:
+        return PlayerSettings(
+            self.rules, self.model, betting_only=self.betting_only, in_place=self.in_place
+        )
 
     @property
     def uses_images(self) -> bool:
@@ -40,7 +47,7 @@ def _revealed(standing: Standing, rank: str) -> Deal:
 
 
 @cache
-def _clean_image(rank: str) -> bytes:
+def clean_image(rank: str) -> bytes:
     from kuhnbot.data_sets.drawing import SERVER_FONTS, YEARS, upright_letter
 
     return upright_letter(rank, SERVER_FONTS[0], YEARS[-1]).tobytes()
@@ -59,12 +66,17 @@ class Dealer:
         guard = self._guard
         if not self._deals_images:
             guard.deal(_revealed(standing, rank))
-        elif guard.settings.betting_only and guard.player.reads_through_model:
-            # Its answer does not depend on the image, so drawing a new one would only cost time.
-            guard.deal(Deal(standing, _clean_image(rank), rank))
+        elif guard.settings.betting_only:
+            # The image is always the same, so only `identify` can tell the agent its card.
+            guard.deal(Deal(standing, clean_image("J"), rank))
         else:
-            told_rank = rank if guard.settings.betting_only else None
-            guard.deal(Deal(standing, self._new_image(rank), told_rank))
+            guard.deal(Deal(standing, self._new_image(rank)))
+
+    def check_reading(self, rank: str) -> None:
+        """Count whether an agent's own reader read this hand's card right."""
+        guard = self._guard
+        if guard.player.reads_images and not guard.settings.betting_only:
+            guard.readings[guard.reading.rank == rank if guard.reading else None] += 1
 
     def _new_image(self, rank: str) -> bytes:
         from kuhnbot.data_sets.drawing import draw_card

@@ -27,6 +27,10 @@ class Fault(NamedTuple):
     """True if the bot's process crashed, or was ended for not answering."""
 
 
+def late_fault(limit: float) -> Fault:
+    return Fault(FaultKind.LATE, f"The bot took more than {limit:g} s to move")
+
+
 OnFault: TypeAlias = Callable[[Fault], None]
 
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from random import Random
-from time import monotonic
 from typing import TYPE_CHECKING, Self
 
 from kuhnbot.agent import Sight
 from kuhnbot.game import HandResult, Move, Reading, Result, Spot
 from kuhnbot.host.failures import fault_of
-from kuhnbot.players.faults import Fault, FaultCounts, FaultKind, OnFault
+from kuhnbot.players.faults import Fault, FaultCounts, FaultKind, OnFault, late_fault
 from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, Deal, Player, PlayerSettings
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Guard:
-    """Reads the player's card, times its moves, counts its faults and moves safely if it fails.
+    """Reads the player's card, counts its faults and moves safely if it fails.
 
     Whatever the player does, every call returns, and `move` gives a legal move.
     Only one thread at a time may use a guard.
@@ -29,6 +29,8 @@ class Guard:
     def __init__(self, player: Player, settings: PlayerSettings) -> None:
         self.player, self.settings = player, settings
         self.faults = FaultCounts()
+        self.readings: Counter[bool | None] = Counter()
+        """How often a simulated agent read its card right, read it wrongly, or named no rank."""
         self.on_fault: OnFault = lambda fault: None
         self._deck, self._move_limit = settings.rules.deck, settings.move_limit
         self._reader: CardReader | None = None
@@ -83,18 +85,13 @@ class Guard:
     def move(self, spot: Spot) -> Move:
         """Ask the player for its move. After a fault, return the safe move."""
         self.faults.moves += 1
-        started = monotonic() if self.player.is_timed else None
         answer = None
         try:
             answer = self.player.move(spot, self._move_limit)
         except TimeoutError:
-            self._count_late()
+            self._count(late_fault(self._move_limit or DEFAULT_MOVE_LIMIT))
         except Exception as error:
             self._count_error(error)
-        # A player stops being timed if it enters a debugger during the move.
-        is_slow = started and self.player.is_timed and monotonic() - started > DEFAULT_MOVE_LIMIT
-        if is_slow and self._move_limit is None and answer is not None:
-            self._count_late()  # The move is still played, so that a seed repeats its result.
         if isinstance(answer, float):
             self.confidence = answer
             return spot.draw(answer, self._rng)
@@ -131,10 +128,6 @@ class Guard:
                 self._sight.look(self._deal.image)
         except Exception as error:
             self._count_error(error)
-
-    def _count_late(self) -> None:
-        limit = self._move_limit or DEFAULT_MOVE_LIMIT
-        self._count(Fault(FaultKind.LATE, f"The bot took more than {limit:g} s to move"))
 
     def _count_error(self, error: Exception) -> None:
         kind, message, traceback = fault_of(error)

@@ -33,6 +33,8 @@ class PlayerSettings:
     """The seed of `random` and `numpy.random` in a user's bot."""
     betting_only: bool = False
     """A course agent's `identify` answers with the true rank, and its sleeps are skipped."""
+    in_place: bool = False
+    """A course agent runs in its real folder, and not in a throw-away copy of it."""
 
     @staticmethod
     def for_play(
@@ -55,6 +57,7 @@ class PlayerSettings:
             is_a_run=True,
             has_one_opponent=is_practice or is_against_a_bot,
             seed=seed,
+            in_place=True,
         )
 
 
@@ -80,14 +83,10 @@ class Player:
 
     reads_images = False
     """True if it has a card reader of its own, so it is dealt an image wherever it plays."""
-    is_timed = False
-    """True if the guard should count its slow moves."""
     policy: Policy | None = None
     """Set if it always plays this policy, so that its figures can be exact."""
     reading: Reading | None = None
     """What its own reader made of this hand's image."""
-    reads_through_model = False
-    """True if it is a course agent, and has been seen to read a card with its `model.identify`."""
     state: Mapping[str, Any] = {}
     """What is worth logging about the last hand."""
     on_fault: OnFault

@@ -1,39 +1,40 @@
 """Play a user's strategy file or course agent from a process of its own.
 
-Calls to the bot are queued and sent together as a batch, so a move costs one round trip. A batch is
-sent only after the last one was answered. So the bot is reading whenever kuhnbot writes, and a
-stuck bot never blocks kuhnbot. `host/serving.py` is the other end of the pipe.
+Calls to the bot are queued and sent together, so a move costs one round trip.
 """
 
 import logging
 import os
 import sys
-from contextlib import suppress
+from contextlib import ExitStack
 from dataclasses import asdict
 from functools import lru_cache
 from math import inf
-from pathlib import Path
 from random import Random
 from time import monotonic
 from typing import Any
 
 from kuhnbot.game import RANKS, SPOTS, HandResult, Move, Reading, Result, Spot
-from kuhnbot.host.failures import IN_DEBUGGER, Loaded
-from kuhnbot.players.child_process import HostProcess, describe_ending
-from kuhnbot.players.faults import Fault, FaultKind
-from kuhnbot.players.player import Deal, Player, PlayerSettings
+from kuhnbot.host.failures import Loaded
+from kuhnbot.players.bot_files import BotFile, is_agent_file
+from kuhnbot.players.faults import Fault, late_fault
+from kuhnbot.players.host_process import (
+    SECONDS_TO_LOAD,
+    SECONDS_UNTIL_STUCK,
+    Calls,
+    HostProcess,
+    ProcessLostError,
+    ProcessState,
+)
+from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, Deal, Player, PlayerSettings
 from kuhnbot.players.pythons import take_python
 from kuhnbot.protocol.wire import OFFERS
 from kuhnbot.strategies.syntax import StrategyName
 from kuhnbot.support.errors import InputError
-from kuhnbot.support.files import read_bytes
 
 _log = logging.getLogger(__name__)
 
-SECONDS_UNTIL_STUCK = 10.0
-SECONDS_TO_LOAD = 120.0
 _SECONDS_FOR_AN_INTERRUPTED_MOVE = 1.0
-_SECONDS_BETWEEN_CHECKS = 0.1
 _SECONDS_OF_A_QUICK_START = 0.001
 
 # Only plain strings may cross the pipe. These are the moves so far, and the moves on offer.
@@ -46,44 +47,47 @@ class ProcessPlayer(Player):
     """A user's bot in its own process.
 
     A bot that crashes or hangs misses the rest of its match, and is started again for the next one.
+    `file` is given for an agent that was found in a hand-in.
     """
 
-    _queue: list[tuple[str, tuple[Any, ...]]]
+    _queue: Calls
+    _answers: dict[str, Any]
     _is_slow_to_start: bool
-    _sent_at: float
-    _stuck_at: float
-    """When to give up on the batch that was sent, or 0 if no batch is waiting for its answer."""
+    _loss: Fault | None
+    """How the process was lost, until it is started again."""
 
-    def __init__(self, name: StrategyName, settings: PlayerSettings, prefers_agent: bool) -> None:
-        source = read_bytes(name.name)
-        self._path = name.name
-        self._settings = settings
-        self._options = dict(name.options)
+    def __init__(
+        self,
+        name: StrategyName,
+        settings: PlayerSettings,
+        prefers_agent: bool = False,
+        file: BotFile | None = None,
+    ) -> None:
+        self._file = file or BotFile.named(name.name)
+        self._settings, self._options = settings, dict(name.options)
         self._python = take_python(self._options)
-        self._prefers_agent = prefers_agent
-        self._is_closed = False
+        self.reads_images = is_agent_file(self._file, bool(self._python), prefers_agent)
+        self._is_closed = self._is_in_a_move = False
         self._seconds_until_stuck = max(SECONDS_UNTIL_STUCK, settings.move_limit or 0)
-        self._extra_time = 0.0  # The next batch may take this much longer than usual.
         self._time_to_build = 0.0
-        self._is_in_a_move = False
+        self.first_calls: Calls = []
+        """These are made again whenever the bot is started again."""
         self.on_fault = lambda fault: None
-        looks_like_an_agent = Path(name.name).stem.lower() == "agent" or (
-            b"PokerAgent" in source and b"Strategy" not in source
-        )
-        try:
-            self._load(prefers_agent or bool(self._python) or looks_like_an_agent)
-        except BaseException:
-            if hasattr(self, "_process"):
-                self._process.end()
-            raise
+        with ExitStack() as stack:
+            if self.reads_images and not settings.in_place:
+                self._file = self._file.in_a_copy(stack)
+            self._start()
+            stack.callback(lambda: self._process.end())
+            self._finish_loading()
+            self._cleanup = stack.pop_all()
 
     def prepare(self, matches: int) -> None:
-        self._restart_if_ended()
+        self._restart_if_lost()
         self._tell("prepare", matches)
         self._extra_time += self._time_to_build
 
     def start_match(self, game_id: str, rng: Random) -> None:
-        self._restart_if_ended()
+        self._restart_if_lost()
         seed = None if self._settings.seed is None else rng.getrandbits(32)
         self._tell("seed", seed)
         self._tell("start_match", game_id)
@@ -102,17 +106,22 @@ class ProcessPlayer(Player):
     def move(self, spot: Spot, seconds: float | None) -> Move | float | None:
         if self._is_closed:
             return None
-        if self._ending:
-            self.on_fault(self._ending._replace(is_fatal=False))
+        if self._loss:
+            self.on_fault(self._loss._replace(is_fatal=False))
             return None
         self._tell("move", *_TURNS[spot])
         self._is_in_a_move = True
         self.catch_up(seconds)
         self._is_in_a_move = False
-        if self._stuck_at:
+        if self._process.state is ProcessState.ENDED:
+            return None
+        if self._process.state is not ProcessState.IDLE:
             self._queue = [call for call in self._queue if call[0] != "move"]
             raise TimeoutError
-        answer = None if self._ending else self._answers.get("move")
+        answer = self._answers.get("move")
+        is_slow = seconds is None and self._process.seconds_waited > DEFAULT_MOVE_LIMIT
+        if is_slow and answer is not None:  # It is still played, so that a seed repeats its result.
+            self.on_fault(late_fault(DEFAULT_MOVE_LIMIT))
         return _MOVES[answer] if isinstance(answer, str) else answer
 
     def end_hand(self, hand: HandResult) -> None:
@@ -124,44 +133,42 @@ class ProcessPlayer(Player):
     def error(self, message: str) -> None:
         self._tell("error", message)
 
+    def ask(self, call: str, *arguments: Any) -> Any:
+        """Make one call that may be slow, and return its answer, or None after a fault."""
+        self._restart_if_lost()
+        self.catch_up(None)
+        self._tell(call, *arguments)
+        self._answers, self._extra_time = {}, SECONDS_TO_LOAD
+        self.catch_up(None)
+        return self._answers.get(call)
+
     def send_ahead(self) -> None:
-        if self._queue and not self._stuck_at:
-            with suppress(OSError):  # The next wait finds that the process has ended.
-                self._send(monotonic())
+        if self._queue and self._process.state is ProcessState.IDLE:
+            batch, self._queue = self._queue, []
+            self._process.send(batch, self._seconds_until_stuck + self._extra_time)
+            self._extra_time = 0.0
 
     def catch_up(self, seconds: float | None) -> None:
-        now = monotonic()
-        until = inf if seconds is None else now + seconds
+        until = inf if seconds is None else monotonic() + seconds
         try:
-            while self._queue or self._stuck_at:
-                if not self._stuck_at:
-                    self._send(now)
-                reply = self._process.receive(min(_SECONDS_BETWEEN_CHECKS, max(0, until - now)))
-                now = monotonic()
-                if reply == IN_DEBUGGER:
-                    if not self._settings.has_server_clock:
-                        self._stuck_at = until = inf
-                        self.is_timed = False
-                elif reply:
-                    self._take(*reply)
-                elif now > self._stuck_at:
-                    self._process.end(seconds=0)
-                    waited = f"{self._stuck_at - self._sent_at:.0f} s"
-                    self._end(FaultKind.LATE, f"did not answer for {waited}, and was stopped")
-                elif now >= until:
+            self.send_ahead()
+            while self._process.state in (ProcessState.BUSY, ProcessState.DEBUGGING):
+                if (reply := self._process.receive(until)) is None:
                     return
-        except (EOFError, OSError):
-            exit_code = None if self._is_closed else self._process.end()
-            self._end(FaultKind.EXCEPTION, describe_ending(exit_code))
+                self._take(*reply)
+                self.send_ahead()
+        except ProcessLostError as lost:
+            self._queue, self._loss = [], lost.fault
+            if not self._is_closed:
+                self.on_fault(lost.fault)
 
     def memory(self) -> int:
         return self._process.memory()
 
     def close(self) -> None:
-        was_closed = self._is_closed
-        self._is_closed = True
-        if was_closed or self._ending:
+        if self._is_closed:
             return
+        self._is_closed = True
         # The bot still hears how its last match ended, which is when many bots save their work.
         last_calls = [call for call in self._queue if call[0] not in ("prepare", "move")]
         self._queue = []
@@ -169,96 +176,64 @@ class ProcessPlayer(Player):
         seconds = (
             _SECONDS_FOR_AN_INTERRUPTED_MOVE if self._is_in_a_move else self._seconds_until_stuck
         )
-        self._process.finish(seconds, last_calls)
+        with self._cleanup:
+            self._process.finish(seconds, last_calls)
 
-    def _load(self, guess: bool) -> None:
-        """Load the file as the kind of bot that is guessed, and if that fails, as the other kind.
+    def _start(self) -> None:
+        settings = self._settings
+        self._process = HostProcess(self._file, self._python, settings.has_server_clock)
+        self._answers, self._loss = {}, None
+        self._is_slow_to_start = settings.move_limit is None
+        request = {
+            "path": str(self._file.path),
+            "name": self._file.name,
+            "options": self._options,
+            "as_agent": self.reads_images,
+            "is_quiet": not (settings.is_live or _log.isEnabledFor(logging.DEBUG)),
+            "has_own_python": self._python is not None,
+            "import_path": [] if self._python else sys.path,
+            "cards": len(settings.rules.deck),
+            "bank": settings.rules.bank,
+            "settings": asdict(settings) | {"rules": None, "model": None},
+        }
+        self._queue = [("load", (request,)), *self.first_calls]
+        self._extra_time = SECONDS_TO_LOAD  # The next batch may take this much longer than usual.
 
-        Only running a file shows whether it holds an agent or a strategy. But the two kinds run in
-        different working folders, so a wrong guess needs a new process.
-        """
-        failures = []
-        for as_agent in (guess, not guess):
-            self.reads_images = as_agent
-            started = monotonic()
-            self._start()
-            self.catch_up(None)
-            if "load" not in self._answers and self._ending:
-                message = f"Cannot load {self._path}. {self._ending.message}."
-                for variable in ("PYTHONPATH", "PYTHONHOME"):
-                    if self._python and os.environ.get(variable):
-                        message += f"\n{variable} is set, and may not suit that Python. Unset it."
-                raise InputError(message)
-            loaded = Loaded(*self._answers["load"])
-            if not loaded.failure:
-                break
-            self._process.end()
-            failures.append(loaded)
-            if loaded.is_final or len(failures) == 2:
-                furthest = max(failures, key=lambda failure: (failure.is_final, failure.line))
-                _log.debug("%s", furthest.traceback)
-                raise InputError(furthest.failure)
+    def _finish_loading(self) -> None:
+        started = monotonic()
+        self.catch_up(None)
+        if self._loss:
+            message = f"Cannot load {self._file.name}. {self._loss.message}."
+            for variable in ("PYTHONPATH", "PYTHONHOME"):
+                if self._python and os.environ.get(variable):
+                    message += f"\n{variable} is set, and may not suit that Python. Unset it."
+            raise InputError(message)
+        loaded = Loaded(*map(self._file.as_known, self._answers["load"]))
+        if loaded.failure:
+            _log.debug("%s", loaded.traceback)
+            raise InputError(loaded.failure)
         if loaded.remark:
             _log.warning("%s", loaded.remark)
         # The load included building the bot once, and a batch builds it three times at the most.
         self._time_to_build = 3 * (monotonic() - started)
 
-    def _start(self) -> None:
-        self._process = HostProcess(self._path, self._python)
-        self._queue, self._stuck_at = [], 0.0
-        self._answers: dict[str, Any] = {}
-        self._ending: Fault | None = None  # How the process ended, once it has.
-        self._is_slow_to_start = self._settings.move_limit is None
-        rules = self._settings.rules
-        request = {
-            "path": self._path,
-            "options": self._options,
-            "as_agent": self.reads_images,
-            "prefers_agent": self._prefers_agent,
-            "is_quiet": not (self._settings.is_live or _log.isEnabledFor(logging.DEBUG)),
-            "has_own_python": self._python is not None,
-            "import_path": [] if self._python else sys.path,
-            "cards": len(rules.deck),
-            "bank": rules.bank,
-            "settings": asdict(self._settings) | {"rules": None, "model": None},
-        }
-        self._tell("load", request)
-        self._extra_time = SECONDS_TO_LOAD
-
-    def _restart_if_ended(self) -> None:
-        if self._ending and not self._is_closed:
+    def _restart_if_lost(self) -> None:
+        if self._loss and not self._is_closed:
             self._start()
 
     def _tell(self, call: str, *arguments: Any) -> None:
-        if not self._ending and not self._is_closed:
+        if not self._loss and not self._is_closed:
             self._queue.append((call, arguments))
 
-    def _send(self, now: float) -> None:
-        batch, self._queue = self._queue, []
-        self._sent_at = now
-        self._stuck_at = now + self._seconds_until_stuck + self._extra_time
-        self._extra_time = 0.0
-        self.is_timed = True
-        self._process.send(batch)
-
-    def _take(self, answers: dict[str, Any], faults: list[tuple[str, str, str]]) -> None:
-        self._stuck_at = 0.0
+    def _take(self, answers: dict[str, Any], faults: list[Fault]) -> None:
         for call, _ in self._queue:  # If a newer call is queued, this answer came too late.
             answers.pop("reading" if call == "deal" else call, None)
         self._answers = answers
         if "reading" in answers:
-            rank, is_through_model = answers["reading"]
-            self.reads_through_model |= is_through_model
-            self.reading = _READINGS.get(rank)
+            self.reading = _READINGS.get(answers["reading"])
         self.state = answers.get("end_hand") or {}
-        for kind, message, traceback in faults:
-            self.on_fault(Fault(FaultKind(kind), message, traceback))
-
-    def _end(self, kind: FaultKind, how: str) -> None:
-        self._queue, self._stuck_at = [], 0.0
-        self._ending = Fault(kind, f"The process of {self._path} {how}", is_fatal=True)
-        if not self._is_closed:
-            self.on_fault(self._ending)
+        for fault in faults:
+            self.on_fault(fault)
 
 
 @lru_cache(4096)

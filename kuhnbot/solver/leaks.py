@@ -1,11 +1,14 @@
 """Find a policy's leaks, and say what to change.
 
-A *leak* is an entry of a table that lowers the worst-case win rate. A *tip* is a leak in a list of
-changes that are to be made in order.
+The *target* is one simple policy that is hard to beat. A *leak* is an entry in which a policy
+differs from the target. A *tip* is a leak in a list of changes that are to be made in order. All
+tips lead to the same target, so a later tip never reverses an earlier one.
 """
 
-from collections.abc import Callable, Container, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import groupby, product
 from typing import Any
 
@@ -14,13 +17,11 @@ import numpy as np
 from kuhnbot.game import SPOTS, Rules, Spot
 from kuhnbot.policy import Policy
 from kuhnbot.solver import match
+from kuhnbot.solver.equilibrium import hand_equilibrium, match_equilibrium
 from kuhnbot.solver.hand import exploitability
 from kuhnbot.solver.sequences import ROW, Array, table_of
 
-_CANDIDATES = np.union1d(np.linspace(0, 1, 11), [0.25, 1 / 3, 2 / 3, 0.75])
-_WORTH_A_MENTION = 5e-4
-_MOST_TIPS = 8
-SMALLEST_GAIN = 0.001  # A tip that gains less might not show in the printed figures.
+SMALLEST_GAIN = 0.001  # A gain below this might not show in the printed figures.
 _ALIKE = 0.02  # Two probabilities this close are taken for the same habit.
 
 _HABITS = {
@@ -44,7 +45,7 @@ class Leak:
     better: float
     """How often it should."""
     cost: float
-    """The worst-case win rate that the leak costs."""
+    """The worst-case win rate that mending it gains. Some leaks cost only together with others."""
     chips: float
     """The exploitability that it adds, at `bank` or else at the starting bank."""
     reaches: float
@@ -69,10 +70,10 @@ class Leak:
         move = "calling" if self.spot.facing_a_bet else "betting"
         passive_habit, aggressive_habit = _HABITS[self.spot]
         habit = (aggressive_habit if too_often else passive_habit).format(self.rank)
-        return (
-            f"{self._when()}{habit} {now:.0%} of the time: "
-            f"costs {100 * self.cost:.1f} points of win rate; try {move} {self.better:.0%}"
-        )
+        cost = f"costs {100 * self.cost:.1f} points of win rate"
+        if self.cost < SMALLEST_GAIN / 2:
+            cost = "this matters together with the next tips"
+        return f"{self._when()}{habit} {now:.0%} of the time: {cost}; try {move} {self.better:.0%}"
 
     def _when(self) -> str:
         if self.bank == 1:
@@ -91,94 +92,87 @@ def _in_words(banks: Sequence[int]) -> str:
     return " or ".join(runs)
 
 
+@cache
+def target_policy(rules: Rules) -> Policy:
+    """Return the hand's equilibrium, with the match's own tables where a player has one chip.
+
+    The match's equilibrium wins about one point more, but needs another table for every bank.
+    """
+    best = match_equilibrium(rules)
+    by_bank = {bank: best.table_at(bank) for bank in (1, rules.banks[-1])}
+    return Policy(rules.deck, hand_equilibrium(rules.deck).table, by_bank, rules.bank)
+
+
 def find_leaks(rules: Rules, policy: Policy) -> list[Leak]:
     """List the leaks, worst first. Each is judged alone, so their costs do not add up."""
-    return _leaks(rules, match.grids_of(policy, rules))
+    grids = match.grids_of(policy, rules)
+    leaks = _judged(rules, grids, _differences(rules, grids))
+    return [leak for leak in leaks if leak.cost >= SMALLEST_GAIN]
 
 
 def plan_tips(
-    rules: Rules, grids: Array, check: Callable[[Leak], Leak | None] = lambda tip: tip
+    rules: Rules, grids: Array, check: Callable[[Leak], Leak | None] = lambda leak: leak
 ) -> list[Leak]:
     """List leaks in the order to mend them, each judged with the earlier ones mended.
 
-    `check` may correct a tip's figures, or refuse the tip by returning None.
+    `check` may correct a leak's habit, or refuse the leak by returning None.
     """
-    tips: list[Leak] = []
-    mended = grids
-    while len(tips) < _MOST_TIPS:
-        advised = {(tip.spot, tip.rank, tip.bank) for tip in tips}
-        for leak in _leaks(rules, mended, advised):
-            if leak.cost < SMALLEST_GAIN:
-                continue
-            # A tip describes what the bot does, and not what an earlier tip told it to do.
-            habits = grids[leak.entries(rules)]
-            habit = float(habits[0]) if leak.bank else leak.probability
-            if abs(habit - leak.better) < _ALIKE or np.abs(habits - habit).max() > _ALIKE:
-                continue
-            if tip := check(replace(leak, probability=habit)):
-                tips.append(tip)
-                mended = tip.mend(rules, mended)
-                break
-        else:
-            break
-    return tips
+    start = _worst_case(rules, grids)
+    left = [leak for found in _differences(rules, grids) if (leak := check(found))]
+    tips = []
+    while left:
+        best, *left = _judged(rules, grids, left)
+        tips.append(best)
+        grids = best.mend(rules, grids)
+    return worth_taking(tips, start)
 
 
-def _leaks(
-    rules: Rules, grids: Array, skipped: Container[tuple[Spot, str, int | None]] = ()
-) -> list[Leak]:
-    """Try to improve each entry, and list those that can be improved, worst first.
+def worth_taking(tips: list[Leak], start: float) -> list[Leak]:
+    """Leave out the last tips, as far as they add nothing to the worst case."""
+    worst_cases = [start, *(tip.reaches for tip in tips)]
+    enough = max(worst_cases) - SMALLEST_GAIN
+    return tips[: next(count for count, reached in enumerate(worst_cases) if reached >= enough)]
 
-    The right move changes when either player has only one chip. So the lowest and the highest bank
-    are also tried on their own.
-    """
-    counter, values = match.counter_strategy(rules, grids)
-    worst_case = 1 - match.at_start(rules, values)
-    found = []
+
+def _differences(rules: Rules, grids: Array) -> list[Leak]:
+    """List where the grids differ from the target. Banks that need the same change are one leak."""
+    target, ends = match.grids_of(target_policy(rules), rules), {1, rules.banks[-1]}
+    leaks = []
     for spot, rank in product(SPOTS, rules.deck):
-        to_beat = _WORTH_A_MENTION
-        habits = grids[:, ROW[spot], rules.deck.ranks.index(rank)]
-        for bank in (None, *sorted({1, rules.banks[-1]})):
-            if (spot, rank, bank) in skipped:
-                continue
-            at = (bank or rules.bank) - 1
-            now = float(habits[at])
-            # These are the banks that play as this one does. Others may differ on purpose.
-            alike = tuple(other for other in rules.banks if abs(habits[other - 1] - now) < _ALIKE)
-            if bank:
-                banks: tuple[int, ...] = (bank,)
-            else:
-                banks = alike if len(alike) < len(habits) else ()
-            unchanged = Leak(
-                spot, rank, bank, now, better=now, cost=0, chips=0, reaches=worst_case, banks=banks
+        entry = ..., ROW[spot], rules.deck.ranks.index(rank)
+        habits, wanted = grids[entry], target[entry].round(6)
+        groups = defaultdict(list)
+        for bank, habit, better in zip(rules.banks, habits, wanted.tolist(), strict=True):
+            if abs(habit - better) >= _ALIKE:
+                has_own_rule = bank in ends and abs(habit - habits[rules.bank - 1]) >= _ALIKE
+                groups[better, habit > better, bank if has_own_rule else None].append(bank)
+        for (better, _, _), banks in groups.items():
+            now = float(np.mean([habits[bank - 1] for bank in banks]))
+            only = banks[0] if len(banks) == 1 and banks[0] in ends else None
+            some = tuple(banks) if len(banks) < len(rules.banks) else ()
+            leaks.append(
+                Leak(spot, rank, only, now, better, cost=0, chips=0, reaches=0, banks=some)
             )
-            leak = _climb(rules, grids, unchanged, counter)
-            if (cost := leak.reaches - worst_case) > to_beat:
-                before, after = (
-                    exploitability(rules.deck, table_of(grid[at], rules.deck))
-                    for grid in (grids, leak.mend(rules, grids))
-                )
-                found.append(replace(leak, cost=cost, chips=before - after))
-                if bank is None:  # A leak at one bank must then gain more than this one does.
-                    to_beat += cost
-    return sorted(found, key=lambda leak: -leak.cost)
+    return leaks
 
 
-def _climb(rules: Rules, grids: Array, leak: Leak, counter: Array) -> Leak:
-    """Return the leak with the best probability for its entry.
+def _judged(rules: Rules, grids: Array, leaks: list[Leak]) -> list[Leak]:
+    """Work out what mending each leak alone would gain, and put the worst leak first."""
 
-    The worst case has only one peak along an entry, so each direction ends at the first step down.
-    """
-    now, best = leak.probability, leak
-    for values in (_CANDIDATES[now < _CANDIDATES], _CANDIDATES[now > _CANDIDATES][::-1]):
-        for value in values[np.abs(values - now) > 1e-4].tolist():
-            trial = replace(leak, better=value).mend(rules, grids)
-            to_beat = best.reaches + 1e-7
-            # The win rate against the old counter-strategy is a quick upper bound.
-            if match.at_start(rules, match.values_between(rules, trial, counter)) < to_beat:
-                break
-            reaches = match.at_start(rules, match.worst_case_values(rules, trial))
-            if reaches < to_beat:
-                break
-            best = replace(leak, better=value, reaches=reaches)
-    return best
+    def chips_lost(grids: Array, leak: Leak) -> float:
+        grid = grids[(leak.bank or rules.bank) - 1]
+        return exploitability(rules.deck, table_of(grid, rules.deck))
+
+    start, judged = _worst_case(rules, grids), []
+    for leak in leaks:
+        mended = leak.mend(rules, grids)
+        reaches, chips = (
+            _worst_case(rules, mended),
+            chips_lost(grids, leak) - chips_lost(mended, leak),
+        )
+        judged.append(replace(leak, cost=reaches - start, chips=chips, reaches=reaches))
+    return sorted(judged, key=lambda leak: -round(leak.cost, 9))
+
+
+def _worst_case(rules: Rules, grids: Array) -> float:
+    return match.at_start(rules, match.worst_case_values(rules, grids))

@@ -14,6 +14,7 @@ from kuhnbot.support.errors import InputError, suggest
 
 DEFAULT_STRATEGY = "confidence"
 HUMAN = "human"
+TEST_BOTS = ("random", "always-bet", "always-call", "top-card", "frozen-confidence", "textbook")
 
 StrategyFactory: TypeAlias = Callable[[], Strategy]
 """Makes a new strategy that has seen no hand. All slow work and all checks are already done."""
@@ -109,3 +110,10 @@ def built_in_factory(spec: StrategyName, rules: Rules) -> StrategyFactory:
         hint = "A file must end in .json or .py." if "." in spec.name else ""
         raise InputError(f"Unknown strategy '{spec.name}'. {hint or suggest(spec.name, BUILT_IN)}")
     return BUILT_IN[spec.name.lower()](spec, rules)
+
+
+def proved_floor(spec: StrategyName) -> float | None:
+    """Return the share of its matches that `adaptive` is sure to win on average, or else None."""
+    if spec.name.lower() != "adaptive":
+        return None
+    return 0.5 - (spec.number("risk") or 0.0)

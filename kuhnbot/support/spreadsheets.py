@@ -1,13 +1,15 @@
-"""This module writes CSV in the way that spreadsheets open it."""
+"""Write CSV in the way that spreadsheets open it."""
 
 import csv
 import io
+import re
 from collections.abc import Iterable
 
 DELIMITERS = ",;\t"
 """Which of these a spreadsheet puts between cells depends on its language."""
 
-_STARTS_A_FORMULA = ("=", "+", "-", "@")
+# A spreadsheet that expects another delimiter starts a new cell in the middle of our text.
+_START_OF_A_FORMULA = re.compile(rf"""(^|[{DELIMITERS}\r\n])(?=[\s"]*[=+\-@])""")
 
 
 def as_csv(rows: Iterable[Iterable[object]], delimiter: str = ",") -> bytes:
@@ -21,4 +23,4 @@ def as_csv(rows: Iterable[Iterable[object]], delimiter: str = ",") -> bytes:
 
 def as_cell(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{text}" if text.lstrip().startswith(_STARTS_A_FORMULA) else text
+    return _START_OF_A_FORMULA.sub(r"\1'", text)

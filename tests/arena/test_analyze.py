@@ -1,4 +1,5 @@
-from itertools import count, pairwise
+from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,9 +8,11 @@ from kuhnbot import Policy, make_strategy, solver
 from kuhnbot.arena.analysis import analyze
 from kuhnbot.arena.estimation import Tables
 from kuhnbot.arena.sample import FOLDS, Sample
+from kuhnbot.game import SPOTS
 from kuhnbot.policy import tabulate
+from kuhnbot.solver.leaks import target_policy
 from kuhnbot.solver.match import grids_of, policy_of
-from tests.helpers import THREE, field_policy, write_agent, write_strategy
+from tests.helpers import THREE, field_policy, write, write_agent, write_strategy
 from tests.teams import write_team
 
 LAST_CHIP_RULE = Policy(
@@ -53,18 +56,74 @@ def test_a_bot_that_faults_gets_no_tips(kuhnbot):
     assert (figures["leaks"], "faults first" in figures["basis"]) == ([], True)
 
 
-def test_each_tip_reaches_the_worst_case_that_it_promises(kuhnbot):
-    (figures,) = kuhnbot("analyze pot-odds --json").json
-    grids, tips = grids_of(make_strategy("pot-odds").policy, THREE), figures["leaks"]
+def take_tips(grids, tips):
     for tip in tips:
-        row, card = list(figures["table"]).index(tip["spot"]), "JQK".index(tip["rank"])
-        alike = np.isclose(grids[:, row, card], tip["probability"])
-        grids[[tip["bank"] - 1] if tip["bank"] else alike, row, card] = tip["better"]
+        banks = [bank - 1 for bank in tip["banks"] or THREE.banks]
+        grids[banks, SPOTS.index(tip["spot"]), "JQK".index(tip["rank"])] = tip["better"]
         reached = solver.worst_case_win_rate(THREE, policy_of(grids, THREE))
         assert tip["reaches"] == pytest.approx(reached)
-    steps = [figures["worst_case_win_rate"], *(tip["reaches"] for tip in tips)]
-    assert len(tips) > 2
-    assert all(before < after for before, after in pairwise(steps))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_tips_reach_what_they_promise_and_all_lead_to_the_target(kuhnbot, seed):
+    grids = np.array([np.random.default_rng(seed).random((4, 3))] * len(THREE.banks))
+    for _ in range(2):
+        policy_of(grids, THREE).save("bot.json")
+        (figures,) = kuhnbot("analyze bot.json --target target.json --json").json
+        target, before = grids_of(Policy.load("target.json"), THREE), grids.copy()
+        take_tips(grids, figures["leaks"])
+        assert np.allclose(grids[grids != before], target[grids != before], atol=1e-6)
+    assert solver.worst_case_win_rate(THREE, policy_of(grids, THREE)) > 0.48
+
+
+def test_opening_with_every_queen_is_mentioned_and_the_target_is_shown(kuhnbot):
+    write_strategy("bot.py", "return turn.card == 'K' or (turn.card, turn.spot) == ('Q', 'open')")
+    shown = " ".join(kuhnbot("analyze bot.py").out.split())
+    assert "bets Q in the first seat 100% of the time" in shown
+    assert "All tips lead to" in shown
+
+
+def test_a_policy_that_is_better_than_the_target_gets_no_tips(kuhnbot):
+    assert kuhnbot("analyze match-nash --json").json[0]["leaks"] == []
+
+
+CAREFUL = """
+    import random, kuhnbot
+    class Careful(kuhnbot.Strategy):
+        has_lost = False
+        def confidence(self, turn): return turn.card == "K" or (0 if self.has_lost else {})
+        def on_hand_end(self, hand): self.has_lost |= hand.chips < 0
+"""
+
+
+@pytest.mark.parametrize("answer", ["0.4", "random.random() < 0.4"])
+def test_a_strategy_that_changes_with_its_history_gets_no_worst_case(kuhnbot, answer):
+    write("bot.py", CAREFUL.format(answer))
+    (figures,) = kuhnbot("analyze bot.py --hands 3000 --seed 1 --json").json
+    assert (figures["worst_case_win_rate"], figures["depends_on_history"]) == (None, True)
+    assert "Worst-case" not in kuhnbot("analyze bot.py --hands 3000 --seed 1").out
+
+
+def test_adaptive_shows_its_proved_floor(kuhnbot):
+    (figures,) = kuhnbot("analyze adaptive:risk=0.1 --json").json
+    assert (figures["worst_case_win_rate"], figures["proved_floor"]) == (None, 0.4)
+
+
+def test_an_agent_that_learns_is_said_to_change_and_keeps_its_files(kuhnbot):
+    body = """
+        import model
+        def __init__(self): self.matches = int(open("matches").read())
+        def on_image(self, image): self.card = self.model.identify(image, None)
+        def make_action(self, state, round):
+            is_bold = self.card == "K" or (self.card == "Q" and self.matches > 40)
+            return sorted(round.get_available_actions())[not is_bold]
+        def on_game_end(self, state, result): open("matches", "w").write(str(self.matches + 1))
+    """
+    write_agent(write_team("team"), body)
+    write("team/matches", "0")
+    shown = kuhnbot("analyze team/agent.py --betting-only --hands 3000 --seed 1").out
+    assert "Its play changed while kuhnbot watched" in shown
+    assert ("Worst-case" in shown, Path("team/matches").read_text()) == (False, "0")
 
 
 def test_noise_in_an_equilibriums_moves_is_not_taken_for_leaks():
@@ -78,7 +137,9 @@ def test_noise_in_an_equilibriums_moves_is_not_taken_for_leaks():
     assert np.mean([one.worst_case.value for one in found]) == pytest.approx(exact, abs=0.006)
     assert sum(one.worst_case.low < exact < one.worst_case.high for one in found) >= 11
     assert sum(one.exploitability.low == 0 for one in found) >= 11
-    assert [tip for one in found for tip in one.tips if abs(tip.better - 1 / 3) < 0.1] == []
+    target = grids_of(target_policy(THREE), THREE)
+    for tip in (tip for one in found for tip in one.tips):
+        assert np.abs(grids - target)[tip.entries(THREE)].min() > 0.01
 
 
 def sampled(policy, moves_in_a_fold, rng):
@@ -97,15 +158,14 @@ def test_the_interval_holds_for_a_table_that_depends_on_the_bank(moves_in_a_fold
 
 
 @pytest.mark.parametrize("name", ["textbook", "frozen-confidence"])
-def test_a_tip_quotes_the_moves_seen_at_its_banks_and_raises_the_figure_above_it(name):
+def test_a_tip_quotes_the_moves_seen_at_its_banks_and_the_tips_raise_the_worst_case(name):
     tables = sampled(field_policy(name, THREE), 20, np.random.default_rng(0))
     found = analyze(THREE, tables)
     assert any(tip.bank for tip in found.tips)
     for tip in found.tips:
         bets, moves = tables.sample.totals()[tip.entries(THREE)].sum(axis=1)
         assert tip.probability == pytest.approx(bets / moves)
-    printed = [round(x, 3) for x in (found.worst_case.value, *(t.reaches for t in found.tips))]
-    assert all(before < after for before, after in pairwise(printed))
+    assert found.tips[-1].reaches > found.worst_case.value + 0.01
 
 
 def test_a_tip_does_not_make_a_habit_of_one_move():
@@ -119,14 +179,14 @@ def test_a_later_tip_describes_the_bot_and_not_an_earlier_tip(kuhnbot):
     entries = [(tip["spot"], tip["rank"]) for tip in figures["leaks"]]
     assert len(set(entries)) < len(entries)
     for tip in figures["leaks"]:
-        assert tip["probability"] == figures["table"][tip["spot"]][tip["rank"]]
+        assert tip["probability"] == pytest.approx(figures["table"][tip["spot"]][tip["rank"]])
 
 
 def test_after_few_hands_it_says_that_it_saw_too_little_and_what_to_run(kuhnbot):
     shown = " ".join(kuhnbot("analyze --hands 120", write_agent("agent.py", "pass")).out.split())
     assert "saw too little" in shown
     assert "kuhnbot analyze agent.py --betting-only" in shown
-    assert "No single change" not in shown
+    assert "No step toward" not in shown
 
 
 def test_betting_only_watches_until_the_worst_case_is_known_within_a_point(kuhnbot):

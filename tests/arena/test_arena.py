@@ -68,7 +68,7 @@ def test_faults_are_counted_and_the_first_traceback_is_shown(kuhnbot):
 
 
 def test_a_slow_move_is_counted(monkeypatch):
-    monkeypatch.setattr("kuhnbot.players.guard.DEFAULT_MOVE_LIMIT", 0.001)
+    monkeypatch.setattr("kuhnbot.players.process_player.DEFAULT_MOVE_LIMIT", 0.001)
     write_strategy("slow.py", "time.sleep(0.01); return 1")
     (pairing,) = compare(["slow.py", "always-bet"], Conditions(THREE), 2)
     assert pairing.faults[0].as_json()["late_moves"] == pairing.hands

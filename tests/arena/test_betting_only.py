@@ -1,5 +1,6 @@
 """kuhnbot tells an agent's reading from its betting, at `model.identify`."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from tests.helpers import log_entries, write, write_agent
 from tests.teams import NEEDS_TENSORFLOW, reader_that_answers, write_team
 
 AGAINST_ALWAYS_CALL = 0.704
+HEAVY = "import tensorflow_2_4"
 BETS_ONLY_ITS_KING = """
 def make_action(self, state, round):
     return sorted(round.get_available_actions())[self.read(round) != "K"]
@@ -52,19 +54,79 @@ def test_calling_more_of_the_model_than_identify_is_a_fault_that_names_the_cause
     assert kuhnbot("analyze agent.py --betting-only").fails_with("calls model.train_model")
 
 
-def test_an_agent_with_a_reader_elsewhere_is_not_passed_off_as_betting_alone(kuhnbot):
-    own_reader = "def on_image(self, image): open('seen', 'a').write(f'{hash(image.tobytes())} ')"
-    write_agent("agent.py", own_reader)
-    ran = kuhnbot("arena agent.py random --betting-only --matches 4 --json")
-    assert not ran.json[0]["betting_only"]
-    assert "does not read its card through model.identify" in ran.err
-    assert len(set(Path("seen").read_text().split())) > 6
-    assert (
-        "This is betting alone"
-        not in kuhnbot("arena agent.py random --betting-only --matches 4").out
+def write_king_player(answer, is_king, loads=True):
+    """A team that plays only its K. Its identify returns `answer`, an expression in `rank`."""
+    model = reader_that_answers("JQK").replace("def identify", "def read") if loads else HEAVY
+    write(
+        "team/model.py",
+        f"{model}\ndef identify(image, model): rank = read(image, model); return {answer}",
     )
-    (figures,) = kuhnbot("analyze agent.py --betting-only --hands 100 --json").json
-    assert (figures["betting_only"], "not betting alone" in figures["basis"]) == (False, True)
+    body = f"""
+        import model
+        def on_image(self, image): self.card = self.model.identify(image, self.model.load_model())
+        def make_action(self, state, round):
+            card = self.card
+            return sorted(round.get_available_actions())[not ({is_king})]
+    """
+    return write_agent("team/agent.py", body)
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_king", "loads"),
+    [
+        ("[rank]", "card == ['K']", False),
+        ("(rank, 0.9)", "card[0] == 'K' and card[1] > 0.5", False),
+        ("rank.lower()", "card == 'k'", False),
+        ("'AJKQ'.index(rank)", "card == 2", False),
+        ("{'Q': 0, 'K': 1}.get(rank, 7)", "card == 1", True),
+        ("{'rank': rank}", "card['rank'] == 'K'", True),
+    ],
+)
+def test_the_stand_in_answers_in_the_form_of_the_teams_identify(kuhnbot, answer, is_king, loads):
+    team = write_king_player(answer, is_king, loads)
+    (pair,) = kuhnbot("arena --betting-only --matches 100 --json", team, "random").json
+    assert pair["win_rate"] == pytest.approx(0.554, abs=0.01)
+    assert not any(pair["a_faults"].values())
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_king"),
+    [("rank.argmax()", "card == 1"), ("{'rank': rank}", "card == {'rank': 'K'}")],
+)
+def test_an_agent_whose_answers_cannot_be_learned_gets_no_verdict(kuhnbot, answer, is_king):
+    ran = kuhnbot(
+        "arena --betting-only --json", write_king_player(answer, is_king, False), "random"
+    )
+    assert ran.fails_with("cannot tell it its card", "without --betting-only")
+    assert (json.loads(ran.out)["verdict"], json.loads(ran.out)["win_rate"]) == ("no verdict", None)
+
+
+@pytest.mark.parametrize("is_king", ["True", "print(card) or True", "card in ('J', 'Q', 'K')"])
+def test_an_agent_that_plays_all_cards_alike_is_ranked(kuhnbot, is_king):
+    team = write_king_player("rank", is_king, loads=False)
+    (pair,) = kuhnbot("arena --betting-only --matches 100 --json", team, "random").json
+    assert pair["win_rate"] == pytest.approx(0.807, abs=0.02)
+
+
+@pytest.mark.parametrize("also", ["pass", "import model; model.identify(image, None)"])
+def test_an_agent_with_a_reader_elsewhere_gets_no_verdict(kuhnbot, also):
+    write("model.py", NEEDS_TENSORFLOW)
+    own_reader = f"def on_image(self, image): self.ink = image.histogram()[0]; {also}"
+    write_agent(
+        "agent.py", f"{own_reader}{BETS_ONLY_ITS_KING}def read(self, round): return self.ink"
+    )
+    ran = kuhnbot("arena agent.py random top-card --betting-only --out grades.csv")
+    assert ran.fails_with("Run it without --betting-only")
+    assert Path("grades.csv").read_text().splitlines()[-1].startswith("agent.py,,,")
+    assert kuhnbot("analyze agent.py --betting-only").fails_with("gets no verdict")
+
+
+def test_an_agent_that_reads_and_then_hangs_is_said_to_hang(kuhnbot, monkeypatch):
+    monkeypatch.setattr("kuhnbot.players.process_player.SECONDS_UNTIL_STUCK", 1)
+    team = write_king_player("rank", "__import__('threading').Event().wait()", loads=False)
+    ran = kuhnbot("arena --betting-only", team, "random")
+    assert ran.fails_with("hung")
+    assert "identify" not in ran.err + ran.out
 
 
 def test_betting_only_takes_no_noise(kuhnbot):

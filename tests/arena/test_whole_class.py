@@ -1,21 +1,27 @@
 """The arena with many entrants states only what it measured, and runs one copy of each."""
 
 import math
+import sys
 from collections import Counter
+from functools import partial
 from itertools import combinations, count
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
+from PIL import Image
 
 from kuhnbot import Policy, solver
 from kuhnbot.arena import Conditions, compare
 from kuhnbot.arena.comparison import Comparison
 from kuhnbot.arena.schedule import StoppingRule
 from kuhnbot.arena.standings import standings
+from kuhnbot.cli.display import plots
+from kuhnbot.players.child_process import ChildProcess
 from kuhnbot.solver.sequences import table_of
-from tests.helpers import FIELD, THREE, field_policy, write_agent, write_strategy
+from tests.helpers import FIELD, THREE, field_policy, start, write_agent, write_strategy
 from tests.teams import write_team
 
 GIB = 2**30
@@ -109,7 +115,9 @@ def test_a_bot_runs_as_one_copy_so_its_own_files_stay_right(kuhnbot, monkeypatch
     """
     write_agent("agent.py", body)
     Path("count").write_text("0")
-    pairs = kuhnbot("arena agent.py random confidence --matches 300 --bank 3 --json").json
+    pairs = kuhnbot(
+        "arena agent.py random confidence --matches 300 --bank 3 --in-place --json"
+    ).json
     assert (Path("count").read_text(), Path("copies").read_text()) == ("600", "x")
     assert not any(pairs[0]["a_faults"].values())
 
@@ -120,7 +128,7 @@ def test_it_warns_and_then_stops_before_the_entrants_fill_the_memory(kuhnbot, mo
     monkeypatch.setattr("kuhnbot.players.child_process.ChildProcess.memory", lambda self: GIB)
     for number in range(5):
         write_agent(f"{number}.py", "open('loaded', 'a').write('x')")
-    ran = kuhnbot("arena ?.py")
+    ran = kuhnbot("arena ?.py --in-place")
     assert ran.fails_with("the rest need 4.0 GiB", "do not fit", "--betting-only", code=1)
     assert Path("loaded").read_text() == "xxx"
 
@@ -153,3 +161,36 @@ def test_one_rare_fault_in_a_short_pair_does_not_cost_a_place(kuhnbot):
     pairs = kuhnbot("arena bot.py --against field --matches 2 --seed 1 --json").json
     assert pairs[0]["verdict"] == "no verdict"
     assert pairs[-1]["best"] == "bot.py"
+
+
+def test_libraries_that_bots_share_are_not_counted_for_each():
+    child = ChildProcess("import numpy, scipy.linalg; serve = lambda a, b: (b.send(1), a.recv())")
+    child.receive(60)
+    counted, resident = child.memory(), psutil.Process(child._process.pid).memory_info().rss
+    child.end(0)
+    assert 0 < counted <= resident
+    assert counted < 0.8 * resident or sys.platform != "linux"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sets a POSIX limit")
+def test_an_agent_needs_only_two_open_files():
+    import resource
+
+    for number in range(20):
+        write_agent(f"teams/{number}/agent.py", "pass")
+    limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (56, 56))
+    process = start("arena", "teams", "--against", "random", "--matches", 2, preexec_fn=limit)
+    out, err = process.communicate()
+    assert (process.returncode, "20. " in out) == (0, True), err
+
+
+def test_the_plot_of_a_large_class_stays_small():
+    names = [f"team {number}" for number in range(100)]
+    plots.win_rate_matrix(Path("p.png"), names, names, np.full((100, 100), 0.4).tolist())
+    assert max(Image.open("p.png").size) < 2000
+
+
+def test_two_bots_that_play_alike_are_said_to(kuhnbot):
+    shown = kuhnbot("arena adaptive adaptive:floor=run --against top-card --matches 10").out
+    assert "played alike" in shown
+    assert "A longer run, with" not in shown

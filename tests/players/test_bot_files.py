@@ -34,7 +34,7 @@ def write_saver(kind, seconds):
 
 
 @pytest.mark.parametrize("kind", ["agent", "strategy"])
-@pytest.mark.parametrize("command", ["play --strategy", "arena random --matches 2"])
+@pytest.mark.parametrize("command", ["play --strategy", "arena random --matches 2 --in-place"])
 def test_a_bot_gets_time_to_save_its_work(kuhnbot, kind, command):
     ran = kuhnbot(command, write_saver(kind, 1.7))
     assert (ran.code, Path("learned").read_text()) == (0, "all")
@@ -64,10 +64,8 @@ def test_a_strategy_may_use_a_pool_of_processes(kuhnbot, name):
     assert match["exceptions"] == match["late_moves"] == 0
 
 
-def test_a_pickle_from_the_script_or_from_an_older_kuhnbot_loads(kuhnbot):
+def test_a_pickle_from_the_script_loads(kuhnbot):
     subprocess.run([sys.executable, write("bot.py", PICKLED)], check=True)
-    assert kuhnbot("play --json --strategy bot.py").json[0]["exceptions"] == 0
-    Path("table.pkl").write_bytes(pickle.GLOBAL + b"_user_strategy\nTable\n" + pickle.STOP)
     assert kuhnbot("play --json --strategy bot.py").json[0]["exceptions"] == 0
     Path("table.pkl").write_bytes(pickle.GLOBAL + b"__main__\nOther\n" + pickle.STOP)
     assert kuhnbot("play --strategy bot.py").fails_with("Other", "a file of its own")

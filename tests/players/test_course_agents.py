@@ -6,10 +6,11 @@ import sys
 import time
 from pathlib import Path
 from textwrap import dedent, indent
+from zipfile import ZipFile
 
 import pytest
 
-from tests.helpers import GAME_ID, TOKEN, log_entries, start, write, write_strategy
+from tests.helpers import GAME_ID, ROOT, TOKEN, log_entries, start, write, write_strategy
 from tests.scripted import CLOSE, MATCH, START, error, scripted_server
 
 COMMON = """
@@ -140,3 +141,65 @@ def test_it_plays_with_no_standard_streams_at_all():
     path = agent("loud", HABITS["sleeps_and_prints"])
     assert start("play", "--agent", path, preexec_fn=lambda: os.closerange(0, 3)).wait(60) == 0
     assert log_entries("match")[0]["exceptions"] == 0
+
+
+def test_an_error_in_the_waiting_room_comes_before_there_is_an_agent_to_tell(kuhnbot):
+    path = agent("told", "def on_error(self, error): open('told', 'w')")
+    with scripted_server([error("Not enough players")]) as server:
+        kuhnbot(f"play --token {TOKEN} --server {server.address} --play {GAME_ID} --agent", path)
+    assert not Path("told/told").exists()
+
+
+def test_an_agent_gets_its_teams_own_state_classes(kuhnbot):
+    ours = (ROOT / "kuhnbot/host/state.py").read_text().replace("self.rounds", "self._rounds")
+    theirs = ours.replace("    rounds: list", "    _rounds: list")
+    write("own/client/state.py", f"{theirs}\n    def hands(self): return len(self._rounds)")
+    body = "def on_round_end(self, state, round): assert state.hands() == len(state._rounds) > 0"
+    assert kuhnbot("play --json --agent", agent("own", body)).json[0]["exceptions"] == 0
+
+
+@pytest.mark.parametrize("name", ["team.zip", "agent.ipynb", "agent.py"])
+def test_a_zip_or_a_notebook_is_called_by_its_name(kuhnbot, name):
+    write(name, '{"cells": [{"execution_count": null}]}')
+    with ZipFile("team.zip", "w") as archive:
+        archive.writestr("agent.py", "")
+    words = "is a zip file" if name == "team.zip" else "is a notebook"
+    assert kuhnbot("play --agent", name).fails_with(words)
+
+
+MAIN = """
+    import argparse
+    {}
+    from agent import PokerAgent
+    from client.controller import Controller
+    if __name__ == "__main__":
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--cards")
+        Controller("token", "address").play("bot", "3", lambda: PokerAgent({}))
+        open("after the match", "w")
+"""
+
+
+def team_with_main(constructor, arguments, first_line=""):
+    write("team/client/controller.py", "raise TypeError('Descriptors cannot be created directly.')")
+    write("team/main.py", MAIN.format(first_line, arguments))
+    return agent("team", constructor)
+
+
+def test_the_teams_main_builds_the_agent_unless_options_are_given(kuhnbot):
+    saves = (
+        "def __init__(self, cards='?', strong=None): open('built', 'w').write(f'{cards}{strong}')"
+    )
+    path = team_with_main(saves, "parser.parse_args().cards, {'K'}")
+    ran = kuhnbot("play --cards 4 --agent", path)
+    assert (Path("team/built").read_text(), "built as" in ran.err) == ("4{'K'}", False)
+    assert not Path("team/after the match").exists()
+    kuhnbot("play --agent", Path(f"{path}:strong=A"))
+    assert Path("team/built").read_text() == "?A"
+
+
+def test_if_main_fails_only_an_agent_that_needs_no_more_than_the_deck_is_built(kuhnbot):
+    path = team_with_main("def __init__(self, game_type): pass", "'3'", "import tensorflow_1")
+    assert kuhnbot("arena random --matches 2 --json", path).json[0]["matches"] == 2
+    path = team_with_main("def __init__(self, table=None): pass", "'3'", "open('trained.pkl')")
+    assert kuhnbot("arena random", path).fails_with("main.py, line 3", "trained.pkl", "cannot be")

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -69,7 +70,8 @@ def test_play_finishes_its_matches_and_starts_the_bot_again(kuhnbot, impatient, 
 
 def test_a_bot_that_loads_only_once_is_played_in_one_process():
     write_agent("agent.py", "open('lock', 'x')\ndef on_image(self, image): time.sleep(0.002)")
-    (pairing,) = compare(["agent.py", "random"], Conditions(THREE), 150, workers=2)
+    conditions = Conditions(THREE, in_place=True)
+    (pairing,) = compare(["agent.py", "random"], conditions, 150, workers=2)
     assert (pairing.matches, pairing.verdict) == (150, "A is better")
 
 
@@ -122,3 +124,38 @@ def test_the_clock_stops_at_a_breakpoint(command):
     assert any(rank * 3 in err for rank in "JQK")
     result = json.loads(out)
     assert result.get("b_faults", result)["late_moves"] == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_a_computer_that_sleeps_costs_no_bot_its_verdict():
+    nap = "os.kill(os.getppid(), 19); time.sleep(3.5); os.kill(os.getppid(), 18); time.sleep(0.3)"
+    nap = nap.replace("19", str(int(signal.SIGSTOP))).replace("18", str(int(signal.SIGCONT)))
+    write_strategy(
+        "bot.py",
+        f"import os\n        if not hasattr(os, 'nap'): os.nap = 1; {nap}\n        return 1",
+    )
+    script = """
+        from kuhnbot.players import process_player
+        from kuhnbot.cli.main import main
+        process_player.SECONDS_UNTIL_STUCK = 2
+        main("arena bot.py random --matches 20 --json".split())
+    """
+    ran = subprocess.run([sys.executable, write("run.py", script)], capture_output=True, text=True)
+    pair = json.loads(ran.stdout)
+    assert (pair["verdict"], pair["a_faults"]["late_moves"]) == ("A is better", 0)
+
+
+def test_all_bots_are_asked_to_end_at_once(kuhnbot):
+    """Each of these ends only after all have started to end."""
+    source = f"""
+        import atexit
+        @atexit.register
+        def wait_for_the_others(folder={str(Path("ending").absolute())!r}):
+            open(os.path.join(folder, str(os.getpid())), "w").close()
+            while len(os.listdir(folder)) < 3: time.sleep(0.01)
+    """
+    Path("ending").mkdir()
+    for name in "abc":
+        write_agent(f"teams/{name}/agent.py", source)
+    ran = kuhnbot("arena teams --matches 2")
+    assert (ran.code, "killed" in ran.err) == (0, False)

@@ -78,7 +78,7 @@ def test_a_probability_that_is_out_of_range_by_rounding_is_accepted(answer):
 def test_the_constructor_gets_the_options_and_the_deck_size(parameters, options, built):
     saves = "open('built', 'w').write(repr(list(locals().values())[1:]))"
     write_agent("agent.py", f"def __init__(self, {parameters}): {saves}")
-    with open_player(f"agent.py{options}", PlayerSettings(FOUR)):
+    with open_player(f"agent.py{options}", PlayerSettings(FOUR, in_place=True)):
         assert Path("built").read_text() == repr(built)
 
 
@@ -114,15 +114,15 @@ def test_a_load_failure_is_a_few_lines_with_a_remedy(body, options, words):
 
 
 @pytest.mark.parametrize("stale", ["__init__", "state"])
-def test_stale_stubs_matter_only_to_an_agent_that_needs_them(stale):
+def test_stale_stubs_matter_only_to_an_agent_that_imports_them_itself(stale):
     write("client/__init__.py", "")
     write("client/state.py", "class ClientGameState: ...")
     write("client/controller.py", "import game_pb2")
     write("game_pb2.py", "raise TypeError('Descriptors cannot be created directly')")
-    write(f"client/{stale}.py", "from client import controller")
-    write_agent("agent.py", "from client.state import ClientGameState")
+    write(f"client/{stale}.py", "import game_pb2")
+    write_agent("agent.py", "from client.state import ClientGameState; import client.controller")
     assert win_rate("agent.py", "random") == BETS_AGAINST_RANDOM
-    write_agent("agent.py", "from client.controller import game_pb2")
+    write_agent("agent.py", "import game_pb2")
     with pytest.raises(InputError, match="Descriptors"):
         open_player("agent.py", PlayerSettings(THREE))
 
@@ -162,7 +162,7 @@ def test_an_agent_can_be_the_practice_bot_and_the_environments_opponent(kuhnbot)
     while not is_over:
         _, reward, is_over, _, info = env.step(info["action_mask"].argmax())
     env.close()
-    assert (reward, Path("seen").read_text()) == (-1, "x" * 10)
+    assert (reward, Path("seen").read_text()) == (-1, "x" * 5)  # The environment uses a copy.
 
 
 @pytest.mark.parametrize(

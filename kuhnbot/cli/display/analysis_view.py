@@ -4,11 +4,15 @@ from dataclasses import asdict
 from typing import Any
 
 from kuhnbot.arena.analysis import Analysis
-from kuhnbot.arena.estimation import Readings, Tables
-from kuhnbot.cli.display.hands_and_tables import SPOT_TITLES, show_table
-from kuhnbot.cli.display.output import Output, not_betting_alone, with_interval
+from kuhnbot.arena.estimation import Tables
+from kuhnbot.arena.watcher import Readings
+from kuhnbot.cli.display.hands_and_tables import SPOT_TITLES, show_table, show_tables_by_bank
+from kuhnbot.cli.display.output import Output, with_interval
 from kuhnbot.players.guard import Guard
 from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_ROTATION
+from kuhnbot.solver.leaks import target_policy
+from kuhnbot.strategies.names import proved_floor
+from kuhnbot.strategies.syntax import StrategyName
 from kuhnbot.support.intervals import Estimate
 
 _MOST_CONFUSIONS_SHOWN = 4
@@ -23,15 +27,14 @@ class AnalysisView:
         self._tables = tables
         self._analysis = analysis
         self._rules = guard.settings.rules
-        self._is_betting_alone = guard.settings.betting_only and guard.player.reads_through_model
-        # A reader that kuhnbot stood in for was not measured.
-        self._readings = None if self._is_betting_alone else tables.readings
+        self._is_betting_alone = guard.settings.betting_only and guard.player.reads_images
+        self._readings = tables.readings
+        self._floor = proved_floor(StrategyName.parse(name))
         self.basis = "\n".join(self._basis_lines())
         """Sentences that say what the figures rest on."""
 
     def show(self, output: Output) -> None:
         rules = self._rules
-        worst_case, chips = self._analysis.worst_case, self._analysis.exploitability
         output.say(f"{self._name}, with {len(rules.deck)} cards and a bank of {rules.bank}.\n")
         if self._readings:
             self._show_reading(output, self._readings)
@@ -40,39 +43,82 @@ class AnalysisView:
         output.say()
         show_table(output, rules.deck, self._tables.policy.table_at(rules.bank))
         output.say_paragraph("In the last row, the bot has checked, and then the opponent has bet.")
+        if self._tables.depends_on_history:
+            self._show_what_holds_for_a_changing_bot(output)
+        else:
+            self._show_worst_case(output)
+        is_a_mix = self._tables.sample and self._tables.depends_on_history
+        if not (self._tables.has_many_faults or is_a_mix or self._floor is not None):
+            self._show_tips(output)
+
+    def _show_worst_case(self, output: Output) -> None:
+        worst_case, chips = self._analysis.worst_case, self._analysis.exploitability
         has_intervals = self._tables.sample is not None
         wins = with_interval(worst_case) if has_intervals else f"{worst_case.value:.1%}"
         spread = f" ({chips.low:.4f} to {chips.high:.4f})" if has_intervals else ""
         output.say(f"\nWorst-case win rate  {wins} of matches (50% is the most possible)")
         output.say(f"Exploitability       {chips.value:.4f}{spread} chips a hand, at this bank\n")
-        if not self._tables.has_many_faults:
-            self._show_tips(output)
+
+    def _show_what_holds_for_a_changing_bot(self, output: Output) -> None:
+        output.say()
+        if self._floor is not None:
+            output.say_paragraph(
+                f"It has a proved floor: on average it wins at least {self._floor:.1%} of its "
+                "matches, against any opponent."
+            )
+        else:
+            output.say_paragraph(
+                f"A bot that kept to these tables would win {self._analysis.worst_case.value:.1%} "
+                "of its matches against their best counter. This bot may do better or far worse, "
+                "so its worst case is not known. To test it, run: "
+                f"kuhnbot arena {self._name} --against field --against adaptive:risk=0.5"
+            )
+        output.say()
 
     def as_json(self) -> dict[str, Any]:
         analysis, readings, policy = self._analysis, self._readings, self._tables.policy
+        changes = self._tables.depends_on_history
+        figures = {  # Each is about the best counter to one table, which a changing bot has not.
+            "worst_case_with_misreads": analysis.with_misreads,
+            "misread_cost": analysis.misread_cost,
+            "exploitability": analysis.exploitability,
+            "worst_case_win_rate": analysis.worst_case,
+        }
         return {
             "strategy": self._name,
             "cards": len(self._rules.deck),
             "bank": self._rules.bank,
             **_with_bounds("reader_accuracy", readings.accuracy if readings else None),
             "misreads": _misreads_as_json(readings) if readings else None,
-            **_with_bounds("worst_case_with_misreads", analysis.with_misreads),
-            **_with_bounds("misread_cost", analysis.misread_cost),
-            **_with_bounds("exploitability", analysis.exploitability),
-            **_with_bounds("worst_case_win_rate", analysis.worst_case),
-            "estimate": policy.estimated_from is not None,
+            **{
+                name: None if changes else figure
+                for key, estimate in figures.items()
+                for name, figure in _with_bounds(key, estimate).items()
+            },
+            "depends_on_history": changes,
+            "if_it_kept_its_tables": analysis.worst_case.value,
+            "proved_floor": self._floor,
+            "estimate": policy.estimated_from is not None or changes,
             "estimated_from": policy.estimated_from,
             "betting_only": self._is_betting_alone,
             "saw_too_little": analysis.saw_too_little,
             "basis": self.basis,
             "table": policy.table_at(self._rules.bank),
             "leaks": [{"text": str(tip), **asdict(tip)} for tip in analysis.tips],
+            "target": target_policy(self._rules).as_json(),
             **self._guard.faults.as_json(),
         }
 
     def _basis_lines(self) -> list[str]:
         player, estimated_from = self._guard.player, self._tables.policy.estimated_from
-        if self._tables.sample:
+        if self._tables.depends_on_history and self._tables.sample and player.reads_images:
+            lines = [
+                "Its play changed while kuhnbot watched, so it depends on its history. This table "
+                f"is a mix of its ways of playing, in {estimated_from} against 'random'."
+            ]
+        elif self._tables.depends_on_history:
+            lines = ["Its play changes with its history. This is the table that it starts from."]
+        elif self._tables.sample:
             how = " against 'random'" if player.reads_images else ", which vary"
             lines = [f"This is an estimate, with 95% intervals, from {estimated_from}{how}."]
         elif estimated_from:
@@ -83,8 +129,10 @@ class AnalysisView:
         elif player.policy:
             lines = ["These figures are exact."]
         else:
-            memory = "If it has memory," if player.is_timed else "It has memory:"
-            lines = [f"{memory} these figures are for the tables it starts from at each bank."]
+            lines = [
+                "It kept to these tables against the six test bots. The figures hold for as long "
+                "as it does that."
+            ]
 
         if self._is_betting_alone:
             lines.append("This is betting alone: kuhnbot told the agent its true card.")
@@ -92,8 +140,6 @@ class AnalysisView:
             lines.append("Its betting is judged by the card that it read.")
         elif player.reads_images:
             lines.append("kuhnbot cannot see what it read, so a misread counts as betting.")
-        if self._guard.settings.betting_only and player.reads_images and not self._is_betting_alone:
-            lines.append(not_betting_alone(self._name))
         for spot, rank in self._analysis.unseen:
             lines.append(f"'{SPOT_TITLES[spot]}' never came up with {rank}, and is taken as 50%.")
         if self._tables.has_many_faults:
@@ -110,7 +156,7 @@ class AnalysisView:
             of = readings.dealt(dealt)
             output.say(f"  It reads {dealt} as {read or 'no card'} in {count:,} of {of:,} hands.")
         with_misreads, cost = self._analysis.with_misreads, self._analysis.misread_cost
-        if with_misreads and cost:
+        if with_misreads and cost and not self._tables.depends_on_history:
             points, low, high = (f"{100 * share:.1f}" for share in cost)
             output.say_paragraph(
                 f"The misreads cost about {points} points ({low} to {high}): with them, its worst "
@@ -122,20 +168,25 @@ class AnalysisView:
         tips, is_sampled = self._analysis.tips, self._tables.sample is not None
         if tips:
             output.say_paragraph(
-                "What to change, in this order. Each tip starts with what the bot does now. Its "
-                "worst case is the one after this change and all the changes above it:"
+                "What to change, in this order. Each tip says what the bot does now, and ends with "
+                "what its tables win against their best counter after the tips up to there:"
             )
         for number, tip in enumerate(tips, start=1):
             # A tip about some banks starts with a condition, such as "with its last chip,".
             subject = "The bot," if tip.bank or tip.banks else "The bot"
-            text = f"{number:>3}. {subject} {tip} (worst case {tip.reaches:.1%})"
+            text = f"{number:>3}. {subject} {tip} (then {tip.reaches:.1%})"
             output.say_paragraph(text, " " * 5)
+        if tips:
+            output.say("\nAll tips lead to these percentages, which --target saves:\n")
+            show_tables_by_bank(output, target_policy(self._rules), others="others")
         if self._analysis.saw_too_little:
             what = "to find its smaller leaks" if tips else "to say what to change"
             output.explain(f"kuhnbot saw too little {what}. {self._how_to_see_more()}")
         elif not tips:
             beyond = ", by more than chance explains" if is_sampled else ""
-            output.say(f"No single change to a table would raise its worst case{beyond}.")
+            output.say_paragraph(
+                f"No step toward kuhnbot's target would make its tables harder to beat{beyond}."
+            )
 
     def _how_to_see_more(self) -> str:
         if self._guard.player.reads_images and not self._guard.settings.betting_only:

@@ -7,12 +7,12 @@ from time import monotonic
 
 from kuhnbot.arena.comparison import Comparison
 from kuhnbot.arena.entrants import Variation
+from kuhnbot.arena.grades import grades
 from kuhnbot.arena.pairing import NO_VERDICT, Pairing
 from kuhnbot.arena.standings import measured_means, standings
 from kuhnbot.cli.display.output import (
     QUICK_WAY,
     Output,
-    not_betting_alone,
     note,
     report_faults,
     warn,
@@ -37,12 +37,15 @@ class ArenaView:
         self._pairings = comparison.pairings()
         self._places = standings(comparison, self._pairings)
         self._measured_means = measured_means(comparison, self._pairings)
-        self._is_provisional = not all(pair.has_a_rate for pair in self._pairings.values())
-        self._not_betting_alone = (
-            comparison.agents_outside_model() if comparison.conditions.betting_only else []
-        )
+        self._to_play = [
+            pairing
+            for sides, pairing in self._pairings.items()
+            if comparison.failures.keys().isdisjoint(sides)
+        ]
+        self._is_provisional = not all(pairing.has_a_rate for pairing in self._to_play)
+        self._without_place = [grade for grade in grades(comparison) if grade.place is None]
 
-    def show(self) -> None:
+    def show(self, has_download: bool) -> None:
         comparison, output, pairings = self._comparison, self._output, self._pairings
         for name, faults in zip(self._names, comparison.faults, strict=True):
             report_faults(name, faults)
@@ -55,9 +58,9 @@ class ArenaView:
             b_title = "B, the opponent" if comparison.opponents else "B"
             output.columns(["A", b_title, "A wins (95% interval)", "Verdict"], rows, left=4)
             output.say()
-        if len(pairings) > 1:
+        if len(pairings) > 1 or has_download:
             self._show_standings()
-        if comparison.opponents and self._places:
+        if (comparison.opponents and self._places) or has_download:
             output.json(self._standings_as_json())
         self._show_what_was_measured()
 
@@ -83,7 +86,7 @@ class ArenaView:
         self._output.explain(f"Plot: {path}")
 
     def _show_what_was_measured(self) -> None:
-        comparison, output, pairings = self._comparison, self._output, self._pairings.values()
+        comparison, output, pairings = self._comparison, self._output, self._to_play
         if counts := [pairing.matches for pairing in pairings if pairing.matches]:
             fewest, most = min(counts), max(counts)
             played = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
@@ -95,12 +98,8 @@ class ArenaView:
                     f"{unplayed:,} of {len(pairings):,} pairs were not played. They have no rate, "
                     "and are in no mean. A rating predicts them from the entrants' other results."
                 )
-        if comparison.conditions.betting_only and len(self._not_betting_alone) < len(
-            comparison.agents
-        ):
+        if comparison.conditions.betting_only and comparison.agents:
             output.say("This is betting alone: kuhnbot told each agent its true card.")
-        for index in self._not_betting_alone:
-            output.explain(not_betting_alone(self._names[index]))
         for index, policy in comparison.policies.items():
             if policy.estimated_from:
                 output.explain(
@@ -119,7 +118,11 @@ class ArenaView:
         return pairing.win_rate.value if a < b else 1 - pairing.win_rate.value
 
     def _pairings_of(self, index: int) -> list[Pairing]:
-        return [pairing for sides, pairing in self._pairings.items() if index in sides]
+        return [
+            pairing
+            for sides, pairing in self._pairings.items()
+            if index in sides and self._comparison.failures.keys().isdisjoint(sides)
+        ]
 
     def _show_standings(self) -> None:
         output, places, names = self._output, self._places, self._names
@@ -139,10 +142,10 @@ class ArenaView:
             cells = self._rates_of(index, columns) if has_matrix else self._counts_of(index)
             rating_text = f"{rating.value:.1%} \u00b1{100 * margin:.1f}"
             rows.append([f"{number}. {names[index]}", rating_text, *cells])
-        for index in self._comparison.entrants:
-            if index not in ranked:
-                dashes = ["-"] * len(titles)
-                rows.append([f"   {names[index]}", self._why_it_has_no_place(index), *dashes])
+        for grade in self._without_place:
+            is_unplayed = grade.moves == 0 and not grade.faults
+            verdict = _NOT_PLAYED if is_unplayed else NO_VERDICT
+            rows.append([f"   {grade.name}", verdict, *["-"] * len(titles)])
         header = ["Standings", "Mean"]
         if self._is_provisional:
             header = ["Provisional standings", "Rating"]
@@ -159,12 +162,27 @@ class ArenaView:
             relation = "is ahead of" if places[0].is_ahead else "cannot be told apart from"
             output.say(f"\n{best} {relation} {second}.")
             is_simulated = any(pairing.matches for pairing in self._pairings.values())
-            if is_simulated and not places[0].is_ahead and not self._comparison.is_out_of_time:
+            if not places[0].is_ahead and self._have_played_alike(*ranked[:2]):
+                output.say("They played alike in every match here, so a longer run will not help.")
+            elif is_simulated and not places[0].is_ahead and not self._comparison.is_out_of_time:
                 output.say("A longer run, with a smaller --precision, may tell them apart.")
+        if reasons := [grade for grade in self._without_place if grade.moves != 0]:
+            output.say("\nWithout a place:")
+            for grade in reasons:
+                is_named = grade.name in grade.reason
+                output.say_paragraph(
+                    grade.reason if is_named else f"{grade.name}: {grade.reason}", "  "
+                )
 
-    def _why_it_has_no_place(self, index: int) -> str:
-        has_played = any(pairing.has_a_rate for pairing in self._pairings_of(index))
-        return NO_VERDICT if has_played or self._comparison.faults[index].counts else _NOT_PLAYED
+    def _have_played_alike(self, one: int, other: int) -> bool:
+        """Say whether both got the very same results on the same deals."""
+        pairs = [
+            (self._pairings[one, opponent], self._pairings[other, opponent])
+            for opponent in self._comparison.opponents
+        ]
+        return bool(pairs) and all(
+            a.matches and (a.hands, a.win_rate) == (b.hands, b.win_rate) for a, b in pairs
+        )
 
     def _rates_of(self, index: int, columns: Sequence[int]) -> list[str]:
         digits = 1 if len(columns) <= 4 else 0  # More digits would not fit in 80 columns.
@@ -180,7 +198,7 @@ class ArenaView:
     def _pair_as_json(self, sides: tuple[int, int]) -> dict[str, object]:
         pairing = self._pairings[sides]
         rate, low, high = pairing.win_rate if pairing.has_a_rate else (None, None, None)
-        is_betting_alone = not set(sides) & set(self._not_betting_alone)
+        is_betting_alone = self._comparison.failures.keys().isdisjoint(sides)
         return {
             "a": pairing.a,
             "b": pairing.b,
@@ -214,11 +232,12 @@ class ArenaView:
         return None
 
     def _standings_as_json(self) -> dict[str, object]:
-        best = self._places[0]
+        best = self._places[0] if self._places else None
         return {
             "ranking": [self._place_as_json(place.player) for place in self._places],
-            "best": self._names[best.player],
-            "ahead": best.is_ahead,
+            "best": best and self._names[best.player],
+            "ahead": bool(best and best.is_ahead),
+            "without_place": [{"name": g.name, "reason": g.reason} for g in self._without_place],
         }
 
 

@@ -46,15 +46,15 @@ def show_table(output: Output, deck: Deck, table: Table) -> None:
     output.columns(["Spot", *deck], rows)
 
 
-def show_tables_by_bank(output: Output, policy: Policy) -> None:
-    """Print each bank's table as one row of percentages."""
+def show_tables_by_bank(output: Output, policy: Policy, others: str = "") -> None:
+    """Print each bank's table as one row of percentages. `others` names the row of all the rest."""
 
     def cell(texts: Iterable[str]) -> str:
         return " ".join(f"{text:>3}" for text in texts)
 
     header = ["\nBank", *(f"{SPOT_TITLES[spot]}\n{cell(policy.deck)}" for spot in SPOTS)]
     rows = []
-    for bank, table in policy.by_bank.items():
+    for bank, table in [*policy.by_bank.items(), *([(others, policy.table)] if others else [])]:
         cells = [cell(f"{100 * share:.0f}" for share in table[spot].values()) for spot in SPOTS]
         rows.append([str(bank), *cells])
     output.columns(header, rows, left=0)

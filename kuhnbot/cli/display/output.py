@@ -74,14 +74,6 @@ def with_interval(estimate: Estimate, digits: int = 1) -> str:
     return f"{value} ({low} to {high})"
 
 
-def not_betting_alone(name: str) -> str:
-    """Explain why --betting-only could not set this agent's reader aside."""
-    return (
-        f"{name} does not read its card through model.identify, so its figures are not betting "
-        "alone. It was dealt real images, and its misreads count."
-    )
-
-
 def report_faults(who: str, faults: FaultCounts, nouns: dict[FaultKind, str] = BOT_FAULTS) -> None:
     """Print a bot's fault counts, and the first fault of each kind with its traceback."""
     if not faults.counts:

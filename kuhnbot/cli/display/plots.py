@@ -17,6 +17,7 @@ from kuhnbot.support.files import replacing
 from kuhnbot.support.intervals import Estimate
 
 _MOST_CHANNELS = 6
+_MOST_CELLS_WITH_NUMBERS, _MOST_INCHES = 15, 11
 _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -156,12 +157,20 @@ def win_rate_matrix(
 ) -> None:
     """Show how often each row beats each column. A rate of None leaves its cell empty."""
     shown = np.array(rates, float)
-    with saved(path, 4 + 0.6 * len(columns), 3.5 + 0.6 * len(rows)) as axes:
-        axes.imshow(shown, cmap="RdBu", vmin=0, vmax=1)
-        axes.set_xticks(range(len(columns)), columns, rotation=30, ha="right")
-        axes.set_yticks(range(len(rows)), rows)
+    has_numbers = max(shown.shape) <= _MOST_CELLS_WITH_NUMBERS
+    # A large class gets small cells, and colours in the place of numbers.
+    inches = 0.6 if has_numbers else min(0.25, _MOST_INCHES / max(shown.shape))
+    font_size = min(10, 65 * inches)
+    with saved(path, 4 + inches * len(columns), 3.5 + inches * len(rows)) as axes:
+        cells = axes.imshow(shown, cmap="RdBu", vmin=0, vmax=1, interpolation="nearest")
+        angle, anchor = (30, "right") if has_numbers else (90, "center")
+        axes.set_xticks(range(len(columns)), columns, rotation=angle, size=font_size, ha=anchor)
+        axes.set_yticks(range(len(rows)), rows, size=font_size)
         axes.set_title("Matches that the row wins")
         axes.grid(visible=False)
+        if not has_numbers:
+            axes.figure.colorbar(cells, format=PercentFormatter(1), shrink=0.5)
+            return
         for (row, column), rate in np.ndenumerate(shown):
             if not np.isnan(rate):
                 colour = "white" if abs(rate - 0.5) > 0.3 else "black"

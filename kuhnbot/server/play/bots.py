@@ -144,6 +144,7 @@ class BotPool:
             Rules(deck, settings.bank),
             move_limit=timeout and _SHARE_OF_THE_CLOCK * timeout,
             has_server_clock=timeout is not None,
+            in_place=True,
             is_live=True,
             seed=settings.seed,
         )
