@@ -1,6 +1,8 @@
 """Remove the noise from a card, and make the four channels that the network reads."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from hashlib import sha256, shake_128
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -24,8 +26,7 @@ BLUR_SIGMA = 0.5
 INK_BELOW = 200
 # Ink is weak where it covers 8 pixels of a 3x3 square, and strong where it covers all 9.
 WEAK_INK, STRONG_INK = 7.5 / 9, 8.5 / 9
-# Two pixels touch if they share a side.
-_SIDEWAYS = ndimage.generate_binary_structure(rank=2, connectivity=1)
+_IMAGE_AXES = (-2, -1)
 
 
 class Denoised(NamedTuple):
@@ -37,17 +38,26 @@ class Denoised(NamedTuple):
     mask: NDArray[np.bool_]
 
 
-def denoise(card: Pixels) -> Denoised:
-    """Find the letter on a card.
+def denoise(cards: Pixels) -> Denoised:
+    """Find the letter on one card, or on each card of a stack.
 
     The steps are: blur the card, call the dark pixels ink, measure the share of ink in each 3x3
     square, and keep the strong ink with any weak ink that touches it (hysteresis).
     """
-    blurred = ndimage.gaussian_filter(card.astype(np.float32), BLUR_SIGMA, mode="nearest")
+    greys = cards.astype(np.float32)
+    blurred = ndimage.gaussian_filter(greys, BLUR_SIGMA, mode="nearest", axes=_IMAGE_AXES)
     ink = blurred < INK_BELOW
-    density = ndimage.uniform_filter(ink.astype(np.float32), size=3, mode="constant")
-    mask = ndimage.binary_propagation(density > STRONG_INK, _SIDEWAYS, mask=density > WEAK_INK)
-    return Denoised(blurred, ink, density, mask)
+    density = ndimage.uniform_filter(ink.astype(np.float32), 3, mode="constant", axes=_IMAGE_AXES)
+    return Denoised(blurred, ink, density, _touching(density > WEAK_INK, density > STRONG_INK))
+
+
+def _touching(weak: NDArray[np.bool_], strong: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Keep each blot of weak ink that holds some strong ink."""
+    # All cards are searched as one tall image. No ink is weak on a card's edge, so none touch.
+    blots, count = ndimage.label(weak.reshape(-1, weak.shape[-1]))
+    is_kept = np.zeros(count + 1, bool)
+    is_kept[blots[strong.reshape(blots.shape)]] = True
+    return np.asarray(is_kept[blots].reshape(weak.shape) & weak)
 
 
 def extract_features(img: Image.Image, file_name: str | None = None) -> Floats:
@@ -58,16 +68,19 @@ def extract_features(img: Image.Image, file_name: str | None = None) -> Floats:
 
     With a `file_name`, the mask is also saved as a picture in FEATURE_IMAGE_DIR.
     """
-    card = card_pixels(img)
-    mask = denoise(card).mask
+    features = _channels_of(card_pixels(img))
     if file_name is not None:
-        picture = Image.fromarray(np.where(mask, 0, WHITE).astype(np.uint8))
+        picture = Image.fromarray(np.where(features[..., 0], 0, WHITE).astype(np.uint8))
         save_without_generate(picture, file_name, FEATURE_IMAGE_DIR)
-    features = np.empty(FEATURE_SHAPE, np.float32)
-    features[..., 0] = mask
-    features[..., 1] = card / np.float32(WHITE)
-    features[..., 2] = card == WHITE
-    features[..., 3] = card == 0
+    return features
+
+
+def _channels_of(cards: Pixels) -> Floats:
+    features = np.empty((*cards.shape, FEATURE_SHAPE[-1]), np.float32)
+    features[..., 0] = denoise(cards).mask
+    features[..., 1] = cards / np.float32(WHITE)
+    features[..., 2] = cards == WHITE
+    features[..., 3] = cards == 0
     return features
 
 
@@ -76,18 +89,31 @@ def features_of(cards: Pixels, extract: ExtractFeatures | None = None) -> Floats
     if not len(cards):
         return np.empty((0, *FEATURE_SHAPE), np.float32)
     extract = extract or extract_features
+    if extract is extract_features and _works_on_stacks(extract):
+        return _channels_of(cards)  # This saves a third of a training's time.
     return np.array([extract(Image.fromarray(card)) for card in cards], np.float32)
 
 
-def features_fingerprint() -> str:
-    """Hash what `extract_features` makes of a few fixed cards, so that an edit above is noticed.
+@cache
+def _works_on_stacks(extract: ExtractFeatures) -> bool:
+    """Say whether a whole stack at once gives the same features. After an edit, it may not."""
+    one_by_one = [extract(Image.fromarray(card)) for card in _trial_cards()]
+    with suppress(Exception):  # An edited `denoise` may take only one card.
+        return np.array_equal(one_by_one, _channels_of(_trial_cards()))
+    return False
 
-    The cards come from no font and no random generator, because those change between versions.
-    """
+
+def features_fingerprint() -> str:
+    """Hash what `extract_features` makes of a few fixed cards, so that an edit above is noticed."""
+    features = features_of(_trial_cards())
+    return sha256(np.rint(features * WHITE).astype("<i4").tobytes()).hexdigest()[:16]
+
+
+def _trial_cards() -> Pixels:
+    """These come from no font and no random generator, because those change between versions."""
     random_bytes = np.frombuffer(shake_128().digest(8 * SIZE**2), np.uint8)
     greys, chances = random_bytes.reshape(2, 4, SIZE, SIZE)
     cross = np.full((SIZE, SIZE), WHITE, np.uint8)
     cross[14:18, 4:28] = cross[4:28, 14:17] = 0
     noise = np.array([32, 96, 160, 224]).reshape(4, 1, 1)
-    features = features_of(np.where(chances < noise, greys, cross))
-    return sha256(np.rint(features * WHITE).astype("<i4").tobytes()).hexdigest()[:16]
+    return np.where(chances < noise, greys, cross)

@@ -108,3 +108,11 @@ def test_a_folder_of_fonts_is_grouped_by_family_and_what_cannot_be_used_is_named
     }
     with pytest.raises(InputError, match="no such folder"):
         find_fonts("missing")
+
+
+def test_a_stack_has_the_features_of_its_cards_also_after_an_edit(monkeypatch):
+    cards = CardStyle((0.5, 1)).sample(20, np.random.default_rng(0)).cards
+    one_by_one = [data_sets.extract_features(Image.fromarray(one)) for one in cards]
+    assert np.array_equal(features_of(cards), one_by_one)
+    monkeypatch.setattr("kuhnbot.data_sets.features.extract_features", np.asarray)
+    assert np.array_equal(features_of(cards), cards)

@@ -171,7 +171,8 @@ def test_train_calls_the_modules_own_functions(kuhnbot, short_exam, monkeypatch)
     counted(drawing, "generate_noisy_image")
     assert kuhnbot("train", TINY).code == 0
     assert calls["build_model"] == 1
-    assert min(calls["denoise"], calls["generate_noisy_image"]) >= 48
+    assert calls["denoise"] > 0
+    assert calls["generate_noisy_image"] >= 48
 
 
 def test_train_ignores_keras_json_and_a_damaged_previous_model():
