@@ -34,7 +34,7 @@ from kuhnbot.solver.sequences import (
     sequence,
 )
 from kuhnbot.strategies.base import Strategy, Turn
-from kuhnbot.strategies.opponent_model import OpponentModel, Prior
+from kuhnbot.strategies.opponent_model import Field, OpponentModel, Prior
 
 NO_LIMIT = 0.5
 """A risk of this size guarantees nothing, so no budget is kept."""
@@ -88,7 +88,8 @@ class Adaptive(Strategy):
     ) -> None:
         self._prior, self._pools_budget = prior, pools_budget
         self.budget = self._allowance = inf if risk >= NO_LIMIT else risk
-        self._opponent = OpponentModel(prior)
+        self._field = Field(prior)
+        self._opponent = OpponentModel(self._field)
         self._standing: Standing | None = None  # None between matches.
         self._commitment: _Commitment | None = None
         self._reading: Reading | None = None
@@ -96,7 +97,9 @@ class Adaptive(Strategy):
 
     def on_new_opponent(self) -> None:
         self._close_match()
-        self._opponent = OpponentModel(self._prior)
+        if (likelihood := self._opponent.likelihood) is not None:
+            self._field.add(likelihood)
+        self._opponent = OpponentModel(self._field)
         if not self._pools_budget:
             self.budget = self._allowance
 

@@ -2,8 +2,10 @@
 
 The belief is a weight for each of a few thousand sample tables, which are drawn from several
 families of typical bots. Each hand moves weight to the samples that explain the opponent's moves.
+Each opponent in turn moves the starting weights of the next.
 """
 
+from collections import deque
 from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import cast
@@ -29,6 +31,8 @@ _CHANGED_ENTRIES = (0, 0, 0, 1, 1, 2, 3)  # Each textbook sample draws one of th
 # We never learn a table exactly, so we win less than its best counter-strategy would. A state's
 # value is this share of the counter-strategy's value, and for the rest the equilibrium's.
 _FORESIGHT = 0.7
+_OPPONENTS_IN_THE_PRIOR = 2  # The fixed prior counts as much as this many opponents that were met.
+_OPPONENTS_REFITTED, _STEPS_OF_A_FIT = 40, 5
 _STATES_KEPT = 32  # Their scores take 0.1 MiB each, and a large bank has hundreds.
 _FACING_A_BET = np.array([int(spot.facing_a_bet) for spot in SPOTS])
 _IS_THE_OPENING = np.array([[float(not spot.history)] for spot in SPOTS])
@@ -150,13 +154,44 @@ def broad_prior(deck: Deck) -> Prior:
     return Prior(deck)
 
 
+class Field:
+    """The starting weights for a new opponent, learned from all the opponents so far.
+
+    They are fitted by expectation maximization: each opponent gets its most likely samples under
+    the present weights, and the weights then become the mean of those.
+    """
+
+    def __init__(self, prior: Prior) -> None:
+        self.prior, self.weights = prior, prior.weights
+        self._settled = _OPPONENTS_IN_THE_PRIOR * prior.weights
+        """The fixed prior, and the opponents that are too long ago to be fitted again."""
+        self._recent: deque[Array] = deque()
+
+    def add(self, likelihood: Array) -> None:
+        """Learn from one opponent, given how well each sample explains its moves."""
+        if len(self._recent) == _OPPONENTS_REFITTED:
+            belief = self.weights * self._recent.popleft()
+            self._settled = self._settled + belief / belief.sum()
+        self._recent.append(likelihood)
+        recent = np.array(self._recent)
+        for _ in range(_STEPS_OF_A_FIT):
+            evidence = contract("ok,k->o", recent, self.weights)
+            counts = self._settled + self.weights * contract("ok,o->k", recent, 1 / evidence)
+            self.weights = counts / counts.sum()
+
+
 class OpponentModel:
     """The weights of a prior's samples, after the hands seen against one opponent."""
 
-    def __init__(self, prior: Prior) -> None:
-        self._prior = prior
-        self._weights = prior.weights
-        self._weights_of_a_change = _CHANCE_OF_A_CHANGE * prior.weights
+    def __init__(self, field: Field) -> None:
+        self._prior = field.prior
+        self._weights = self._first_weights = field.weights
+        self._weights_of_a_change = _CHANCE_OF_A_CHANGE * field.weights
+
+    @property
+    def likelihood(self) -> Array | None:
+        """How well each sample explains this opponent's moves, or None before its first hand."""
+        return None if self._weights is self._first_weights else self._weights / self._first_weights
 
     def update(self, hand: HandResult) -> None:
         weights = self._weights * self._prior.likelihood(Sighting.of(hand, self._prior.deck))

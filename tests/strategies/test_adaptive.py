@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 from copy import copy
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 from kuhnbot import HandResult, Policy, Rules, solver
+from kuhnbot.agent import weighed_confidence
 from kuhnbot.arena import Conditions, compare
 from kuhnbot.game import ENDINGS, SPOT_AFTER, Reading, decisions
 from kuhnbot.policy import tabulate
@@ -16,8 +18,7 @@ from kuhnbot.solver import match
 from kuhnbot.solver.counters import counter_values, odds_against_each
 from kuhnbot.solver.sequences import SPOTS_OF, greedy_grid, grid_of, plan_of, table_of
 from kuhnbot.strategies.adaptive import Adaptive
-from kuhnbot.strategies.base import weighed_confidence
-from kuhnbot.strategies.opponent_model import OpponentModel, Prior
+from kuhnbot.strategies.opponent_model import Field, OpponentModel, Prior
 from kuhnbot.strategies.simple import kuhn_equilibrium
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.intervals import proportion
@@ -253,15 +254,45 @@ def test_each_match_adds_its_risk_to_the_budget_that_its_floor_carries(floor, sa
 
 
 @pytest.mark.parametrize("floor", ["opponent", "run"])
-def test_it_remembers_an_opponent_until_a_new_one_comes(floor):
+def test_it_remembers_an_opponent_and_learns_nothing_from_one_that_never_played(floor):
     name, start = f"adaptive:risk=0.5,floor={floor}", FOUR.start(0)
     first = table_now(strategy_factory(name, FOUR)(), FOUR, start)
     strategy = after_weak_opponents(name, FOUR, matches=1)
     strategy.on_match_start(FOUR)
     assert table_now(strategy, FOUR, start) != first
-    strategy.on_new_opponent()
-    strategy.on_match_start(FOUR)
-    assert grid_of(table_now(strategy, FOUR, start)) == pytest.approx(grid_of(first))
+    fresh = strategy_factory(name, FOUR)()
+    fresh.on_new_opponent()
+    fresh.on_match_start(FOUR)
+    assert table_now(fresh, FOUR, start) == first
+
+
+def test_it_expects_a_new_opponent_to_be_like_those_that_it_has_met():
+    rng, always_bet = Random(0), field_policy("always-bet", THREE)
+    strategy = strategy_factory("adaptive:risk=0.5", THREE)()
+
+    def first_win_rate():
+        strategy.on_new_opponent()
+        strategy.on_match_start(THREE)
+        tables = [table_now(strategy, THREE, THREE.start(seat)) for seat in (0, 1)]
+        both_seats = {spot: tables[spot.seat][spot] for spot in tables[0]}
+        return solver.win_rate(THREE, Policy(THREE.deck, both_seats), always_bet)
+
+    before = first_win_rate()
+    for _ in range(10):
+        strategy.on_new_opponent()
+        play(strategy, THREE, lambda ours, standing: always_bet.table, rng)
+    assert first_win_rate() > before + 0.02
+
+
+def test_the_field_needs_no_more_memory_after_many_opponents():
+    prior, rng = Prior(THREE.deck), np.random.default_rng(0)
+    field, sizes = Field(prior), []
+    for _ in range(2):
+        for _ in range(100):
+            field.add(rng.random(len(prior.weights)) ** 50)
+        sizes.append(len(pickle.dumps({**vars(field), "prior": None})))
+    assert sizes[0] == sizes[1]
+    assert (field.weights.sum(), field.weights.min() > 0) == (pytest.approx(1), True)
 
 
 def test_an_unknown_floor_is_refused_by_name():
