@@ -167,6 +167,13 @@ class Standing(NamedTuple):
         return self.bank <= 0 or self.opponent_bank <= 0
 
     @property
+    def shown_banks(self) -> tuple[int, int]:
+        """Both banks for a person. The protocol lets a last bet take a bank below zero."""
+        total = self.bank + self.opponent_bank
+        own = min(max(self.bank, 0), total)
+        return own, total - own
+
+    @property
     def is_won(self) -> bool:
         return self.opponent_bank <= 0
 

@@ -11,7 +11,7 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 from kuhnbot.game import SPOTS, STARTING_BANK, Deck, Move, Rules, Spot
-from kuhnbot.support.errors import InputError
+from kuhnbot.support.errors import InputError, shortened
 from kuhnbot.support.files import MIB, StrPath, read_text, write_text
 from kuhnbot.support.json_values import JsonValue, parse_json
 
@@ -20,7 +20,7 @@ VERSION = 1
 _LARGEST_FILE = 4 * MIB
 _ROUNDING = 1e-6  # This covers the error of a 32-bit float.
 _PRINTED_ROUNDING = 0.011  # This covers the sum of two numbers with two decimals each.
-# An estimate is marked in `about`, because that is the one key that every release accepts.
+# A stored file that lacks the key `estimated_from` may mark an estimate by such a sentence.
 _ESTIMATE = re.compile(
     r"(?:This is an estimate(?:, with 95% intervals,)?|Estimated by 'kuhnbot review') "
     r"from (\d[\d,]{0,20} (?:hands|answers))"
@@ -66,11 +66,10 @@ class Policy:
     def as_json(self) -> dict[str, Any]:
         content = {"format": FORMAT, "version": VERSION, "cards": len(self.deck)}
         by_bank = {"bank": self.bank, "by_bank": self.by_bank} if self.by_bank else {}
-        return {**content, "table": self.table, **by_bank}
+        estimate = {"estimated_from": self.estimated_from} if self.estimated_from else {}
+        return {**content, **estimate, "table": self.table, **by_bank}
 
     def save(self, path: StrPath, about: str = "") -> None:
-        if self.estimated_from and not _ESTIMATE.search(about):
-            about = f"{about} This is an estimate from {self.estimated_from}.".strip()
         content = self.as_json() | ({"about": about} if about else {})
         write_text(path, json.dumps(content, indent=1) + "\n")
 
@@ -111,7 +110,9 @@ def _read(path: StrPath) -> JsonValue:
 
 def _parse(content: JsonValue) -> Policy:
     content.check_format(FORMAT, VERSION, "a policy file")
-    content.entries(("format", "version", "about", "cards", "table", "bank", "by_bank"))
+    content.entries(
+        ("format", "version", "about", "estimated_from", "cards", "table", "bank", "by_bank")
+    )
     cards = content["cards"]
     deck = Deck.of(cards.value if cards.value in ("3", "4") else cards.one_of(3, 4))
     bank = content.get("bank", STARTING_BANK).whole(1, 10_000)
@@ -119,8 +120,9 @@ def _parse(content: JsonValue) -> Policy:
     by_bank = {int(own): _parse_table(table, deck) for own, table in tables.items()}
     about = content.get("about").value
     estimate = _ESTIMATE.search(about) if isinstance(about, str) else None
+    source = content.get("estimated_from", estimate and estimate[1])
     table = _parse_table(content["table"], deck)
-    return Policy(deck, table, by_bank, bank, estimate[1] if estimate else None)
+    return Policy(deck, table, by_bank, bank, shortened(source.text()) if source else None)
 
 
 def _parse_table(content: JsonValue, deck: Deck) -> Table:

@@ -6,7 +6,7 @@ import click
 
 from kuhnbot.cli import options
 from kuhnbot.cli.display.output import Output, warn
-from kuhnbot.game import Deck
+from kuhnbot.client.typed_settings import parse_address
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import LOG_DIR
 from kuhnbot.support.plurals import count_of
@@ -19,9 +19,9 @@ _MISREADS_DRAWN = 3
 @click.option(
     "--cards", type=options.DECK_SIZE, help="Count only the matches with this size of deck."
 )
+@click.option("--server", metavar="HOST:PORT|practice", help="Count only the matches played there.")
 @click.option(
     "--match",
-    "--replay",
     "replay",
     type=int,
     metavar="N",
@@ -37,6 +37,7 @@ def review(
     *,
     paths: tuple[Path, ...],
     cards: str | None,
+    server: str | None,
     replay: int | None,
     show: bool,
     misreads: Path | None,
@@ -55,6 +56,7 @@ def review(
     """
     from kuhnbot.cli.display import review_view as view
     from kuhnbot.records.log_reader import logged_matches
+    from kuhnbot.records.match_log import PRACTICE
     from kuhnbot.records.review import Misread, review_matches
 
     if not paths and not LOG_DIR.exists():
@@ -70,9 +72,15 @@ def review(
         if misreads:
             misread.save(misreads)
 
-    matches = logged_matches(paths or [LOG_DIR], warn)
-    deck = Deck.of(cards) if cards else None
-    summary, chosen = review_matches(matches, deck, replay, on_misread)
+    if server and (server := server.strip().lower()) != PRACTICE:
+        server = str(parse_address(server, "--server"))
+    matches = (
+        match
+        for match in logged_matches(paths or [LOG_DIR], warn)
+        if cards in (None, str(len(match.header.rules.deck)))
+        and server in (None, match.header.server)
+    )
+    summary, chosen = review_matches(matches, replay, on_misread)
     if chosen is None and (replay is not None or plot):
         wanted = "to plot" if replay is None else replay
         found = count_of(summary.matches, "finished match", "finished matches")
@@ -87,8 +95,8 @@ def review(
         if misread_count > _MISREADS_DRAWN and not (show or misreads):
             output.say("\n--show draws every misread card, and --misreads FOLDER saves them.")
     if export:
-        summary.export(export)
-        output.explain(f"The opponents' table: {export}")
+        venue = summary.export(export)
+        output.explain(f"The table of the opponents on {venue.server}: {export}")
     if plot and chosen:
         view.plot_banks(plot, chosen.match, chosen.number)
         output.explain(f"Plot: {plot}")

@@ -9,7 +9,7 @@ from typing import NamedTuple, TextIO
 
 from kuhnbot.game import RANKS, Deck, HandResult, Reading, Result, Rules, ending_of
 from kuhnbot.protocol.wire import is_card_image
-from kuhnbot.records.match_log import FORMAT, VERSION, HandRecord, LogHeader
+from kuhnbot.records.match_log import FORMAT, VERSION, WE_LEFT, HandRecord, LogHeader
 from kuhnbot.support.errors import InputError, reason, shortened
 from kuhnbot.support.files import MIB, check_version
 from kuhnbot.support.json_values import JsonValue, parse_json
@@ -140,7 +140,8 @@ class _Log:
                         hands = []
                     hands.append(record)
                 elif kind == "match":
-                    if entry["result"].one_of(*Result) is Result.UNFINISHED:
+                    is_unfinished = entry["result"].one_of(*Result) is Result.UNFINISHED
+                    if is_unfinished and WE_LEFT not in _errors(entry):
                         self._skip(_UNFINISHED, number)
                     else:
                         yield _parse_match(entry, self._path, header, hands)
@@ -222,7 +223,10 @@ def _parse_match(
     """
     won = entry["result"].value == Result.WIN
     length = entry["hands"].whole(0, _LARGEST_COUNT)
-    has_chips = not header.rules.standing(_bank(entry), seat=0).is_over
+    standing = header.rules.standing(_bank(entry), seat=0)
+    has_chips = not standing.is_over
+    if entry["result"].value == Result.UNFINISHED:  # We left, which loses unless the chips decided.
+        return LoggedMatch(path, header, standing.is_won, has_chips, False, length, hands)
     is_bank_wrong = _server_bank_seems_smaller(entry)
     # A longer match was on a course server, which has no hand limit and draws no lots.
     is_by_lot = has_chips and length == header.rules.hand_limit

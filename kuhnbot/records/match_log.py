@@ -13,6 +13,8 @@ from kuhnbot.records.journal import Journal
 FORMAT = "kuhnbot-log"
 VERSION = 1
 PRACTICE = "practice"
+WE_LEFT = "The player left the match."
+"""This error in an unfinished match marks a forfeit. Stored logs have these very words."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class LogHeader:
     strategy: str
     server: str
     game: str
-    """This is the game id that was asked for, or `bot` or `random`."""
+    """`bot`, `random`, or the game id if the server has confirmed that it is one."""
     model: str | None = None
 
 

@@ -16,6 +16,7 @@ from kuhnbot.data_sets.pictures.image_files import from_wire
 from kuhnbot.game import Deck
 from kuhnbot.policy import Policy, Table
 from kuhnbot.records.log_reader import LoggedMatch
+from kuhnbot.records.match_log import PRACTICE
 from kuhnbot.solver.evidence import Sighting, fit_grid
 from kuhnbot.solver.sequences import table_of
 from kuhnbot.support.errors import InputError
@@ -64,29 +65,38 @@ class Misread(NamedTuple):
             Image.fromarray(from_wire(self.image)).save(draft)
 
 
+class Venue(NamedTuple):
+    """One server, or practice, with one deck. Each has its own opponents."""
+
+    server: str
+    deck: Deck
+
+
 @dataclass
 class Review:
     """A review sums up the matches that are added to it."""
 
     matches: int = 0
     hands: int = 0
-    records: dict[tuple[str, int], WinCounts] = field(
+    records: dict[tuple[str, str, int], WinCounts] = field(
         default_factory=lambda: defaultdict(WinCounts)
     )
-    """The wins are counted for each strategy and deck size."""
+    """The wins are counted for each server, strategy and deck size. Practice is a server here."""
     reads: Mean = field(default_factory=Mean)
     """This counts the right readings among the cards that the server showed."""
     noise: dict[str, Mean] = field(default_factory=lambda: defaultdict(Mean))
     """The noise is measured for each server."""
-    sightings: dict[Deck, Counter[Sighting]] = field(default_factory=lambda: defaultdict(Counter))
-    """This counts, for each deck, what we saw the opponents do."""
+    sightings: dict[Venue, Counter[Sighting]] = field(default_factory=dict)
+    """What we saw each venue's opponents do. The venue that was played last comes last."""
 
     def add(self, match: LoggedMatch) -> list[Misread]:
         """Count a match, and return its misread cards. The review does not keep their images."""
         deck, misreads = match.header.rules.deck, []
         self.matches += 1
         self.hands += len(match.hands)
-        wins = self.records[match.header.strategy, len(deck)]
+        wins = self.records[match.header.server, match.header.strategy, len(deck)]
+        opponents = Venue(match.header.server, deck)
+        sightings = self.sightings[opponents] = self.sightings.pop(opponents, Counter())
         if match.is_forfeit:
             wins.forfeits.add(match.won)
         else:
@@ -100,27 +110,37 @@ class Review:
             if record.image:
                 self.noise[match.header.server].add(estimate_noise(from_wire(record.image)))
             if hand.moves:
-                self.sightings[deck][Sighting.of(hand, deck)] += 1
+                sightings[Sighting.of(hand, deck)] += 1
             if reading and record.image and record.is_misread:
                 place = f"match {self.matches} hand {record.number}"
                 name = f"{hand.card} read as {reading.rank} in {place}"
                 misreads.append(Misread(name, record.image))
         return misreads
 
-    def opponent(self, deck: Deck) -> tuple[Table, Table]:
-        """Estimate one table for all opponents, and count the decisions behind each entry."""
-        grid, seen = fit_grid(deck, self.sightings[deck])
-        return table_of(grid.round(6), deck), table_of(seen, deck)
+    def opponent(self, venue: Venue) -> tuple[Table, Table]:
+        """Estimate one table for a venue's opponents, and count the decisions behind each entry."""
+        grid, seen = fit_grid(venue.deck, self.sightings[venue])
+        return table_of(grid.round(6), venue.deck), table_of(seen, venue.deck)
 
-    def export(self, path: Path) -> None:
-        """Save the opponents' table as a policy file."""
-        if not self.sightings:
+    def rivals(self) -> list[Venue]:
+        """List the venues of real opponents, or those of practice if there are no others."""
+        venues = [venue for venue, sightings in self.sightings.items() if sightings]
+        return [venue for venue in venues if venue.server != PRACTICE] or venues
+
+    def export(self, path: Path) -> Venue:
+        """Save the table of the one venue of rivals as a policy file, and return that venue."""
+        venues = self.rivals()
+        if not venues:
             raise InputError("The logs hold no finished match, so there is nothing to export.")
-        if len(self.sightings) > 1:
+        if len(servers := sorted({venue.server for venue in venues})) > 1:
+            raise InputError(f"Choose one server to export with --server: {', '.join(servers)}.")
+        if len(venues) > 1:
             raise InputError("The logs hold both decks. Choose one to export with --cards.")
-        (deck,) = self.sightings
-        about = f"Estimated by 'kuhnbot review' from {self.hands} hands."
-        Policy(deck, self.opponent(deck)[0]).save(path, about)
+        (venue,) = venues
+        hands = f"{self.sightings[venue].total():,} hands"
+        policy = Policy(venue.deck, self.opponent(venue)[0], estimated_from=hands)
+        policy.save(path, about=f"The opponents on {venue.server}, by 'kuhnbot review'.")
+        return venue
 
 
 class NumberedMatch(NamedTuple):
@@ -130,19 +150,16 @@ class NumberedMatch(NamedTuple):
 
 def review_matches(
     matches: Iterable[LoggedMatch],
-    deck: Deck | None,
     wanted: int | None,
     on_misread: Callable[[Misread], None],
 ) -> tuple[Review, NumberedMatch | None]:
-    """Sum up the matches that were played with `deck`, or all of them if there is no deck.
+    """Sum up the matches.
 
     Also return the match with the `wanted` number, if there is one. Matches are numbered from 1,
     and both -1 and None mean the last.
     """
     review, chosen = Review(), None
     for match in matches:
-        if deck is not None and match.header.rules.deck != deck:
-            continue
         for misread in review.add(match):
             on_misread(misread)
         if wanted in (None, -1, review.matches):

@@ -13,8 +13,9 @@ from kuhnbot import Policy, Rules
 from kuhnbot.policy import tabulate
 from kuhnbot.records.journal import Journal
 from kuhnbot.solver.sequences import grid_of
-from tests.helpers import DATA, THREE, TOKEN, field_policy, log_entries, write
-from tests.scripted import CLOSE, HAND, MATCH, START, WIN, message, scripted_server
+from tests.helpers import DATA, THREE, TOKEN, field_policy, interrupt, log_entries, start, write
+from tests.scripted import CLOSE, HAND, MATCH, START, WIN, fall_silent, message, scripted_server
+from tests.served import hosting
 
 RELEASED = (DATA / "version-1" / "log.jsonl").read_text()
 
@@ -136,8 +137,8 @@ def test_what_follows_a_damaged_header_is_not_credited_to_the_run_before(kuhnbot
 def test_wins_by_forfeit_are_counted_apart(kuhnbot):
     left = [START, *HAND, message("OpponentDisconnected", available_actions=["WAIT"]), WIN]
     smaller_bank = [START, *HAND, WIN]
-    for script in (MATCH, smaller_bank, left):
-        with scripted_server([*script, CLOSE]) as server:
+    with scripted_server([*MATCH, CLOSE], [*smaller_bank, CLOSE], [*left, CLOSE]) as server:
+        for _ in range(3):
             kuhnbot(f"play --strategy always-call --token {TOKEN} --server {server.address}")
     logged = [match["server_bank_seems_smaller"] for match in log_entries("match")]
     assert logged == [False, True, False]
@@ -198,3 +199,34 @@ def test_a_percentage_needs_ten_decisions_behind_it(kuhnbot):
     shown = [int(decisions) for decisions in re.findall(r"% \((\d+)\)", many)]
     hidden = [int(decisions) for decisions in re.findall(r"- \((\d+)\)", many)]
     assert max(hidden) < 10 <= min(shown)
+
+
+def test_practice_and_each_server_have_their_own_results_and_opponents(kuhnbot):
+    kuhnbot("play --games 12 --strategy random --bot always-bet --seed 1")
+    addresses = []
+    for bot in ("top-card", "always-call"):
+        with hosting(bot=bot, seed=1) as server:
+            where = f"--server {server.address} --token {server.tokens[0]}"
+            kuhnbot("play --play bot --games 4 --strategy always-call --seed 1", where)
+        addresses.append(str(server.address))
+        if bot == "top-card":
+            (summary,) = kuhnbot("review --json --export rivals.json").json
+    matches = {record["server"]: record["matches"] for record in summary["records"]}
+    assert matches == {"practice": 12, addresses[0]: 4}
+    tables = {entry["server"]: entry["table"] for entry in summary["opponents_by_server"]}
+    assert tables["practice"]["open"]["J"] > 0.8 > 0.2 > tables[addresses[0]]["open"]["J"]
+    assert Policy.load("rivals.json").table == tables[addresses[0]] == summary["opponents"]["3"]
+    assert kuhnbot("review --export two.json").fails_with("--server", *addresses)
+    assert kuhnbot("review --export two.json --json --server", addresses[1]).json[0]["matches"] == 4
+
+
+def test_a_match_that_we_left_is_lost_by_forfeit(kuhnbot):
+    with scripted_server([START, *HAND, fall_silent]) as server:
+        process = start("play", "--token", TOKEN, "--server", server.address)
+        next(line for line in process.stdout if "+2" in line)
+        interrupt(process)
+        process.communicate(timeout=60)
+    # These very words are in the logs of earlier releases too.
+    assert log_entries("match")[0]["errors"] == ["The player left the match."]
+    (summary,) = kuhnbot("review --json").json
+    assert [summary[key] for key in ("matches", "wins", "defeats_by_forfeit")] == [1, 0, 1]

@@ -36,7 +36,7 @@ def describe_hand(record: HandRecord) -> str:
     shown = f"{hand.card} v {hand.opponent_card}" if hand.opponent_card else ""
     after = hand.standing.after(hand.chips)
     moves = describe_moves(hand.moves, hand.standing.seat)
-    banks = f"{after.bank}:{after.opponent_bank}"
+    banks = "{}:{}".format(*after.shown_banks)
     line = _HAND_LINE.format(record.number, card, moves, shown, f"{hand.chips:+}", banks)
     return line + (" misread" if record.is_misread else "")
 

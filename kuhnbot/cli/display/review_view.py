@@ -54,7 +54,10 @@ def plot_banks(path: Path, match: LoggedMatch, number: int) -> None:
     who = as_text(f"{shortened(header.strategy, 45)} on {shortened(header.server, 25)}")
     who = " ".join(who.split())  # A name in a log may hold line breaks.
     title = f"Match {number}: {ending} after {count_of(match.length, 'hand')}\n{who}"
-    banks = {0: header.rules.bank} | {record.number: record.bank for record in match.hands}
+    banks = {0: header.rules.bank} | {
+        record.number: header.rules.standing(record.bank, seat=0).shown_banks[0]
+        for record in match.hands
+    }
     plots.bank_history(path, title, banks, 2 * header.rules.bank, match.won)
 
 
@@ -73,9 +76,11 @@ def show_summary(output: Output, review: Review) -> None:
     for server, noise in review.noise.items():
         level = min(1, noise.total / noise.count)
         output.say(f"Noise on {server}: about {level:.2f}, from {count_of(noise.count, 'image')}.")
-    for deck in review.sightings:
-        table, seen = review.opponent(deck)
-        output.say(f"\nOpponents with {len(deck)} cards (in brackets, the decisions seen):")
+    for venue in filter(review.sightings.get, review.sightings):
+        (table, seen), (server, deck) = review.opponent(venue), venue
+        output.say(
+            f"\nOpponents on {server}, with {len(deck)} cards (in brackets, the decisions seen):"
+        )
         rows = [
             [SPOT_TITLES[spot], *(_cell(table[spot][rank], seen[spot][rank]) for rank in deck)]
             for spot in SPOTS
@@ -87,18 +92,18 @@ def show_summary(output: Output, review: Review) -> None:
 
 def _show_records(output: Output, review: Review) -> None:
     records = sorted(review.records.items())
-    header = ["Strategy", "Cards", "Won", "Win rate (95% interval)"]
+    header = ["Server", "Strategy", "Cards", "Won", "Win rate (95% interval)"]
     rows = []
-    for (strategy, cards), record in records:
+    for (server, strategy, cards), record in records:
         played = record.played_out
         rate = with_interval(played.rate) if played.count else "-"
-        rows.append([strategy, str(cards), _won(played), rate])
+        rows.append([server, strategy, str(cards), _won(played), rate])
     if any(record.forfeits.count for _, record in records):
         header.append("Won by forfeit")
-        header[2] = "Won by play"
+        header[3] = "Won by play"
         for row, (_, record) in zip(rows, records, strict=True):
             row.append(_won(record.forfeits))
-    output.columns(header, rows)
+    output.columns(header, rows, left=2)
 
 
 def _won(wins: Mean) -> str:
@@ -113,11 +118,12 @@ def _cell(probability: float, decisions: float) -> str:
 def summary_as_json(review: Review) -> dict[str, Any]:
     reads, images = review.reads, sum(noise.count for noise in review.noise.values())
     records = [
-        {"strategy": strategy, "cards": cards, **_record_as_json(record)}
-        for (strategy, cards), record in sorted(review.records.items())
+        {"server": server, "strategy": strategy, "cards": cards, **_record_as_json(record)}
+        for (server, strategy, cards), record in sorted(review.records.items())
     ]
     counts = ("matches", "wins", "wins_by_forfeit", "defeats_by_forfeit")
-    opponents = {len(deck): review.opponent(deck) for deck in review.sightings}
+    tables = {venue: review.opponent(venue) for venue, seen in review.sightings.items() if seen}
+    opponents = {len(venue.deck): tables[venue] for venue in review.rivals()}
     return {
         **{key: sum(record[key] for record in records) for key in counts},
         "hands": review.hands,
@@ -129,6 +135,10 @@ def summary_as_json(review: Review) -> dict[str, Any]:
         "noise_by_server": {name: n.total / n.count for name, n in review.noise.items()},
         "opponents": {cards: table for cards, (table, _) in opponents.items()},
         "opponent_decisions": {cards: seen for cards, (_, seen) in opponents.items()},
+        "opponents_by_server": [
+            {"server": server, "cards": len(deck), "table": table, "decisions": seen}
+            for (server, deck), (table, seen) in tables.items()
+        ],
     }
 
 
