@@ -63,7 +63,7 @@ def play_league(teams, matches_per_pair, rng):
         for number in range(matches_per_pair)
         for pair in combinations(range(len(teams)), 2)
     ]
-    return PlayedLeague(THREE, range(len(teams)), matches_per_pair, matches)
+    return PlayedLeague(THREE, matches)
 
 
 def _play_match(teams, ids, share_of_the_league, rng):

@@ -8,7 +8,7 @@ import csv
 import json
 import zipfile
 from collections.abc import Callable
-from io import BytesIO
+from io import BytesIO, StringIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,8 +25,10 @@ from kuhnbot.records.log_reader import logged_matches
 from kuhnbot.records.review import Review
 from kuhnbot.server.teams.accounts import Accounts
 from kuhnbot.server.teams.enrolment import enrol
-from kuhnbot.server.teams.roster import gather_teams, read_sheet
-from kuhnbot.server.teams.token_list import TokenList
+from kuhnbot.server.teams.roster import choose_column, gather_teams
+from kuhnbot.server.teams.sheet import read_sheet
+from kuhnbot.server.teams.token_list import token_list
+from kuhnbot.server.teams.tokens_file import read_tokens
 from tests.helpers import DATA, THREE, TOKEN, field_path, strategy_factory
 
 RELEASED = DATA / "version-1"
@@ -107,21 +109,21 @@ def read_name(data):
 
 
 def read_tokens_file(data):
-    accounts = Accounts(3, saved("tokens.json", data))
-    accounts.save_tokens()
-    assert Accounts(3, Path("tokens.json")).tokens == accounts.tokens
+    accounts = Accounts()
+    for token, name, _ in read_tokens(saved("tokens.json", data)):
+        assert accounts.add(name, token) is accounts.find(token)
+    token_list(accounts.teams)
 
 
 def read_roster(data):
-    accounts, path = Accounts(0), Path("class-tokens.csv")
-    path.unlink(missing_ok=True)
+    accounts, sheet = Accounts(), read_sheet("teams.csv", data)
     for _ in range(2):
-        roster = gather_teams(read_sheet(saved("teams.csv", data)), None, accounts.teams)
-        TokenList(path, accounts).update(roster, enrol(roster, accounts, lambda warning: None))
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        _, *rows = csv.reader(file, delimiter=roster.sheet.delimiter)
-    assert len(rows) == sum(len(team.rows) for team in roster.teams)
-    assert {row[-1] for row in rows} == set(accounts.tokens)
+        roster = gather_teams(sheet, choose_column(sheet, None, accounts.teams), accounts.teams)
+        enrol(roster, accounts, lambda warning: None)
+    text = token_list(accounts.teams, sheet.delimiter).decode("utf-8-sig")
+    _, *rows = csv.reader(StringIO(text, newline=""), delimiter=sheet.delimiter)
+    assert len(rows) == sum(map(len, roster.teams.values()))
+    assert {row[-1] for row in rows} == {team.token for team in accounts.teams}
 
 
 def as_bytes(content):

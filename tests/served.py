@@ -1,15 +1,20 @@
 """A real server in this process, with clients and visitors for it."""
 
+import asyncio
+import html
 import json
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from queue import SimpleQueue
+from threading import Thread
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
+
+import grpc
 
 from kuhnbot.client.connection import Connection
 from kuhnbot.pages.site import serving_pages
@@ -63,6 +68,30 @@ def together(clients, event):
         return list(pool.map(lambda client: client.until(event), clients))
 
 
+def in_the_background(clients, event="Close"):
+    """Let the clients answer until `event`, or until the test ends."""
+
+    def attend(client):
+        with suppress(grpc.RpcError, AssertionError):
+            client.until(event)
+
+    for client in clients:
+        Thread(target=attend, args=[client], daemon=True).start()
+
+
+async def move_the_clock(seconds):
+    """On the server's loop, this is what the server sees after it has slept for so long."""
+    loop = asyncio.get_running_loop()
+    earlier_time = loop.time
+    loop.time = lambda: earlier_time() + seconds
+    await asyncio.sleep(0.01)
+
+
+def words_on(page):
+    visible = re.sub(r"<head>.*</head>|<[^>]*>", " ", page, flags=re.DOTALL)
+    return " ".join(html.unescape(visible).split())
+
+
 def eventually(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
@@ -71,19 +100,24 @@ def eventually(condition, seconds=60):
     return found
 
 
+class HostedServer(Server):
+    @property
+    def tokens(self):
+        return [team.token for team in self.accounts.teams]
+
+
 @contextmanager
 def hosting(players=4, db=None, tokens=None, roster=None, web=False, receive=None, **settings):
     paths = (name and Path(name) for name in (db, tokens, roster))
     events, files = [], ServerFiles(*paths, settings.pop("team_column", None))
     with ExitStack() as stack:
         settings = ServerSettings(port=0, **settings)
-        server = Server(settings, receive or events.append, players, files, web)
+        server = HostedServer(settings, receive or events.append, players, files, web)
         connections = stack.enter_context(ExitStack())  # They outlast it, or they would forfeit.
         stack.enter_context(server)
         server.events = events
         server.players = [
-            connections.enter_context(Connection(server.address, token))
-            for token in server.accounts.tokens
+            connections.enter_context(Connection(server.address, token)) for token in server.tokens
         ]
         if web:
             pages = serving_pages(server, 0, ContestPlan(None, THREE.deck))
@@ -129,5 +163,5 @@ class Visitor:
         return {row["name"]: row for row in json.loads(self.get(f"{folder}/standings.json"))}
 
     def open_contest(self, **form):
-        self.post("/contests", **{"kind": "league", "cards": 3, "wait": 60, "matches": 1} | form)
+        self.post("/contests", **{"kind": "league", "cards": 3, "matches": 1} | form)
         return self.url.rpartition("/")[2]

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from kuhnbot import data_sets, model
-from kuhnbot.server.teams.accounts import Accounts
 from tests.helpers import DATA, with_tensorflow
+from tests.served import hosting
 
 
 @pytest.fixture(autouse=True, params=sorted(DATA.glob("version-*")), ids=lambda path: path.name)
@@ -44,8 +44,8 @@ def test_a_data_set_is_still_known_as_generated():
 
 
 def test_a_tokens_file(recorded):
-    accounts = Accounts(1, Path("players.json"))
-    assert {token: accounts.find(token).name for token in accounts.tokens} == recorded["players"]
+    with hosting(0, tokens="players.json") as server:
+        assert {team.token: team.name for team in server.accounts.teams} == recorded["players"]
 
 
 @pytest.mark.parametrize("method", ["outcome-sampling", with_tensorflow("self-play")])

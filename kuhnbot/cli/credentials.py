@@ -1,12 +1,13 @@
 """Find the user's token and the public server's address."""
 
+import json
 import os
 from pathlib import Path
 
 from kuhnbot.client.typed_settings import parse_address, parse_token
 from kuhnbot.protocol.address import Address
 from kuhnbot.support.errors import InputError
-from kuhnbot.support.files import KIB, read_text
+from kuhnbot.support.files import KIB, read_bytes
 
 TOKEN_VARIABLE, TOKEN_FILE = "KUHNBOT_TOKEN", Path("token_key.txt")
 SERVER_VARIABLE, SERVER_FILE = "KUHNBOT_GLOBAL_SERVER", Path("server_address.txt")
@@ -37,7 +38,9 @@ def _setting(variable: str, path: Path) -> tuple[str, str] | None:
     if text := os.environ.get(variable, "").strip():
         return text, variable
     if path.exists():
-        return read_text(path, _LARGEST_FILE), str(path)
+        # Only ASCII counts in these files, so a comment in Notepad's "ANSI" does no harm.
+        data = read_bytes(path, _LARGEST_FILE)
+        return data.decode(json.detect_encoding(data), errors="ignore"), str(path)
     if (doubled := path.with_name(f"{path.name}.txt")).exists():  # Windows hides the suffix.
         raise InputError(f"Rename {doubled} to {path}.")
     return None

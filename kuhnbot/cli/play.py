@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from kuhnbot.cli import credentials, options
-from kuhnbot.cli.display.output import Output, note, report_faults
+from kuhnbot.cli.display.output import Output, note, report_faults, warn
 from kuhnbot.cli.grouped_help import GroupedCommand
 from kuhnbot.client.timeouts import Timeouts
 from kuhnbot.client.typed_settings import parse_address, parse_game
@@ -16,6 +16,7 @@ from kuhnbot.players.faults import FaultCounts
 from kuhnbot.players.opening import open_player
 from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, LeaveMatch, Player, PlayerSettings
 from kuhnbot.protocol.address import LOCAL, Address
+from kuhnbot.protocol.terms import Terms
 from kuhnbot.protocol.wire import BOT, DEFAULT_NOISE, DEFAULT_ROTATION, RANDOM
 from kuhnbot.strategies.names import DEFAULT_STRATEGY, HUMAN
 from kuhnbot.support.errors import InputError
@@ -37,7 +38,6 @@ from kuhnbot.support.files import LOG_DIR
 @click.option("--token", help="Your token.  [default: KUHNBOT_TOKEN, else token_key.txt]")
 @click.option(
     "--play",
-    "--game",
     "game",
     default=RANDOM,
     metavar="bot|random|ID",
@@ -141,13 +141,12 @@ def play(
       kuhnbot play --server HOST:PORT --token TOKEN --strategy adaptive
     """
     from kuhnbot.cli.display.match_view import MatchView
-    from kuhnbot.client.connection import Connection
+    from kuhnbot.client.connection import Connection, ServerAnswer
     from kuhnbot.client.games import play_games
     from kuhnbot.client.recorder import Recorder
     from kuhnbot.records.match_log import PRACTICE, LogHeader
 
     output = Output(as_json, is_optional=True)
-    rules = Rules(deck, bank)
     game = parse_game(game)
     is_human = strategy.strip().lower() == HUMAN
     if agent and options.was_given("strategy"):
@@ -165,47 +164,71 @@ def play(
     if remote and game == remote[1]:
         raise click.UsageError("--play takes a game id, and that is your token.")
     if remote and (create or rename is not None):
-        _rename_or_create(output, *remote, deck, create, rename)
+        _rename_or_create(output, *remote, Rules(deck, bank), create, rename)
         return
 
-    settings = PlayerSettings.for_play(
-        rules,
-        model,
-        move_limit=move_limit,
-        seed=seed,
-        is_human=is_human,
-        is_practice=remote is None,
-        is_against_a_bot=game == BOT,
-    )
     name = agent or strategy
     with ExitStack() as stack:
+        about = ServerAnswer()
+        if remote:
+            connection = stack.enter_context(Connection(*remote))
+            about = connection.ask_about(game, wait, warn)
+        rules = _rules_on_server(Rules(deck, bank), about.terms)
+        settings = PlayerSettings.for_play(
+            rules,
+            model,
+            move_limit=move_limit,
+            seed=seed,
+            is_human=is_human,
+            is_practice=remote is None,
+            is_against_a_bot=game == BOT,
+        )
         human = partial(_human, output, settings)
         guard = open_player(name, settings, prefers_agent=bool(agent), human=human)
         stack.enter_context(guard)
         card_reader = guard.load_reader()  # It is loaded now, while no clock is running.
         reader = None if guard.player.reads_images else card_reader.name
         if remote:
-            output.explain(f"Playing on {remote[0]}, game '{game}', with {len(deck)} cards.")
-            header = LogHeader(rules, name, str(remote[0]), game, reader)
+            # An id that the server has not confirmed may be a token, typed in the wrong place.
+            is_a_game = game in (BOT, RANDOM) or (about.terms and about.terms.kind != "unknown")
+            shown = game if is_a_game else "<hidden>"
+            terms = f"{len(rules.deck)} cards and a bank of {rules.bank}"
+            output.explain(f"Playing on {remote[0]}, game '{shown}', with {terms}.")
+            header = LogHeader(rules, name, str(remote[0]), shown, reader)
         else:
             from kuhnbot.server.practice import practice_server
 
             faults = FaultCounts()
             stack.callback(report_faults, f"The opponent {bot}", faults)
             hosted = practice_server(rules, bot, noise, rotation, seed, faults.add)
-            remote = stack.enter_context(hosted)
+            connection, game = stack.enter_context(Connection(*stack.enter_context(hosted))), BOT
             output.explain(f"Practice against the '{bot}' bot, with {len(deck)} cards.")
             header = LogHeader(rules, name, PRACTICE, BOT, reader)
             if not options.was_given("silence_limit"):  # The opponent may be in a debugger.
                 silence_limit = wait
         output.explain(f"Strategy: {name}. Card reader: {reader or 'its own'}.")
 
-        view = MatchView(output, name, draws_cards=show, lists_hands=not is_human)
+        view = MatchView(output, name, rules, draws_cards=show, lists_hands=not is_human)
         recorder = Recorder(log_dir, header, view)
         stack.callback(lambda: view.show_summary(recorder.path))
-        with recorder, suppress(LeaveMatch), Connection(*remote) as connection:
+        with recorder, suppress(LeaveMatch):
             timeouts = Timeouts(silence_limit, wait)
-            play_games(connection, header.game, guard, recorder, games, timeouts)
+            play_games(connection, game, about, guard, recorder, games, timeouts)
+
+
+def _rules_on_server(typed: Rules, terms: Terms | None) -> Rules:
+    """Take the rules from the server if it tells them, and refuse a typed value that disagrees."""
+    if terms is None:
+        return typed
+    if options.was_given("bank") and typed.bank != terms.bank:
+        raise InputError(f"This server's bank is {terms.bank}, not {typed.bank}. Leave out --bank.")
+    if not options.was_given("deck"):
+        return Rules(Deck.of(terms.cards), terms.bank)
+    if terms.kind not in (BOT, RANDOM, "unknown") and len(typed.deck) != terms.cards:
+        raise InputError(
+            f"This game has {terms.cards} cards, not {len(typed.deck)}. Leave out --cards."
+        )
+    return Rules(typed.deck, terms.bank)
 
 
 def _human(output: Output, settings: PlayerSettings) -> Player:
@@ -235,7 +258,7 @@ def _remote(
 
 
 def _rename_or_create(
-    output: Output, address: Address, token: str, deck: Deck, create: bool, rename: str | None
+    output: Output, address: Address, token: str, typed: Rules, create: bool, rename: str | None
 ) -> None:
     """Carry out --rename and --create, which play no match."""
     from kuhnbot.client.connection import Connection
@@ -246,6 +269,8 @@ def _rename_or_create(
             output.say(f"Your name is now {rename}.")
             output.json({"name": rename})
         if create:
+            terms = connection.ask_about(BOT, Timeouts.silence, warn).terms
+            deck = _rules_on_server(typed, terms).deck
             game_id = connection.create(deck)
             output.say(game_id)
             output.json({"id": game_id})

@@ -51,9 +51,10 @@ _SEATS = options.Whole(2, ServerLimits.contest_seats)
     "--players",
     type=options.Whole(1, 100_000),
     default=4,
-    help="Make this many test players, and print their tokens. With --roster, the default is none.",
+    help="Add test players until there are this many teams, and print their tokens. With a "
+    "roster, a tokens file or an existing database, the default is none.",
 )
-@click.option("--tokens", type=options.FILE, help="Keep tokens and names in this JSON file.")
+@click.option("--tokens", type=options.FILE, help="Import the teams in this JSON file.")
 @click.option(
     "--bot", default=ServerSettings.bot, metavar="STRATEGY", help="How the server's bots play."
 )
@@ -70,9 +71,8 @@ _SEATS = options.Whole(2, ServerLimits.contest_seats)
 @click.option(
     "--tournament-wait",
     type=options.SECONDS,
-    default=ContestPlan.wait,
     help="The contest starts this many seconds after the first team joins, and later waits as long "
-    "for absent teams. Unless you give this, teams get ten minutes after a restart.",
+    "for absent teams.  [default: no limit for a team of the roster, and 60 for a test player]",
 )
 @options.cards
 @click.option(
@@ -118,7 +118,7 @@ def serve(
     tournament: int | None,
     league: int | None,
     matches: int,
-    tournament_wait: float,
+    tournament_wait: float | None,
     deck: Deck,
     noise: float,
     rotation: float,
@@ -131,8 +131,8 @@ def serve(
 ) -> None:
     """Host matches, knock-outs and leagues, until Ctrl-C.
 
-    Any client of the course's protocol can join. A single match can use either deck, so --cards
-    applies only to the contest.
+    Any client of the course's protocol can join. --cards is the deck of the contest, and of a
+    single match unless its players ask for the other one.
 
     \b
     Examples:
@@ -151,7 +151,7 @@ def serve(
         raise click.UsageError("--roster needs --db, to keep the teams' tokens in.")
     if team_column is not None and not (roster and team_column.strip()):
         raise click.UsageError("--team-column needs --roster, and the title of one of its columns.")
-    if roster and not options.was_given("players"):
+    if (roster or tokens or (db and db.exists())) and not options.was_given("players"):
         players = 0
     if web is not None:
         require("flask", "web")
@@ -165,12 +165,12 @@ def serve(
         bot=bot,
         noise=noise,
         rotation=rotation,
+        decks=(deck, *(other for other in ServerSettings.decks if other != deck)),
         bank=bank,
         reveal_cards=reveal_cards,
         move_timeout=move_timeout,
         seed=seed,
         contest=plan if seats else None,
-        restart_wait=0 if options.was_given("tournament_wait") else ServerSettings.restart_wait,
     )
     log = EventLog(log_dir)
 

@@ -6,7 +6,3 @@
 A *game id* is the protocol's name for what a client joins: one match, or a whole contest. In place
 of an id, `bot` or `random` asks for one match.
 """
-
-from kuhnbot.client.state import ClientGameRoundState, ClientGameState
-
-__all__ = ["ClientGameRoundState", "ClientGameState"]

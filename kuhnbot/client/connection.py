@@ -1,16 +1,22 @@
 """Open a gRPC channel to a server, and make the protocol's calls on it."""
 
-from collections.abc import Iterator
-from typing import Any, Self
+import os
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from time import monotonic, sleep
+from typing import Any, NamedTuple, Self
 
 import grpc
 
 from kuhnbot.client.refusals import ConnectionLostError, ServerError
 from kuhnbot.game import Deck
 from kuhnbot.protocol import game_pb2 as messages
+from kuhnbot.protocol import terms
 from kuhnbot.protocol.address import Address
 from kuhnbot.protocol.secrecy import logged, without_tokens
-from kuhnbot.protocol.wire import OWN_SERVICE, RENAMED, SERVICE, YES
+from kuhnbot.protocol.terms import Terms
+from kuhnbot.protocol.wire import RENAMED, SERVICE
 from kuhnbot.support.errors import KuhnbotError
 
 START_WAIT = 5.0
@@ -34,7 +40,18 @@ _OPTIONS_FOR_A_CONTEST = {
     "grpc.http2.ping_timeout_ms": 10_000,
 }
 _LOST = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
-_ATTEMPTS_TO_ASK = 3
+_SECONDS_BETWEEN_QUESTIONS = 0.2
+_WAITS_FOR_A_STALLED_SERVER = 8
+_PROXY_VARIABLES = ("grpc_proxy", "https_proxy", "http_proxy")  # gRPC uses the first that is set.
+
+
+class ServerAnswer(NamedTuple):
+    """What a server says about a game."""
+
+    is_a_contest: bool = False
+    """True for a league or knock-out on kuhnbot's own server, which can be rejoined."""
+    terms: Terms | None = None
+    """This is None if the server cannot tell, as the course's cannot."""
 
 
 class Connection:
@@ -65,32 +82,65 @@ class Connection:
         self._channel.close()
         self._open_channel(_OPTIONS | _OPTIONS_FOR_A_CONTEST)
 
-    def is_a_contest(self, game_id: str) -> bool:
-        """Ask whether this id is a league or a knock-out on kuhnbot's own server."""
-        ask: Any = self._channel.unary_unary(f"/{OWN_SERVICE}/IsContest")
-        for _ in range(_ATTEMPTS_TO_ASK):
-            try:
-                return bool(
-                    ask(game_id.encode(), timeout=_CALL_TIMEOUT, wait_for_ready=True) == YES
-                )
-            except grpc.RpcError as error:
-                if not isinstance(self.explain(error), ConnectionLostError):
-                    break
-        return False
+    def ask_about(self, game_id: str, seconds: float, warn: Callable[[str], None]) -> ServerAnswer:
+        """Ask what kind of game this is. A question that gets no answer is asked again."""
+        give_up_at, has_warned = monotonic() + seconds, False
+        while (answer := self.ask_once(game_id, _CALL_TIMEOUT)) is None:
+            if monotonic() > give_up_at:
+                raise KuhnbotError(f"The server at {self.address} did not answer in time (--wait).")
+            if not has_warned:
+                warn(f"The server at {self.address} is not answering. Asking again.")
+                has_warned = True
+            sleep(_SECONDS_BETWEEN_QUESTIONS)
+        return answer
+
+    def ask_once(self, game_id: str, seconds: float) -> ServerAnswer | None:
+        """Ask what kind of game this is, and return None if no answer comes in time."""
+        ask: Any = self._channel.unary_unary(f"/{terms.SERVICE}/{terms.METHOD}")
+        metadata = [("token", self._token)]
+        try:
+            reply, call = ask.with_call(game_id.encode(), seconds, metadata, wait_for_ready=True)
+        except grpc.RpcError as error:
+            is_lost = isinstance(self.explain(error), ConnectionLostError)
+            is_late = error.code() is grpc.StatusCode.DEADLINE_EXCEEDED
+            return None if is_lost or is_late else ServerAnswer()
+        told = dict(call.trailing_metadata()).get(terms.METADATA_KEY)
+        return ServerAnswer(reply == terms.YES, Terms.parse(told) if told else None)
 
     def wait_for_server(self) -> None:
         """Wait until the server answers, or raise an error that says what to try."""
         # Any answer will do, even a refusal. gRPC's own channel_ready_future is not used, because
         # it can print a traceback when the channel closes.
         probe: Any = self._channel.unary_unary("/grpc.health.v1.Health/Check")
-        try:
-            probe(b"", timeout=START_WAIT, wait_for_ready=True)
-        except grpc.RpcError as error:
-            if error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
-                raise KuhnbotError(
-                    f"No server answers at {self.address}. Check the address, "
-                    "start one with 'kuhnbot serve', or add --practice."
-                ) from None
+        proxy = _proxy_for(self.address)
+        for _ in range(_WAITS_FOR_A_STALLED_SERVER):
+            try:
+                probe(b"", timeout=START_WAIT, wait_for_ready=True)
+                return
+            except grpc.RpcError as error:
+                if error.code() is not grpc.StatusCode.DEADLINE_EXCEEDED:
+                    return
+            if proxy or not self._has_stalled():
+                break
+        if proxy:
+            raise KuhnbotError(
+                f"No server answers at {self.address} through the proxy {proxy}. Check the "
+                f"address. To connect without the proxy, set no_proxy={self.address.host}."
+            )
+        raise KuhnbotError(
+            f"No server answers at {self.address}. Check the address, "
+            "start one with 'kuhnbot serve', or add --practice."
+        )
+
+    def _has_stalled(self) -> bool:
+        """Say whether a program has the port open, and neither answers nor hangs up."""
+        with suppress(OSError), socket.create_connection(self.address, timeout=0.5) as link:
+            link.sendall(b"\r\n?\r\n\r\n")  # A web server refuses this at once.
+            try:
+                link.recv(1)
+            except TimeoutError:
+                return True
+        return False
 
     def __exit__(self, *exception: object) -> None:
         self._channel.close()
@@ -144,3 +194,13 @@ class Connection:
             return logged("received", method(logged("sent", request), timeout=_CALL_TIMEOUT))
         except grpc.RpcError as error:
             raise self.explain(error) from None
+
+
+def _proxy_for(address: Address) -> str | None:
+    """Name the proxy through which gRPC reaches this address, without any password in it."""
+    variable = next((name for name in _PROXY_VARIABLES if os.environ.get(name)), None)
+    exceptions = os.environ.get("no_grpc_proxy") or os.environ.get("no_proxy", "")  # noqa: SIM112
+    hosts = [host.strip().lower() for host in exceptions.split(",") if host.strip()]
+    if variable is None or address.is_loopback or address.host.endswith(tuple(hosts)):
+        return None
+    return f"{os.environ[variable].rpartition('@')[2].removeprefix('http://')} ({variable})"

@@ -3,6 +3,7 @@
 The course's server cannot resume anything, so no other kind of game is rejoined.
 """
 
+from functools import lru_cache
 from random import Random, SystemRandom
 from time import monotonic, sleep
 
@@ -17,6 +18,7 @@ from kuhnbot.protocol.wire import Refusal
 from kuhnbot.support.errors import KuhnbotError
 
 _SECONDS_BETWEEN_REMINDERS = 30
+_SECONDS_BETWEEN_QUESTIONS, _SECONDS_FOR_THE_STATUS = 3, 1
 
 
 def play_contest(
@@ -28,13 +30,22 @@ def play_contest(
     rng: Random,
 ) -> None:
     """Play until the contest ends, the server refuses us, or nothing has happened for the wait."""
+
+    @lru_cache(1)
+    def status_in(period: float) -> str:
+        about = connection.ask_once(game, _SECONDS_FOR_THE_STATUS)
+        return about.terms.status if about and about.terms else ""
+
+    def why_we_wait() -> str:
+        return status_in(monotonic() // _SECONDS_BETWEEN_QUESTIONS)
+
     last_progress = last_reminder = monotonic()
     is_rejoining = False
     pause = timeouts.first_rejoin_pause
     while True:
         connection.renew_for_a_contest()
         pump = Pump(game, guard, rng, last_progress)
-        stream = Stream(pump, guard.settings.rules, timeouts, observer)
+        stream = Stream(pump, guard.settings.rules, timeouts, observer, why_we_wait)
         try:
             stream.run(connection, game)
             return

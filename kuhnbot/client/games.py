@@ -3,7 +3,7 @@
 from random import Random
 from time import monotonic, sleep
 
-from kuhnbot.client.connection import Connection
+from kuhnbot.client.connection import Connection, ServerAnswer
 from kuhnbot.client.contests import play_contest
 from kuhnbot.client.pump import Pump
 from kuhnbot.client.refusals import ServerError
@@ -21,6 +21,7 @@ _MATCHES_TO_PREPARE = 3
 def play_games(
     connection: Connection,
     game_id: str,
+    about: ServerAnswer,
     guard: Guard,
     observer: Observer,
     games: int,
@@ -38,7 +39,7 @@ def play_games(
     for games_left in reversed(range(games)):
         guard.on_fault = observer.fault
         guard.get_ready(1 if is_single_match else _MATCHES_TO_PREPARE)
-        if not is_single_match and connection.is_a_contest(game_id):
+        if about.is_a_contest:
             play_contest(connection, game_id, guard, observer, timeouts, rng)
             continue
         error = _queue_and_play(connection, game_id, guard, observer, timeouts, rng)
@@ -48,10 +49,10 @@ def play_games(
             observer.game_failed(error, "Going on to the next match.")
             failure = KuhnbotError(f"Not every match was finished. {error}")
             connection.wait_for_server()  # It may be restarting.
-        elif is_single_match or isinstance(error, ServerError):
+        elif is_single_match or about.terms or isinstance(error, ServerError):
             raise error
         else:
-            advice = "If it is a contest, run this command again when the server is back."
+            advice = "This server cannot take a player back into a game. Ask for a new game id."
             raise KuhnbotError(f"{error} {advice}") from error
     if failure:
         raise failure

@@ -47,8 +47,8 @@ class Recorder(Observer):
         self._log.add_error(str(error))
         self._view.game_failed(error, next_step)
 
-    def waiting(self, seconds: float) -> None:
-        self._view.waiting(seconds)
+    def waiting(self, seconds: float, why: str) -> None:
+        self._view.waiting(seconds, why)
 
     def match_started(self, game_id: str) -> None:
         self._view.match_started(game_id)

@@ -5,7 +5,8 @@ from kuhnbot.protocol.wire import Refusal
 from kuhnbot.support.errors import KuhnbotError
 
 _PLAIN_WORDS = {
-    Refusal.UNKNOWN_TOKEN: "The server does not know this token. Use one that this server issued.",
+    Refusal.UNKNOWN_TOKEN: "The server does not know this token. Use one that this server issued, "
+    "and check that --token and --play are not swapped.",
     Refusal.NOT_A_UUID: "The server says that the token or the game id is not a valid UUID.",
     Refusal.UNKNOWN_GAME: "The server has no game with this id and deck. Check --play and --cards.",
     Refusal.STARTED: "That match or contest has already started, and is full.",
@@ -15,7 +16,9 @@ _PLAIN_WORDS = {
     Refusal.BANNED: "The server has disabled this player. Ask its administrator.",
     Refusal.UNKNOWN_DECK: "The server does not offer this deck. Check --cards.",
     Refusal.NOBODY_JOINED: "Not enough players joined before the server stopped waiting.",
-    Refusal.SAME_TOKEN: "This token has already joined. Each player needs its own.",
+    Refusal.SAME_TOKEN: "This token has already joined. If you have just stopped play, wait and "
+    "try again: the course's server holds the old seat for up to 100 s. Otherwise, each player "
+    "needs its own token.",
     Refusal.MOVE_TIMEOUT: "The server ended the match, because a player was silent for too long.",
     Refusal.OPPONENT_LEFT: "The opponent left before the match began.",
     Refusal.ROOM_CLOSED: "Someone else took the last seat.",

@@ -16,8 +16,8 @@ from kuhnbot.support.errors import KuhnbotError
 class Observer:
     """An observer is told what happens, always on the thread that called `play_games`."""
 
-    def waiting(self, seconds: float) -> None:
-        """This is called often while no match is being played."""
+    def waiting(self, seconds: float, why: str) -> None:
+        """This is called often while no match is being played. `why` is empty if it is unknown."""
 
     def match_started(self, game_id: str) -> None: ...
 

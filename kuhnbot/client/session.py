@@ -112,6 +112,9 @@ class Session:
                 return [Send(Word.ROUND), *abandoned, self._start_match()]
             case messages.CardDeal, Match() as match if self._deal is None:
                 return self._take_card(message, match.standing_of[0], echo or [Send(Word.WAIT)])
+            case messages.NextAction, Match() if message.error:
+                # kuhnbot's own server has called the match off, and waits for our answer.
+                return [Notice(message.error), *self._end_match(Result.UNFINISHED), Pause(), *echo]
             case messages.NextAction, Match() if not echo:
                 return self._take_turn(message)
             case messages.CardDeal | messages.NextAction, _:

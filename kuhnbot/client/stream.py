@@ -4,6 +4,7 @@ The pump answers the server on one thread. The caller's thread reports what happ
 silence, so a slow disk or a blocked pipe never costs a move.
 """
 
+from collections.abc import Callable
 from queue import Empty
 from threading import Thread
 from time import monotonic
@@ -18,15 +19,25 @@ from kuhnbot.client.session import Closed
 from kuhnbot.client.timeouts import Timeouts
 from kuhnbot.game import Result, Rules
 from kuhnbot.protocol.secrecy import without_tokens
+from kuhnbot.records.match_log import WE_LEFT
 from kuhnbot.support.errors import KuhnbotError
 
 _TICK = 0.1
+_NOTICEABLE_WAIT = 1.0
 
 
 class Stream:
     """A stream starts the pump's thread, passes on its reports, and enforces the timeouts."""
 
-    def __init__(self, pump: Pump, rules: Rules, timeouts: Timeouts, observer: Observer) -> None:
+    def __init__(
+        self,
+        pump: Pump,
+        rules: Rules,
+        timeouts: Timeouts,
+        observer: Observer,
+        why_we_wait: Callable[[], str] = str,
+    ) -> None:
+        self._why_we_wait = why_we_wait
         self._pump, self._rules, self._timeouts, self._observer = pump, rules, timeouts, observer
         self._warned_at: float | None = None
         self.reporter = Reporter(observer, rules.bank)
@@ -101,7 +112,8 @@ class Stream:
             if quiet > limits.wait:
                 what = "the next match or the end" if has_started else "an opponent"
                 raise KuhnbotError(f"Gave up waiting for {what} after {limits.wait:g} s (--wait).")
-            self._observer.waiting(quiet)
+            if quiet > _NOTICEABLE_WAIT:
+                self._observer.waiting(quiet, self._why_we_wait())
         elif quiet > limits.silence:
             silent = f"The server has been silent for {quiet:.0f} s in the middle of a match."
             if self._pump.is_single_match or quiet > limits.wait:
@@ -116,5 +128,5 @@ class Stream:
         while not self._pump.reports.empty():
             if not isinstance(report := self._pump.reports.get(), BaseException):
                 self.reporter.take(report)
-        cause = str(error) if isinstance(error, KuhnbotError) else "The player left the match."
+        cause = str(error) if isinstance(error, KuhnbotError) else WE_LEFT
         self.reporter.end_match(Result.UNFINISHED, cause)

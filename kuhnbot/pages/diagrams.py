@@ -26,14 +26,15 @@ def name_of_round(number: int, boxes: Sequence[Box]) -> str:
     return names.get(len(boxes), f"Round {number + 1}")
 
 
-def rounds_reached(rounds: list[list[Box]]) -> dict[Account, str]:
+def rounds_reached(rounds: list[list[Box]], is_cancelled: bool) -> dict[Account, str]:
     """How far each player of a knock-out has come, in words."""
     if not rounds:
         return {}
-    reached = {side: "Still in" for box in rounds[0] for side in box.sides if side}
+    unbeaten = "Cancelled" if is_cancelled else "Still in"
+    reached = {side: unbeaten for box in rounds[0] for side in box.sides if side}
     for player, number in rounds_lost_in(rounds).items():
-        reached[player] = name_of_round(number, rounds[number])
-    if winner := rounds[-1][0].winner:
+        reached[player] = f"Out: {name_of_round(number, rounds[number]).lower()}"
+    if not is_cancelled and (winner := rounds[-1][0].winner):
         reached[winner] = "Winner"
     return reached
 
@@ -66,10 +67,10 @@ class BankChart(NamedTuple):
 def bank_chart(match: MatchRow, before_each_hand: Mapping[int, int]) -> BankChart:
     total, banks = 2 * match.bank, list(before_each_hand.values())
     if max(before_each_hand) == match.hands:  # The last hand was played to its end.
-        banks.append(match.winner_bank)
+        banks.append(match.shown_banks[0])
 
     def height(bank: int) -> float:
-        return 100 * (total + 1 - bank) / (total + 2)  # A bank can end at -1.
+        return 100 * (total + 1 - bank) / (total + 2)  # This leaves a margin at each end.
 
     def line(values: Sequence[int]) -> str:
         step = 100 / max(1, len(values) - 1)

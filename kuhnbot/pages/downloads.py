@@ -1,4 +1,4 @@
-"""The files that a visitor can download: standings, and for the teacher, the database."""
+"""The files to download: standings, and for the teacher, tokens and the database."""
 
 import json
 import re
@@ -8,9 +8,10 @@ from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from flask import Blueprint, Response, abort, g, send_file
+from flask import Blueprint, Response, abort, current_app, g, send_file
 
 from kuhnbot.pages.public import current_server, organiser_of, with_the_whole_roster
+from kuhnbot.server.teams.token_list import token_list
 from kuhnbot.support.errors import KuhnbotError
 from kuhnbot.support.extras import require
 from kuhnbot.support.files import MIB
@@ -38,7 +39,11 @@ def standings(form: str, contest_id: str | None = None) -> Response:
         contest = organiser_of(contest_id).contest
         # Grades may rest on this file, so it waits for the skills of a league that is played.
         seconds = _SECONDS_FOR_SKILLS if rankings.are_final(contest) or form == "xlsx" else 0
-        shown, title = with_the_whole_roster(rankings.of_contest(contest, seconds)), contest.title
+        shown = with_the_whole_roster(rankings.of_contest(contest, seconds))
+        day = f"{datetime.fromtimestamp(contest.opened):%Y-%m-%d}" if contest.opened else ""
+        # Two contests may have one title, so the name says which this is.
+        facts = f"{day} {len(contest.plan.deck)} cards {contest.state} {contest.id[:4]}"
+        title = f"{contest.title} ({facts.strip()})"
     else:
         shown = rankings.over_all_matches()
 
@@ -51,11 +56,19 @@ def standings(form: str, contest_id: str | None = None) -> Response:
         require("openpyxl", "web")
         from kuhnbot.pages.workbook import as_workbook  # It takes a while to import openpyxl.
 
-        content = as_workbook(shown, title)
+        content = as_workbook(shown)
     words = _NOT_FOR_A_FILE_NAME.sub(" ", title).split()
     name = " ".join([*words, "standings"]) + f".{form}"
     # One answer may serve many visitors, so it must not depend on a request's Range header.
     return send_file(BytesIO(content), _TYPES[form], form != "json", name, conditional=False)
+
+
+@downloads.get("/tokens.csv")
+def tokens() -> Response:
+    if not g.is_teacher:
+        abort(403, _ONLY_THE_TEACHER)
+    content = BytesIO(token_list(current_server().accounts.teams))
+    return send_file(content, _TYPES["csv"], True, "tokens.csv", conditional=False)
 
 
 @downloads.get("/database.db")
@@ -63,7 +76,10 @@ def database() -> Response:
     """A copy of the whole database, which `kuhnbot serve --db` can open."""
     if not g.is_teacher:
         abort(403, _ONLY_THE_TEACHER)
-    store, folder = current_server().store, TemporaryDirectory()
+    store, folder = (
+        current_server().store,
+        TemporaryDirectory(dir=current_app.config["COPIES"].name, ignore_cleanup_errors=True),
+    )
     copy = Path(folder.name, "copy.db")
     try:
         store.database.copy_to(copy)

@@ -18,6 +18,8 @@ from kuhnbot.protocol.address import Address
 from kuhnbot.server.contests.knock_out_organiser import KnockOutOrganiser
 from kuhnbot.server.contests.organiser import Organiser
 from kuhnbot.server.contests.standings import Standings
+from kuhnbot.server.contests.status import status_on_server
+from kuhnbot.server.controls import why_it_cannot_be_removed
 from kuhnbot.server.play.live_match import LiveMatch
 from kuhnbot.server.results import ContestState, MatchRow
 from kuhnbot.server.server import Server
@@ -61,7 +63,13 @@ def with_the_whole_roster(standings: Standings) -> Standings:
     """For the teacher, add the teams that never joined, because they need a grade too."""
     if not g.is_teacher:
         return standings
-    return standings.including(team for team in current_server().accounts.teams if team.roster_name)
+    contest = standings.contest
+    return standings.including(
+        team
+        for team in current_server().accounts.on_roster
+        # A team that was enrolled after the end has nothing to do with this contest.
+        if not (contest and contest.is_over and contest.members) or team.id in contest.members
+    )
 
 
 def in_natural_order(players: Sequence[Account]) -> list[Account]:
@@ -91,7 +99,7 @@ def _for_every_page() -> dict[str, Any]:
 def overview() -> str:
     server = current_server()
     newest_first = list(server.lobby.organisers.values())[::-1]
-    overall = server.rankings.over_all_matches()
+    teams = server.accounts.teams
     leading: dict[str, Any] = {}
     if organiser := _leading_contest(newest_first):
         standings = server.rankings.of_contest(organiser.contest)
@@ -104,13 +112,12 @@ def overview() -> str:
     return render_template(
         "overview.html",
         leading=leading,
-        overall=overall,
-        page=_page([record for record in overall.records if record.matches]),
+        winners={o.contest.id: winners for o in newest_first if (winners := _winners_of(o))},
         organisers=sorted(newest_first, key=lambda organiser: organiser.contest.is_over),
         live_matches=_live_matches(lambda match: True),
         latest=server.store.latest(_LATEST_RESULTS, _ABOVE_ANY_ID),
-        teams=len(overall.records),
-        enabled_teams=len(overall.records) - len(overall.disabled),
+        teams=len(teams),
+        enabled_teams=sum(not team.is_disabled for team in teams),
     )
 
 
@@ -118,7 +125,7 @@ def overview() -> str:
 def contest(contest_id: str) -> str:
     server, organiser = current_server(), organiser_of(contest_id)
     contest, standings = organiser.contest, server.rankings.of_contest(organiser.contest)
-    ranked = [record.player for record in standings.records]
+    ranked = [row.player for row in standings.records if row.player not in contest.withdrawn]
     standings = with_the_whole_roster(standings)
     page, present = _page(standings.records), organiser.ready
     cross = rounds = None
@@ -133,7 +140,6 @@ def contest(contest_id: str) -> str:
         organiser=organiser,
         contest=contest,
         addresses=[Address(host, server.address.port) for host in hosts],
-        bank=server.settings.bank,
         standings=standings,
         page=page,
         present=present,
@@ -159,10 +165,14 @@ def team(id: int) -> str:
     server, player = current_server(), player_of(id)
     contests = [c for c in list(server.store.contests.values()) if player in c.entrants]
     all_standings = [server.rankings.of_contest(contest) for contest in reversed(contests)]
-    all_standings.append(server.rankings.over_all_matches())
+    organisers, playing = list(server.lobby.organisers.values()), _playing()
+    is_connected = player in server.service.seats
     return render_template(
         "team.html",
         team=player,
+        status=status_on_server(player, organisers, is_connected, player in playing),
+        reached={c.id: _rounds_reached(organiser_of(c.id)).get(player) for c in contests},
+        is_removable=g.is_teacher and not why_it_cannot_be_removed(server, player),
         records=[
             (standings, record)
             for standings in all_standings
@@ -170,7 +180,7 @@ def team(id: int) -> str:
             if record.player is player
         ],
         live_matches=_live_matches(lambda match: player in (s.account for s in match.sides)),
-        playing=_playing(),
+        playing=playing,
         **_history(server.store.latest_of(player, _ROWS_ON_A_PAGE + 1, _before())),
     )
 
@@ -212,8 +222,17 @@ def _leading_contest(newest_first: Sequence[Organiser]) -> Organiser | None:
     return next(iter(running or not_cancelled), None)
 
 
+def _winners_of(organiser: Organiser) -> list[Account]:
+    if organiser.contest.state is not ContestState.FINISHED:
+        return []
+    standings = current_server().rankings.of_contest(organiser.contest)
+    return [] if standings.is_provisional else standings.leaders
+
+
 def _rounds_reached(organiser: Organiser) -> dict[Account, str]:
-    return rounds_reached(organiser.rounds) if isinstance(organiser, KnockOutOrganiser) else {}
+    if not isinstance(organiser, KnockOutOrganiser):
+        return {}
+    return rounds_reached(organiser.rounds, organiser.contest.state is ContestState.CANCELLED)
 
 
 def _page(rows: Sequence[_Item], size: int = _ROWS_ON_A_PAGE, number: int = 0) -> Page[_Item]:

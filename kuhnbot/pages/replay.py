@@ -1,5 +1,6 @@
 """A stored match, with only what its viewer may see. No template ever gets a hidden card."""
 
+import re
 from base64 import b64encode
 from collections.abc import Mapping
 from io import BytesIO
@@ -7,13 +8,13 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from kuhnbot.game import SPOT_AFTER, Move, Spot, chips_won, ending_of, is_showdown
+from kuhnbot.game import SPOT_AFTER, Move, Spot, Standing, chips_won, ending_of, is_showdown
 from kuhnbot.protocol.wire import CARD_SIDE, split_moves
-from kuhnbot.server.play.live_match import illegal_move_evidence
 from kuhnbot.server.results import Forfeit, HandRow, MatchRow
 from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.plurals import count_of
 
+_SHORT_PLAIN_WORD = re.compile(r"It sent '[A-Za-z_]{1,12}', with")
 _TURNS = {
     Spot.OPEN: "open, with CHECK or BET",
     Spot.AFTER_CHECK: "answer a check, with CHECK or BET",
@@ -63,8 +64,8 @@ def explain_forfeit(match: MatchRow, last_hand: HandRow | None, is_teacher: bool
 
 
 def _fit_for_the_public(evidence: str) -> str:
-    """An illegal action that is no move at all is the team's own text, and may be rude."""
-    if any(evidence == illegal_move_evidence(move, spot) for move in Move for spot in Spot):
+    """An illegal action is the team's own text, and may be rude. One short word may be shown."""
+    if _SHORT_PLAIN_WORD.match(evidence):
         return evidence
     return "It sent something else, which only the teacher can see."
 
@@ -83,7 +84,8 @@ def shown_hand(
             rank, pixels = cards[seat], (hand.first_image, hand.second_image)[seat]
         chips = chips_won(ending, cards, seat) if ending else 0
         bank = chips + (2 * match.bank - hand.opener_bank if seat else hand.opener_bank)
-        sides.append(ShownSide(players[player], rank, _as_url(pixels), chips, bank))
+        shown_bank, _ = Standing(bank, 2 * match.bank - bank, seat).shown_banks
+        sides.append(ShownSide(players[player], rank, _as_url(pixels), chips, shown_bank))
     made = [((turn + winners_seat) % 2, move) for turn, move in enumerate(moves)]
     return ShownHand(hand.number, sides, made, bool(ending), is_public)
 

@@ -1,6 +1,6 @@
 """Say in words what a contest is waiting for, how it ended, and what a button will do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from kuhnbot.server.contests.knock_out_organiser import KnockOutOrganiser
@@ -8,19 +8,20 @@ from kuhnbot.server.contests.league import Awaits
 from kuhnbot.server.contests.league_organiser import LeagueOrganiser
 from kuhnbot.server.contests.organiser import Organiser
 from kuhnbot.server.contests.standings import Standings
+from kuhnbot.server.contests.status import listed, when_it_starts
 from kuhnbot.server.results import Contest, ContestState
 from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.plurals import count_of
 
-_MOST_NAMES = 12
-_FORFEITS_ITS_MATCH = "It forfeits any match that it is playing."
+_MATCH_IS_PLAYED_AGAIN = "A match of a contest that it is playing counts for nobody."
 
 
 def state_of(organiser: Organiser, standings: Standings) -> str:
     """What the contest is waiting for and until when, or how it ended."""
     match organiser.contest.state:
         case ContestState.OPEN:
-            return _when_it_starts(organiser)
+            joined = count_of(len(organiser.present), "team has", "teams have")
+            return f"It is waiting for teams, and {joined} joined. It {when_it_starts(organiser)}."
         case ContestState.CANCELLED:
             return "The teacher cancelled it, so it has no winner."
         case ContestState.FINISHED:
@@ -34,6 +35,8 @@ def state_of(organiser: Organiser, standings: Standings) -> str:
 def question_before(action: str, organiser: Organiser) -> str:
     """What to ask the teacher before an action that ends or forfeits something. Otherwise, ""."""
     contest = organiser.contest
+    if action == "cancel" and contest.is_over:
+        return f"Cancel {contest.title}? It will have no winner. This cannot be undone."
     if action == "cancel":
         return (
             f"Cancel {contest.title}? It ends now with no winner, and its teams are sent away. "
@@ -62,51 +65,30 @@ def question_before(action: str, organiser: Organiser) -> str:
 def question_before_disabling(team: Account, contests: Mapping[str, Contest]) -> str:
     sentences = [
         f"Disable {_with_roster_name(team)}? It cannot join anything until you enable it.",
-        _FORFEITS_ITS_MATCH,
+        _MATCH_IS_PLAYED_AGAIN,
     ]
     for contest in list(contests.values()):
         if contest.state is not ContestState.RUNNING or team not in contest.entrants:
             continue
         if not contest.is_league:
-            sentences.append(f"It forfeits any match that it has left in {contest.title}.")
-        elif contest.is_run_by_the_teacher:
-            sentences.append(f"Its remaining matches in {contest.title} stay unplayed.")
+            sentences.append(f"In {contest.title}, it counts as absent.")
         else:
-            sentences.append(f"{contest.title} will finish without its remaining matches.")
+            sentences.append(
+                f"If it has a match in {contest.title}, that league waits until you enable or "
+                "withdraw it. Otherwise it is withdrawn now."
+            )
     return " ".join(sentences)
 
 
 def question_before_a_new_token(team: Account) -> str:
     return (
         f"Give {_with_roster_name(team)} a new token? The old token stops working at once, and "
-        f"the team must join again with the new one. {_FORFEITS_ITS_MATCH}"
+        f"the team must join again with the new one. {_MATCH_IS_PLAYED_AGAIN}"
     )
-
-
-def listed(players: Sequence[Account], most: int = _MOST_NAMES) -> str:
-    """Their names, as in "A, B and C"."""
-    names = [player.shown_name for player in players[:most]]
-    if len(players) > most:
-        names.append(f"{len(players) - most:,} more")
-    return " and ".join([", ".join(names[:-1]), names[-1]]) if len(names) > 1 else "".join(names)
-
-
-def _when_it_starts(organiser: Organiser) -> str:
-    plan = organiser.contest.plan
-    joined = count_of(len(organiser.present), "team has", "teams have")
-    if not plan.starts_itself:
-        when = "when the teacher presses Start"
-    elif (deadline := _deadline(organiser)) and (organiser.can_start or not plan.matches):
-        when = f"by itself {deadline}"
-    else:
-        when = f"at most {plan.wait:g} s after the {'second' if plan.matches else 'first'} arrival"
-    when_full = f", or as soon as all {plan.players} seats are taken" if plan.players else ""
-    return f"It is waiting for teams, and {joined} joined. It starts {when}{when_full}."
 
 
 def _what_a_league_awaits(organiser: LeagueOrganiser) -> str:
     left, deadline = count_of(organiser.unplayed, "match", "matches"), _deadline(organiser)
-    only_disabled_teams_can_play = f"It has {left} left, which only disabled teams can play."
     match organiser.awaited:
         case Awaits.ABSENT_TEAMS:
             unconfirmed = organiser.unconfirmed
@@ -117,16 +99,16 @@ def _what_a_league_awaits(organiser: LeagueOrganiser) -> str:
             if deadline:
                 return f"{waits} If nobody comes, it finishes {deadline}."
         case Awaits.LATECOMERS:
-            waits = (
-                only_disabled_teams_can_play if organiser.unplayed else "All matches are played."
-            )
-            waits += " It is waiting for teams to take its free seats."
+            missing = listed(organiser.missing_from_roster) or "teams"
+            waits = f"All matches are played. It is waiting for {missing} to join."
             if deadline:
                 return f"{waits} If nobody comes, it finishes {deadline}."
         case Awaits.A_MATCH_AFTER_REOPENING:
             waits = "The teacher has reopened it, and it is waiting for the teams to join again."
+        case Awaits.TEACHER if organiser.unplayed:
+            waits = f"It has {left} left, which only disabled teams can play."
         case Awaits.TEACHER:
-            waits = only_disabled_teams_can_play
+            waits = "Fewer than two teams are still in it."
         case _:
             return f"It is being played, and has {left} left."
     return f"{waits} It has no deadline now, but the teacher can finish it."
@@ -140,7 +122,7 @@ def _what_a_knock_out_awaits(organiser: KnockOutOrganiser) -> str:
             f"It is waiting for {listed(absent)}. A team forfeits if it is not back when its wait "
             f"ends. The next wait ends {deadline}."
         )
-    return f"It is waiting for {listed(absent)}. The wait begins when the first team is back."
+    return f"It is waiting for {listed(absent)}. It has no deadline now, but the teacher can go on."
 
 
 def _who_won(organiser: Organiser, standings: Standings) -> str:
@@ -157,9 +139,11 @@ def _who_won(organiser: Organiser, standings: Standings) -> str:
             f"The provisional first place goes to {listed(leaders)}."
         )
     elif len(leaders) > 1:
-        result = f"All matches are played. The winners are {listed(leaders)}, with equal wins."
+        result = f"All matches are played. The winners are {listed(leaders)}, with equal ratings."
     else:
         result = f"All matches are played. The winner is {listed(leaders)}."
+    if withdrawn := [team for team in organiser.contest.entrants if standings.is_withdrawn(team)]:
+        result += f" The matches of {listed(withdrawn)} do not count, after a withdrawal."
     first_place = [record.player for record in standings.records if record.place == 1]
     if passed_over := [team for team in first_place if team not in leaders]:
         result += f" {listed(passed_over)} would be first, but a disabled team cannot win."

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from secrets import token_urlsafe
+from tempfile import TemporaryDirectory
 from threading import Thread
 from typing import Any, NamedTuple
 
@@ -22,12 +23,14 @@ from kuhnbot.pages.public import in_natural_order, public
 from kuhnbot.pages.shared_pages import SharedPages
 from kuhnbot.pages.teacher import PREFIX, teacher
 from kuhnbot.protocol.address import Address
-from kuhnbot.server.controls import actions_for
+from kuhnbot.server.contests.status import listed
+from kuhnbot.server.controls import actions_for, can_add_seats
 from kuhnbot.server.server import Server, bound_socket
 from kuhnbot.server.settings import DEFAULT_MATCHES, ContestPlan
+from kuhnbot.server.teams.sheet import LARGEST_FILE
 from kuhnbot.support.errors import KuhnbotError, reason
 from kuhnbot.support.plurals import count_of
-from kuhnbot.support.ranking import EVEN_MATCHES, MARGIN_OF_ONE_MATCH
+from kuhnbot.support.ranking import MARGIN_OF_ONE_MATCH
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
@@ -36,12 +39,13 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
+_LARGEST_REQUEST = 2 * LARGEST_FILE  # A form may carry a roster, in base64.
 _WAITRESS: dict[str, Any] = {
     "asyncore_use_poll": True,  # `select` fails once the players have a thousand sockets.
     "connection_limit": 400,  # Windows allows `select` 512.
     "channel_timeout": 10,
     "cleanup_interval": 5,
-    "max_request_body_size": 2**16,
+    "max_request_body_size": _LARGEST_REQUEST,
 }
 
 
@@ -62,19 +66,24 @@ def serving_pages(server: Server, port: int, defaults: ContestPlan) -> Iterator[
         raise KuhnbotError(f"Cannot listen on {address}: {error}. Try another --web.") from None
     address = Address(hosts_to_show(address.host)[0], listener.getsockname()[1])
     app = _application(server, address.port, defaults)
-    server.rankings.prepare()
     shared_pages = SharedPages(app, PREFIX, lambda: _version_of(server))
     logging.getLogger("waitress").setLevel(logging.CRITICAL)  # It warns of every short queue.
     channels: dict[int, Any] = {}
     web: Any = create_server(shared_pages, channels, sockets=[listener], **_WAITRESS)
     thread = Thread(target=web.run, name="pages", daemon=True)
     thread.start()
+    # Copies of the database pass through here. They hold every token, so none may outlast us.
+    app.config["COPIES"] = copies = TemporaryDirectory(
+        prefix="kuhnbot-", ignore_cleanup_errors=True
+    )
     try:
         yield Links(f"http://{address}", f"http://{address}{PREFIX}/enter/{app.config['LINK']}")
     finally:
         web.task_dispatcher.shutdown(timeout=1)
         web.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
         thread.join(timeout=1)
+        server.store.database.stop_copying()
+        copies.cleanup()
 
 
 def _version_of(server: Server) -> object:
@@ -97,6 +106,7 @@ def _application(server: Server, port: int, defaults: ContestPlan) -> Flask:
         LINK=token_urlsafe(24),
         SECRET_KEY=token_urlsafe(32),
         OPENED_CONTESTS={},
+        MAX_FORM_MEMORY_SIZE=_LARGEST_REQUEST,
         SESSION_COOKIE_NAME=f"kuhnbot-{port}",
         SESSION_COOKIE_PATH=PREFIX,
         SESSION_COOKIE_SAMESITE="Lax",
@@ -111,10 +121,11 @@ def _application(server: Server, port: int, defaults: ContestPlan) -> Flask:
     app.jinja_env.globals.update(
         defaults=defaults,
         default_matches=DEFAULT_MATCHES,
-        even_matches=EVEN_MATCHES,
         margin_of_one_match=MARGIN_OF_ONE_MATCH,
         limits=server.settings.limits,
         actions_for=actions_for,
+        can_add_seats=can_add_seats,
+        listed=listed,
         name_of_round=name_of_round,
         sentences=sentences,
         count_of=count_of,

@@ -4,6 +4,7 @@ The secret link sets a cookie and redirects, so that it does not stay on a proje
 Each form also carries a secret, which another site cannot know.
 """
 
+from base64 import b64decode, b64encode
 from collections.abc import Coroutine
 from secrets import compare_digest, token_urlsafe
 from threading import Lock
@@ -27,7 +28,11 @@ from kuhnbot.pages.downloads import downloads
 from kuhnbot.pages.public import current_server, organiser_of, player_of, public
 from kuhnbot.server import controls
 from kuhnbot.server.settings import ContestPlan, ServerLimits
-from kuhnbot.support.errors import KuhnbotError
+from kuhnbot.server.teams.accounts import Account
+from kuhnbot.server.teams.enrolment import accounts_for
+from kuhnbot.server.teams.roster import gather_teams
+from kuhnbot.server.teams.sheet import LARGEST_FILE, read_sheet
+from kuhnbot.support.errors import KuhnbotError, shortened
 
 PREFIX = "/teacher"
 _NO_ENTRY = "Open the teacher's link that kuhnbot serve printed. It is new at each start."
@@ -63,9 +68,8 @@ def open_contest() -> Response:
     plan = ContestPlan(
         _whole("seats", 2, limits.contest_seats) if form.get("seats") else None,
         Deck.of(_whole("cards", 3, 4)),
-        float(_whole("wait", 1, 10**6)),
+        float(_whole("wait", 1, 10**6)) if form.get("wait") else None,
         _whole("matches", 1, limits.matches_per_pair) if is_league else None,
-        starts_itself=False,
     )
     title = " ".join(form.get("title", "").split())[: limits.name_length]
     # A double click sends one form twice. Each form has an id, by which that is seen.
@@ -81,24 +85,98 @@ def open_contest() -> Response:
 
 @teacher.post("/contests/<contest_id>/<action>")
 def press_button(contest_id: str, action: str) -> Response | str:
-    organiser, may_forfeit = organiser_of(contest_id), request.form.getlist("may_forfeit", int)
+    server, organiser, form = current_server(), organiser_of(contest_id), request.form
+    teams = form.getlist("may_forfeit", int) if action == "start" else None
+    if "has_chosen" in form:
+        teams = form.getlist("withdraw", int)
     try:
-        _attempt(controls.press_button(current_server(), organiser, action, may_forfeit))
-    except controls.UnconfirmedForfeitsError:
-        return render_template("question.html", organiser=organiser, contest=organiser.contest)
+        if action == "seats":
+            seats = _whole("seats", 1, ServerLimits.contest_seats)
+            _attempt(controls.add_seats(server, organiser, seats))
+        else:
+            _attempt(controls.press_button(server, organiser, action, teams))
+    except controls.UnconfirmedError:
+        return render_template(
+            f"before_{action}.html", organiser=organiser, contest=organiser.contest
+        )
     return redirect(f"{PREFIX}/contests/{contest_id}", 303)
+
+
+@teacher.post("/contests/<contest_id>/teams/<int:id>/<any(withdraw, restore):action>")
+def withdraw(contest_id: str, id: int, action: str) -> Response:
+    league, team = organiser_of(contest_id), player_of(id)
+    _attempt(controls.set_withdrawn(current_server(), league, team, action == "withdraw"))
+    return redirect(f"{PREFIX}/contests/{contest_id}", 303)
+
+
+@teacher.post("/teams")
+def add_team() -> Response:
+    name = " ".join(request.form.get("name", "").split())
+    id = _attempt(controls.add_team(current_server(), name))
+    return redirect(f"{PREFIX}/teams/{id}" if id else f"{PREFIX}/teams", 303)
+
+
+@teacher.post("/roster")
+def import_roster() -> Response | str:
+    """Show a roster's columns, then its teams, and store them only when the teacher confirms.
+
+    The file travels with each form, so that the server keeps nothing until then.
+    """
+    server, form = current_server(), request.form
+    if upload := request.files.get("file"):
+        source, data = shortened(upload.filename or "The roster"), upload.read(LARGEST_FILE + 1)
+    else:
+        source, data = form.get("source", ""), form.get("data", b"", b64decode)
+    column, roster, accounts, problem = form.get("column", type=int), None, {}, None
+    try:
+        sheet = read_sheet(source, data)
+    except KuhnbotError as error:
+        flash(str(error))
+        return redirect(f"{PREFIX}/teams", 303)
+    if column is not None and 0 <= column < len(sheet.header):
+        try:
+            roster = gather_teams(sheet, column, server.accounts.teams)
+            accounts = accounts_for(roster, server.accounts)
+        except KuhnbotError as error:
+            roster, problem = None, str(error)
+    if roster and "confirm" in form:
+        _attempt(controls.import_roster(server, roster))
+        flash("The roster has been read. Download the list of tokens to hand them out.")
+        return redirect(f"{PREFIX}/teams", 303)
+    if column is None and len(likely := sheet.columns_titled(None)) == 1:
+        (column,) = likely
+    return render_template(
+        "roster.html",
+        source=source,
+        data=b64encode(data).decode(),
+        sheet=sheet,
+        column=column,
+        problem=problem,
+        roster=roster,
+        accounts=accounts,
+    )
+
+
+@teacher.post("/teams/<int:id>/remove")
+def remove_team(id: int) -> Response:
+    _attempt(controls.remove_team(current_server(), _team_of(id)))
+    return redirect(f"{PREFIX}/teams", 303)
 
 
 @teacher.post("/teams/<int:id>/<any(disable, enable, token):action>")
 def manage(id: int, action: str) -> Response:
-    if not (team := player_of(id)).token:
-        abort(400, "That is one of the server's bots.")
+    team = _team_of(id)
     if action == "token":
         _attempt(controls.replace_token(current_server(), team))
         flash("The team has a new token, and the old one no longer works.")
     else:
         _attempt(controls.set_disabled(current_server(), team, action == "disable"))
     return redirect(f"{PREFIX}/teams/{id}", 303)
+
+
+def _team_of(id: int) -> Account:
+    team = player_of(id)
+    return team if team.token else abort(400, "That is one of the server's bots.")
 
 
 def _require(given: str, secret: str) -> None:

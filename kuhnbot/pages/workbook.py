@@ -5,7 +5,9 @@ A CSV file's commas and decimal points fail in a Dutch or German Excel, and a wo
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from io import BytesIO
+from typing import Any
 
 from openpyxl import Workbook
 from openpyxl.styles import Font
@@ -13,6 +15,7 @@ from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.worksheet import Worksheet
 
 from kuhnbot.server.contests.standings import Standings
+from kuhnbot.server.teams.accounts import Member
 
 _PERCENTAGES = ("rating", "low", "high", "skill", "skill_low", "skill_high")
 _NOT_COMPUTED = "not computed yet"
@@ -24,47 +27,84 @@ _MEANINGS = {
     "place": "By rating, or in a knock-out, by the round reached. Empty without a match.",
     "forfeits": "Losses by leaving, being too slow or an illegal move. 'losses' includes them.",
     "opponents": "The number of different opponents that it has played.",
-    "rating": "Its win rate over all opponents, after adding two wins and two losses.",
+    "rating": "The figure to grade by: the share of matches that it won against each opponent, "
+    "averaged over the opponents that it played.",
     "low": "With 'high', the 95% interval of the rating.",
     "ahead_of_next": "True if it is ahead of the next row by more than chance explains.",
-    "unplayed": "Its matches that are not played. The rating estimates their results.",
+    "unplayed": "Its matches that are not played. They count for nobody.",
     "disabled": "True if the teacher disabled it before the end.",
-    "provisional": "True if any team has unplayed matches.",
+    "provisional": "True if a team that is still in has unplayed matches.",
+    "withdrawn": "True if it was withdrawn. Its matches then count for nobody.",
     "skill": "Its win rate without the luck of the cards. Empty without a match.",
     "skill_low": "With 'skill_high', the 95% interval of the skill.",
 }
 
 
-def as_workbook(standings: Standings, title: str) -> bytes:
-    """One sheet has a row for each team with its roster columns, and one explains the columns."""
+def as_workbook(standings: Standings) -> bytes:
+    """Make three sheets: a row for each student, a row for each team, and what it all means."""
+    contest = standings.contest
     figures = [column for column in standings.columns(for_teacher=True) if column != "roster_name"]
-    figures += ["joined"] if standings.contest else []
-    players = [record.player for record in standings.records]
-    roster_titles = list(dict.fromkeys(key for player in players for key in player.details))
-    ours = ["roster_name", *figures]
-    header = [
-        "roster_name",
-        *(f"{text} (roster)" if text.casefold() in ours else text for text in roster_titles),
-        *figures,
-    ]
-    rows: list[Sequence[object]] = [header]
-    for player, values in zip(players, standings.as_json(for_teacher=True), strict=True):
-        values["joined"] = standings.has_joined(player)
+    figures += ["joined"] if contest else []
+    teams = [record.player for record in standings.records]
+    results = standings.as_json(for_teacher=True)
+    for team, values in zip(teams, results, strict=True):
+        values["joined"] = standings.has_joined(team)
         if standings.has_skills and values["matches"] and values["skill"] is None:
             # A formula takes an empty cell for zero, which would give the team a wrong grade.
             values |= dict.fromkeys(("skill", "skill_low", "skill_high"), _NOT_COMPUTED)
-        details = [player.details.get(text) or None for text in roster_titles]
-        rows.append([player.roster_name, *details, *(values[column] for column in figures)])
+    columns = ["roster_name", *figures]
+    members = [contest.members_of(team) if contest else team.members for team in teams]
 
     workbook = Workbook()
-    sheet = workbook.worksheets[0]
-    sheet.title = "Provisional standings" if standings.is_provisional else "Standings"
-    sheet.freeze_panes = "B2"
-    _fill(sheet, rows)
-    meanings = [(column, _MEANINGS[column]) for column in ours if column in _MEANINGS]
-    _fill(workbook.create_sheet("About"), [("Standings of", title), *meanings])
+    students = workbook.worksheets[0]
+    students.title = "Students"
+    _fill(students, _rows_of_students(standings, members, results))
+    of_teams = workbook.create_sheet(
+        "Provisional standings" if standings.is_provisional else "Standings"
+    )
+    _fill(of_teams, [columns, *([values[column] for column in columns] for values in results)])
+    students.freeze_panes = of_teams.freeze_panes = "B2"
+    meanings = [(column, _MEANINGS[column]) for column in columns if column in _MEANINGS]
+    _fill(workbook.create_sheet("About"), [*_facts(standings).items(), *meanings])
     workbook.save(file := BytesIO())
     return file.getvalue()
+
+
+def _rows_of_students(
+    standings: Standings, members: list[list[Member]], results: list[dict[str, Any]]
+) -> list[Sequence[object]]:
+    """Each row has a student's cells of the roster, then the figure to grade by, then the rest."""
+    contest, facts = standings.contest, _facts(standings)
+    main = "place" if contest and not contest.is_league else "rating"
+    wanted = (main, "low", "high", "place", "roster_name", "matches", "withdrawn", "provisional")
+    figures = [column for column in dict.fromkeys(wanted) if results and column in results[0]]
+    titles = list(dict.fromkeys(title for team in members for member in team for title in member))
+    ours = {*figures, *facts}
+    header = [f"{title} (roster)" if title.casefold() in ours else title for title in titles]
+    rows: list[Sequence[object]] = [[*(header or ["team"]), *figures, *facts]]
+    for team, values in zip(members, results, strict=True):
+        for member in team or [{}]:
+            cells = [_typed(member.get(title, "")) for title in titles] or [values["name"]]
+            rows.append([*cells, *(values[column] for column in figures), *facts.values()])
+    return rows
+
+
+def _typed(cell: str) -> object:
+    """Make a student's number a number, so that VLOOKUP finds it. "007" would lose its zeros."""
+    return int(cell) if re.fullmatch("0|[1-9][0-9]{0,14}", cell) else cell or None
+
+
+def _facts(standings: Standings) -> dict[str, object]:
+    contest = standings.contest
+    if contest is None:
+        return {"contest": "All matches between teams, practice included"}
+    return {
+        "contest": contest.title,
+        "date": contest.opened and f"{datetime.fromtimestamp(contest.opened):%Y-%m-%d}",
+        "cards": len(contest.plan.deck),
+        "state": str(contest.state),
+        "matches_for_a_pair": contest.plan.matches,
+    }
 
 
 def _fill(sheet: Worksheet, rows: Sequence[Sequence[object]]) -> None:

@@ -10,9 +10,6 @@ from math import isqrt
 from kuhnbot.game import Cards, Move, Moves, Spot, is_showdown
 
 SERVICE = "game.GameCoordinatorController"
-OWN_SERVICE = "kuhnbot.Server"
-"""Only kuhnbot's server has it. `IsContest` takes a game's id as bytes, and may answer `YES`."""
-YES = b"yes"
 DEFAULT_PORT = 50051
 
 # In place of a game id, these ask for the server's bot, or for any other player who is waiting.

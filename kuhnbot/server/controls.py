@@ -5,27 +5,34 @@ from collections.abc import Collection
 from kuhnbot.protocol.wire import Refusal
 from kuhnbot.server.contests.league_organiser import LeagueOrganiser
 from kuhnbot.server.contests.organiser import Organiser
+from kuhnbot.server.contests.states import NEXT_STATE
 from kuhnbot.server.results import ContestState
 from kuhnbot.server.server import Server
 from kuhnbot.server.settings import ContestPlan
 from kuhnbot.server.teams.accounts import Account
+from kuhnbot.server.teams.names import name_key, why_not_allowed
+from kuhnbot.server.teams.roster import Roster
 from kuhnbot.support.errors import KuhnbotError
 
 
-class UnconfirmedForfeitsError(Exception):
-    """Teams would forfeit, and the teacher has not agreed to that for each of them."""
+class UnconfirmedError(Exception):
+    """The button would cost teams their place, and the teacher has not yet seen which."""
 
 
 def actions_for(organiser: Organiser) -> list[str]:
-    """List the buttons that the teacher may press now. Each is a method of the organiser."""
-    state = organiser.contest.state
+    """List the buttons that the teacher may press now."""
     actions = ["start"] if organiser.can_start else []
+    steps = NEXT_STATE[organiser.contest.state]
     if isinstance(organiser, LeagueOrganiser):
-        if state is ContestState.RUNNING:
-            actions.append("finish")
-        elif state is ContestState.FINISHED and (organiser.unplayed or organiser.has_room):
-            actions.append("reopen")
-    return actions if organiser.contest.is_over else [*actions, "cancel"]
+        may_go_on = organiser.unplayed or organiser.has_room or organiser.contest.withdrawn_at_end
+        actions += [step for step in steps if step == "finish" or (step == "reopen" and may_go_on)]
+    return [*actions, "cancel"] if "cancel" in steps else actions
+
+
+def can_add_seats(organiser: Organiser) -> bool:
+    contest = organiser.contest
+    has_no_draw = contest.is_league or contest.state is ContestState.OPEN
+    return bool(contest.seats) and has_no_draw and contest.state is not ContestState.CANCELLED
 
 
 async def open_contest(server: Server, plan: ContestPlan, title: str) -> str:
@@ -36,40 +43,113 @@ async def open_contest(server: Server, plan: ContestPlan, title: str) -> str:
 
 
 async def press_button(
-    server: Server, organiser: Organiser, action: str, may_forfeit: Collection[int] = ()
+    server: Server, organiser: Organiser, action: str, teams: Collection[int] | None = None
 ) -> None:
-    """Do one of `actions_for`. `may_forfeit` has the ids of the teams that may lose by it."""
+    """Do one of `actions_for`.
+
+    `teams` has the ids of those that the teacher lets forfeit by "start", or withdraws by "finish".
+    """
+    contest = organiser.contest
     if action not in actions_for(organiser):
-        contest = organiser.contest
         if action == "start" and contest.state is ContestState.OPEN:
             raise KuhnbotError(f"Too few teams have joined {contest.title} to start it.")
         raise KuhnbotError(f"That cannot be done now: {contest.title} is {contest.state}.")
-    if action == "start" and any(team.id not in may_forfeit for team in organiser.would_forfeit):
-        raise UnconfirmedForfeitsError
-    getattr(organiser, action)()
-    _check_saved(await server.store.is_stored(server.store.database.write()))
+    if action == "start" and any(team.id not in (teams or ()) for team in organiser.would_forfeit):
+        raise UnconfirmedError
+    if action == "finish" and isinstance(organiser, LeagueOrganiser):
+        if teams is None and organiser.played_too_little:
+            raise UnconfirmedError
+        organiser.finish([team for team in contest.still_in if team.id in (teams or ())])
+    else:
+        getattr(organiser, action)()
+    await _saved(server)
+
+
+async def add_seats(server: Server, organiser: Organiser, seats: int) -> None:
+    contest, most = organiser.contest, server.settings.limits.contest_seats
+    if not can_add_seats(organiser):
+        raise KuhnbotError(f"No seats can be added to {contest.title} now.")
+    if (contest.seats or 0) + seats > most:
+        raise KuhnbotError(f"A contest can have at most {most} seats.")
+    organiser.add_seats(seats)
+    await _saved(server)
+
+
+async def set_withdrawn(server: Server, league: Organiser, team: Account, is_out: bool) -> None:
+    """Withdraw a team from a league, or take it back in."""
+    if not (isinstance(league, LeagueOrganiser) and team in league.contest.entrants):
+        raise KuhnbotError(f"{team.shown_name} is not in that league.")
+    league.set_withdrawn(team, is_out)
+    await _saved(server)
 
 
 async def set_disabled(server: Server, team: Account, is_disabled: bool) -> None:
-    """Disable or enable a team. A disabled team is disconnected, and cannot join."""
+    """Disable or enable a team. A disabled team is disconnected, and cannot join.
+
+    It is withdrawn from a running league in which it has no match, until it is enabled again.
+    """
     team.is_disabled = is_disabled
     if is_disabled:
         server.service.disconnect(team, f"{Refusal.BANNED}.")
+    for league in list(server.lobby.organisers.values()):
+        is_in = team in league.contest.entrants and not league.contest.is_over
+        if isinstance(league, LeagueOrganiser) and is_in and team not in league.scoreboard.players:
+            league.set_withdrawn(team, is_disabled)
     server.lobby.advance_contests()
-    _check_saved(await server.registrar.save(team))
+    server.store.save_players([team])
+    await _saved(server)
 
 
 async def replace_token(server: Server, team: Account) -> None:
-    """Give the team a new token. It works even if an error then says that a file lacks it."""
     server.accounts.replace_token(team)
     server.service.disconnect(team, "This token has been replaced.")
-    is_saved = await server.registrar.save(team)
-    problem = await server.registrar.update_token_list()
-    _check_saved(is_saved)
-    if problem:
-        raise KuhnbotError(f"The new token works, and is saved. {problem}")
+    server.store.save_players([team])
+    await _saved(server)
 
 
-def _check_saved(is_saved: bool) -> None:
-    if not is_saved:
+async def import_roster(server: Server, roster: Roster) -> None:
+    server.registrar.import_roster(roster)
+    server.lobby.advance_contests()
+    await _saved(server)
+
+
+async def add_team(server: Server, name: str) -> str:
+    """Add one team, and return its id."""
+    listed = {name_key(team.roster_name or "") for team in server.accounts.on_roster}
+    if refusal := why_not_allowed(name):
+        raise KuhnbotError(refusal)
+    if server.accounts.is_taken(name) or name_key(name) in listed:
+        raise KuhnbotError("That name is taken.")
+    team = server.accounts.add(name)
+    team.roster_name = name
+    server.store.save_players([team])
+    server.lobby.advance_contests()
+    await _saved(server)
+    return str(team.id)
+
+
+def why_it_cannot_be_removed(server: Server, team: Account) -> str | None:
+    is_drawn = any(
+        team in c.entrants and not c.is_league for c in list(server.store.contests.values())
+    )
+    if is_drawn or server.store.latest_of(team, 1, server.store.last_match_id + 1):
+        return "A team that has played cannot be removed. Disable it, or withdraw it from a league."
+    if team in server.service.seats:
+        return "A team that is connected cannot be removed. Disable it first."
+    return None
+
+
+async def remove_team(server: Server, team: Account) -> None:
+    await _saved(server)  # Its last match may still be on its way to the database.
+    if refusal := why_it_cannot_be_removed(server, team):
+        raise KuhnbotError(refusal)
+    server.accounts.remove(team)
+    server.store.remove_player(team)
+    server.lobby.advance_contests()
+    await _saved(server)
+
+
+async def _saved(server: Server) -> None:
+    """Wait until all changes so far are on the disk."""
+    if not await server.store.is_stored(server.store.database.write()):
         raise KuhnbotError("That is done, but could not be saved. The server's output says why.")

@@ -5,15 +5,18 @@ from collections import OrderedDict
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import partial
+from time import time
 from uuid import UUID, uuid4
 
 from kuhnbot.game import Deck, Rules
 from kuhnbot.protocol import game_pb2 as messages
+from kuhnbot.protocol.terms import Terms
 from kuhnbot.protocol.wire import BOT, RANDOM, Refusal
 from kuhnbot.server.contests.knock_out_organiser import KnockOutOrganiser
 from kuhnbot.server.contests.league_organiser import LeagueOrganiser
 from kuhnbot.server.contests.organiser import Organiser
 from kuhnbot.server.contests.rankings import Rankings
+from kuhnbot.server.contests.status import status_in
 from kuhnbot.server.events import Emit
 from kuhnbot.server.play.bots import BotPool
 from kuhnbot.server.play.live_match import Game
@@ -74,6 +77,7 @@ class Lobby:
         for contest in self._store.contests.values():
             if not contest.is_over and replace(contest.plan, wait=plan.wait) == plan:
                 contest.plan = plan
+                self._store.save_contest(contest)
                 return contest
         return self.open_contest(plan)[0]
 
@@ -81,8 +85,8 @@ class Lobby:
         """Open a contest. The future tells whether it could be stored."""
         if plan.players and not plan.matches:
             self._require_bot(plan.deck)
-        kind = "League" if plan.matches else "Knock-out"
-        contest = Contest(str(uuid4()), title or f"{kind} {len(self._store.contests) + 1}", plan)
+        contest = Contest(str(uuid4()), title, plan, opened=int(time()))
+        contest.title = title or f"{contest.kind.capitalize()} {len(self._store.contests) + 1}"
         stored = self._store.save_contest(contest)
         self._organise(contest)
         return contest, stored
@@ -99,6 +103,19 @@ class Lobby:
             raise RefusedError(f"Too many open games: a player may have {most}.")
         room = self._open(Room(deck, creator=account))
         return room.id
+
+    def terms_of(self, game: str, team: Account | None) -> Terms:
+        """Describe a game to a team, or to a stranger if `team` is None."""
+        bank, decks = self._settings.bank, self._settings.decks
+        if organiser := self.organisers.get(game):
+            contest = organiser.contest
+            status = status_in(organiser, team) if team else ""
+            return Terms(contest.kind, bank, len(contest.plan.deck), status)
+        if room := self._rooms.get(game):
+            return Terms("private", bank, len(room.deck), "")
+        if game == BOT:  # A policy file, for one, suits just one deck.
+            decks = tuple(deck for deck in decks if deck not in self._bots.failures)
+        return Terms(game if game in (BOT, RANDOM) else "unknown", bank, len(decks[0]), "")
 
     def join(self, seat: RemoteSeat, game: str, deck: Deck) -> None:
         """Seat a stream in a game: `bot`, `random`, a private game's id or a contest's id."""

@@ -36,4 +36,4 @@ def practice_server(
             on_fault(event)
 
     with Server(settings, receive, players=1) as server:
-        yield server.address, server.accounts.tokens[0]
+        yield server.address, str(server.accounts.teams[0].token)

@@ -1,11 +1,13 @@
 """Contests, matches and hands, as the server stores them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from kuhnbot.game import Standing
 from kuhnbot.server.settings import ContestPlan
-from kuhnbot.server.teams.accounts import Account
+from kuhnbot.server.teams.accounts import Account, Member
 
 
 class Forfeit(StrEnum):
@@ -37,9 +39,40 @@ class Contest:
     state: ContestState = ContestState.OPEN
     entrants: list[Account] = field(default_factory=list)
     """The players are in the order of the draw. There are none until the contest starts."""
-    disabled_at_end: set[Account] = field(default_factory=set)
+    opened: int | None = None
+    """When it was opened, in seconds since 1970."""
+    added_seats: int = 0
     matches_when_reopened: int | None = None
     """The number of matches that a league had when the teacher last reopened it."""
+    disabled_at_end: set[Account] = field(default_factory=set)
+    withdrawn: set[Account] = field(default_factory=set)
+    """The matches of these teams count for nobody."""
+    withdrawn_at_end: set[Account] = field(default_factory=set)
+    """The end of the league withdrew these, and reopening it takes them back."""
+    members: dict[int, list[Member]] = field(default_factory=dict)
+    """Each team's members by its id, as they were when it entered, or else at the end."""
+
+    @property
+    def kind(self) -> str:
+        return "league" if self.is_league else "knock-out"
+
+    @property
+    def seats(self) -> int | None:
+        return self.plan.players and self.plan.players + self.added_seats
+
+    @property
+    def still_in(self) -> list[Account]:
+        """The entrants that have not been withdrawn."""
+        return [team for team in list(self.entrants) if team not in self.withdrawn]
+
+    def members_of(self, team: Account) -> list[Member]:
+        return self.members.get(team.id, team.members)
+
+    def keep_members_of(self, teams: Iterable[Account]) -> None:
+        """Note who is in these teams now, so that a later roster does not change their grades."""
+        for team in teams:
+            if team.members:
+                self.members.setdefault(team.id, team.members)
 
     @property
     def is_league(self) -> bool:
@@ -48,11 +81,6 @@ class Contest:
     @property
     def matches_per_pair(self) -> int:
         return self.plan.matches or 1
-
-    @property
-    def is_run_by_the_teacher(self) -> bool:
-        """True if it was opened on the pages, and not by a flag."""
-        return not self.plan.starts_itself
 
     @property
     def is_over(self) -> bool:
@@ -95,3 +123,7 @@ class MatchRow(NamedTuple):
     def banks(self) -> tuple[int, int]:
         """The winner's bank and the loser's, at the end."""
         return self.winner_bank, 2 * self.bank - self.winner_bank
+
+    @property
+    def shown_banks(self) -> tuple[int, int]:
+        return Standing(*self.banks, seat=0).shown_banks

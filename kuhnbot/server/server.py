@@ -25,8 +25,11 @@ from kuhnbot.server.storage.store import Store
 from kuhnbot.server.tasks import Tasks
 from kuhnbot.server.teams.accounts import Accounts
 from kuhnbot.server.teams.registrar import Registrar
-from kuhnbot.server.teams.roster import gather_teams, read_sheet
+from kuhnbot.server.teams.roster import choose_column, gather_teams
+from kuhnbot.server.teams.sheet import LARGEST_FILE, read_sheet
+from kuhnbot.server.teams.tokens_file import ListedPlayer, read_tokens
 from kuhnbot.support.errors import InputError, KuhnbotError, reason
+from kuhnbot.support.files import read_bytes
 
 _MOST_PENDING_CALLS = 50_000
 _Answer = TypeVar("_Answer")
@@ -66,21 +69,40 @@ class Server:
             raise InputError(
                 "The database, the tokens file and the roster must be different files."
             )
-        sheet = read_sheet(files.roster, files.team_column) if files.roster else None
+        listed_players = _players_in(files.tokens) if files.tokens else []
+        sheet = None
+        if files.roster:
+            data = read_bytes(files.roster, LARGEST_FILE)
+            sheet = read_sheet(str(files.roster), data, files.team_column)
+            # This is checked before the database is opened, so that a mistake stores nothing.
+            if not (files.database and files.database.exists()):
+                gather_teams(sheet, choose_column(sheet, files.team_column, []), [])
         self.settings, self._tasks = settings, Tasks()
         self._listening: Future[int] = Future()
         self._thread = Thread(target=lambda: asyncio.run(self._serve()), name="server", daemon=True)
         with ExitStack() as stack:
-            for path in filter(None, (files.database, files.tokens)):
-                _claim(path, stack)
+            if files.database:
+                _claim(files.database, stack)
             emit = stack.enter_context(closing(Emitter(receive))).emit
             replays = settings.limits.replays_in_memory if has_pages else 0
             self.store = store = stack.enter_context(closing(Store(files.database, emit, replays)))
-            self.accounts = accounts = Accounts(players, files.tokens, store.players.values())
+            self.accounts = accounts = Accounts(store.players.values())
             self._bots = stack.enter_context(closing(BotPool(settings, emit)))
             self.referee = referee = Referee(settings, accounts, store, self._bots, emit)
-            roster = gather_teams(sheet, files.team_column, accounts.teams) if sheet else None
-            self.registrar = Registrar(settings, accounts, store, roster, emit)
+            self.roster = None
+            if sheet:
+                column = choose_column(sheet, files.team_column, accounts.teams)
+                self.roster = gather_teams(sheet, column, accounts.teams)
+            self.registrar = Registrar(settings, accounts, store, emit)
+            self.registrar.import_players(listed_players)
+            accounts.add_test_players(until=players)
+            if self.roster:
+                self.registrar.import_roster(self.roster)
+            store.save_players(accounts.teams)
+            store.database.flush()  # No token is handed out before it is safe on the disk.
+            self.token_list = None
+            if sheet and files.database:
+                self.token_list = self.registrar.export_tokens(files.database, sheet.delimiter)
             self._skills = stack.enter_context(closing(SkillKeeper(store, emit)))
             self.rankings = rankings = Rankings(store, self._skills)
             self.lobby = Lobby(settings, store, referee, self._bots, rankings, self._tasks, emit)
@@ -141,7 +163,6 @@ class Server:
             self._listening.set_exception(KuhnbotError(failure))
             return
         self.lobby.advance_contests()
-        self._tasks.start(self.registrar.keep_token_list_up_to_date())
         self._listening.set_result(port)
         await self._stop.wait()
         self._tasks.stop()
@@ -149,6 +170,12 @@ class Server:
         # gRPC prints a traceback for each call that asyncio has to cancel.
         if ending := asyncio.all_tasks() - {asyncio.current_task()}:
             await asyncio.wait(ending, timeout=0.5)
+
+
+def _players_in(tokens_file: Path) -> list[ListedPlayer]:
+    if not tokens_file.exists():
+        raise InputError(f"There is no {tokens_file} to import. To keep new tokens, give --db.")
+    return read_tokens(tokens_file)
 
 
 def _claim(path: Path, stack: ExitStack) -> None:

@@ -9,8 +9,9 @@ import grpc
 
 from kuhnbot.game import Deck
 from kuhnbot.protocol import game_pb2 as messages
+from kuhnbot.protocol import terms
 from kuhnbot.protocol.secrecy import logged
-from kuhnbot.protocol.wire import OWN_SERVICE, SERVICE, YES, Refusal
+from kuhnbot.protocol.wire import SERVICE, Refusal
 from kuhnbot.server.lobby import Lobby, require_uuid
 from kuhnbot.server.play.seats import RefusedError, RemoteSeat
 from kuhnbot.server.play.timing import Clock, Pacer
@@ -58,13 +59,14 @@ class Service:
         return [
             grpc.method_handlers_generic_handler(SERVICE, handlers),
             grpc.method_handlers_generic_handler(
-                OWN_SERVICE, {"IsContest": unary(self._is_contest)}
+                terms.SERVICE, {terms.METHOD: unary(self._tell_terms)}
             ),
         ]
 
     def disconnect(self, account: Account, why: str) -> None:
-        """End all the streams of a team. It forfeits any match that it is playing."""
+        """End all the streams of a team. A match of a contest is then played again."""
         for seat in list(self.seats.get(account, ())):
+            seat.is_blameless = True
             seat.refuse(why)
 
     def _admitting(self, call: _Call) -> _Call:
@@ -78,8 +80,12 @@ class Service:
 
         return admitted
 
-    async def _is_contest(self, game_id: bytes, context: Context) -> bytes:
-        return YES if game_id.decode(errors="replace") in self._lobby.organisers else b""
+    async def _tell_terms(self, game_id: bytes, context: Context) -> bytes:
+        game = game_id.decode(errors="replace")
+        team = self._accounts.find(_metadata_of(context).get("token", ""))
+        told = self._lobby.terms_of(game, team).as_bytes()
+        context.set_trailing_metadata([(terms.METADATA_KEY, told)])
+        return terms.YES if game in self._lobby.organisers else b""
 
     async def _rename(
         self, request: messages.PlayerRenameRequest, context: Context
@@ -94,7 +100,7 @@ class Service:
         return messages.CreateGameResponse(id=game_id)
 
     async def _play(self, requests: object, context: Context) -> None:
-        metadata = {key: str(value) for key, value in context.invocation_metadata() or ()}
+        metadata = _metadata_of(context)
         account = self._account(metadata.get("token", ""))
         deck, game = self._deck(metadata.get("game_type", "")), metadata.get("coordinator_id", "")
         limits = self._limits
@@ -158,6 +164,10 @@ class Service:
             if game_type in (str(len(deck)), f"CARD{len(deck)}"):
                 return deck
         raise RefusedError(f"{Refusal.UNKNOWN_DECK}.")
+
+
+def _metadata_of(context: Context) -> dict[str, str]:
+    return {key: str(value) for key, value in context.invocation_metadata() or ()}
 
 
 async def _listen(seat: RemoteSeat, context: Context) -> None:

@@ -39,12 +39,10 @@ class ContestPlan:
     players: int | None
     """This is the number of seats. With None, the contest takes whoever comes, and no bots."""
     deck: Deck
-    wait: float = 60.0
-    """It waits this many seconds for teams: before it starts itself, and later for the absent."""
+    wait: float | None = None
+    """The seconds that the teacher gave it to wait for teams. See `states.seconds_to_wait`."""
     matches: int | None = None
     """Each pair of a league plays this many matches. A knock-out has None."""
-    starts_itself: bool = True
-    """If this is False, it starts only when it is full, or when the teacher says so."""
 
 
 @dataclass(frozen=True)
@@ -57,12 +55,11 @@ class ServerSettings:
     noise: float = DEFAULT_NOISE
     rotation: float = DEFAULT_ROTATION
     decks: tuple[Deck, ...] = (Deck.of(3), Deck.of(4))
+    """A player who does not choose gets the first."""
     bank: int = STARTING_BANK
     reveal_cards: bool = False
     move_timeout: float | None = 5.0
     seed: int | None = None
     contest: ContestPlan | None = None
     """This is the contest that --league or --tournament opens."""
-    restart_wait: float = 600.0
-    """After a restart, a contest that a flag opened gives its teams at least this long."""
     limits: ServerLimits = field(default_factory=ServerLimits)

@@ -1,9 +1,8 @@
-"""Write files whole or not at all, and read them in whatever encoding people saved them.
+"""Write files whole or not at all, and read them within a limit.
 
 A file is first written as a hidden *draft* beside its place, and then renamed.
 """
 
-import codecs
 import json
 import os
 import re
@@ -27,21 +26,11 @@ _SECONDS_UNTIL_ABANDONED = 600
 _PAUSES = (0.01, 0.03, 0.1, 0.3, 0.5)
 
 
-def _decode_as_ansi(error: UnicodeError) -> tuple[str, int]:
-    """Read bytes that are not valid Unicode as Windows-1252, which Notepad calls ANSI."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("kuhnbot.ansi", _decode_as_ansi)
-
-
 @contextmanager
-def replacing(path: StrPath, last_check: Callable[[], None] = lambda: None) -> Iterator[Path]:
+def replacing(path: StrPath) -> Iterator[Path]:
     """Yield a draft to write, which takes the place of `path` only if the block succeeds.
 
-    A symbolic link stays, and the file that it leads to is replaced. `last_check` is called just
-    before each try to replace the file, and can raise OSError to call that off.
+    A symbolic link stays, and the file that it leads to is replaced.
     """
     target = Path(os.path.realpath(path))
     draft = target.parent / f".{target.stem[:50]}.{os.getpid()}.draft{Path(path).suffix}"
@@ -51,7 +40,7 @@ def replacing(path: StrPath, last_check: Callable[[], None] = lambda: None) -> I
         target.parent.mkdir(parents=True, exist_ok=True)
         _clear_abandoned_drafts(target.parent)
         yield draft
-        _replace(draft, target, last_check)
+        _replace(draft, target)
     except OSError as error:
         raise KuhnbotError(f"Cannot write {path}: {reason(error)}.") from error
     finally:
@@ -59,14 +48,13 @@ def replacing(path: StrPath, last_check: Callable[[], None] = lambda: None) -> I
             draft.unlink()
 
 
-def _replace(draft: Path, target: Path, last_check: Callable[[], None]) -> None:
+def _replace(draft: Path, target: Path) -> None:
     """Rename the draft to the target, and try again for about a second if that is refused.
 
     Windows refuses while another program has the file open. Often that is a virus scanner, which
     soon closes it.
     """
     for pause in _PAUSES:
-        last_check()
         with suppress(PermissionError):
             return os.replace(draft, target)
         time.sleep(pause)
@@ -129,22 +117,16 @@ def read_bytes(path: StrPath, limit: int = 32 * MIB) -> bytes:
 
 
 def read_text(path: StrPath, limit: int = 4 * MIB) -> str:
-    """Read UTF-8 or UTF-16, with or without a byte-order mark, or Windows-1252."""
-    return decode_text(read_bytes(path, limit))
+    """Read UTF-8 or UTF-16, with or without a byte-order mark."""
+    return decode_text(read_bytes(path, limit), path)
 
 
-def decode_text(data: bytes) -> str:
+def decode_text(data: bytes, source: StrPath, advice: str = "Save it as UTF-8.") -> str:
     """Decode a file's bytes as `read_text` does."""
-    return data.decode(json.detect_encoding(data), errors="kuhnbot.ansi")
-
-
-def is_unicode(data: bytes) -> bool:
-    """Say whether all of `data` is Unicode, so that `decode_text` takes none for Windows-1252."""
     try:
-        data.decode(json.detect_encoding(data))
+        return data.decode(json.detect_encoding(data))
     except UnicodeError:
-        return False
-    return True
+        raise InputError(f"{source} is not Unicode text. {advice}") from None
 
 
 def check_size(path: StrPath, size: int, limit: int) -> None:

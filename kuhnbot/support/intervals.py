@@ -17,7 +17,7 @@ class Estimate(NamedTuple):
     high: float
 
 
-def proportion(successes: float, trials: int) -> Estimate:
+def proportion(successes: float, trials: float) -> Estimate:
     """Estimate the share of successes with Wilson's interval, which also holds near 0 and 1."""
     rate = successes / trials
     shrink = 1 + Z**2 / trials
@@ -27,13 +27,10 @@ def proportion(successes: float, trials: int) -> Estimate:
 
 
 def student_t(degrees: int) -> float:
-    """Return the 97.5th percentile of Student's t distribution with these degrees of freedom.
+    """Return the 97.5th percentile of Student's t distribution with these degrees of freedom."""
+    from scipy.special import stdtrit  # Every command imports this module, and few need SciPy.
 
-    It uses the series in 1 / degrees from Abramowitz and Stegun, 26.7.5.
-    """
-    # The last term is chosen so that the result is also right for one degree of freedom.
-    terms = (Z, 2.3723, 2.8225, 2.5558, 1.5895, 1.406)
-    return sum(term / degrees**power for power, term in enumerate(terms))
+    return float(stdtrit(degrees, 0.975))
 
 
 def mean_of(scores: Sequence[float]) -> tuple[Estimate, float]:

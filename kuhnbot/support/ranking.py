@@ -1,7 +1,7 @@
 """Rank players by their mean win rate over their opponents: the arena's entrants, or a class.
 
-Where matches are missing, the players' strengths fill them in, so that the rating allows for who
-was played.
+In the arena, the players' strengths predict a pair that was not played. In a league, only played
+matches count.
 """
 
 from collections.abc import Callable, Hashable, Mapping
@@ -12,18 +12,13 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from kuhnbot.support.intervals import Estimate, Z, around, mean_of
-from kuhnbot.support.strengths import Numbers, Pairs, filled_in_win_rates, fit_strengths
+from kuhnbot.support.intervals import Estimate, Z, around, mean_of, proportion
+from kuhnbot.support.strengths import Pairs, fit_strengths
 
 _Player = TypeVar("_Player", bound=Hashable)
 
-EVEN_MATCHES = 4
-"""A rating from counted wins has two wins and two losses added."""
 MARGIN_OF_ONE_MATCH = Z / 2
 """A margin is half the width of a 95% interval. It is widest for a win rate of 50%, as here."""
-# Strengths miss a pair's win rate by about this much, because A may beat B, B beat C, and C beat A.
-_MARGIN_OF_A_PREDICTION = 0.2
-_ALMOST_ZERO = 1e-12
 _MOST_MATCHES_IN_A_FIT = 1000  # An exact pair would otherwise leave the others no weight at all.
 
 
@@ -86,57 +81,35 @@ def _strengths_from(met: Mapping[_Player, Mapping[_Player, Meeting]]) -> dict[_P
     return dict(zip(players, fit_strengths(pairs).tolist(), strict=True))
 
 
-def rank_by_wins(pairs: Pairs, matches_per_pair: int) -> list[Place[int]]:
-    """Rank by counted wins, best first. A player that has no match is left out.
+def rank_by_wins(pairs: Pairs) -> list[Place[int]]:
+    """Rank by the mean share of matches won against each opponent met, best first.
 
-    Everyone starts with two wins and two losses, so one lucky match does not top the table. When
-    all matches are played, the interval is Agresti and Coull's, at its widest.
+    The interval is Wilson's, for as many matches as would give the same precision. It covers the
+    luck in the matches that were played, and says nothing about opponents that were not met.
     """
-    if not len(pairs.matches):
-        return []
-    planned = matches_per_pair * (pairs.players - 1)
-    rates = filled_in_win_rates(pairs, matches_per_pair)
-    # Rounded, so that equal records compare as equal.
-    ratings = ((rates * planned + EVEN_MATCHES / 2) / (planned + EVEN_MATCHES)).round(7)
-    match_counts = effective_matches(pairs, matches_per_pair)
-    margins_of_luck = MARGIN_OF_ONE_MATCH / np.sqrt(match_counts + EVEN_MATCHES)
-    margins = np.hypot(margins_of_luck, margin_of_unplayed(pairs, matches_per_pair))
-    weights = _weights_of_pairs(pairs, matches_per_pair)
-    variances = weights**2 / pairs.matches
-    variance_by_player = pairs.sum_by_player(variances, variances)
-    pair_codes = pairs.first * pairs.players + pairs.second
-    variance_by_code = dict(zip(pair_codes.tolist(), variances.tolist(), strict=True))
+    ratings, match_counts = pairs.mean_shares().round(7), pairs.effective_matches()
+    # For telling two places apart, the margin is at its widest. Wins come in whole numbers, so half
+    # a match is added. Otherwise five wins in five matches would pass for more than chance.
+    at_least_one = np.maximum(match_counts, 1)
+    margins = MARGIN_OF_ONE_MATCH / np.sqrt(at_least_one) + 0.5 / at_least_one
+    variance_by_player = pairs.sum_by_player(1 / pairs.matches, 1 / pairs.matches)
+    sides = zip(pairs.first.tolist(), pairs.second.tolist(), strict=True)
+    variances = dict(zip(map(frozenset, sides), (1 / pairs.matches).tolist(), strict=True))
 
     def part(a: int, b: int) -> float:
-        codes = a * pairs.players + b, b * pairs.players + a
-        variance = sum(variance_by_code.get(code, 0) for code in codes)
-        return float(margins[a] * sqrt(variance / variance_by_player[a]))
+        return float(margins[a] * sqrt(variances.get(frozenset((a, b)), 0) / variance_by_player[a]))
 
     played = np.flatnonzero(match_counts).tolist()
-    return _places({a: Meeting(float(ratings[a]), float(margins[a])) for a in played}, part)
+    places = _places({a: Meeting(float(ratings[a]), float(margins[a])) for a in played}, part)
+    return [
+        Place(a, Estimate(rating.value, *_wilson(rating.value, float(match_counts[a]))), is_ahead)
+        for a, rating, is_ahead in places
+    ]
 
 
-def effective_matches(pairs: Pairs, matches_per_pair: int) -> Numbers:
-    """Count each player's matches. They count for less if they are spread unevenly over pairs."""
-    weights = _weights_of_pairs(pairs, matches_per_pair)
-    variances = weights**2 / pairs.matches
-    total = pairs.sum_by_player(weights, weights)
-    return total**2 / np.maximum(pairs.sum_by_player(variances, variances), _ALMOST_ZERO)
-
-
-def margin_of_unplayed(pairs: Pairs, matches_per_pair: int) -> Numbers:
-    """For each player, the doubt in its rating that comes from the matches that are filled in."""
-    weights = _weights_of_pairs(pairs, matches_per_pair)
-    total = pairs.sum_by_player(weights, weights)
-    share_unplayed = 1 - total / (pairs.players - 1)
-    # An opponent that was met only a few times counts as a part of one.
-    opponents = total**2 / np.maximum(pairs.sum_by_player(weights**2, weights**2), _ALMOST_ZERO)
-    return np.asarray(share_unplayed * _MARGIN_OF_A_PREDICTION / np.sqrt(np.maximum(opponents, 1)))
-
-
-def _weights_of_pairs(pairs: Pairs, matches_per_pair: int) -> Numbers:
-    """A pair weighs 1 when it has played all its matches. Further matches add no weight."""
-    return np.minimum(1, pairs.matches / matches_per_pair)
+def _wilson(rate: float, matches: float) -> tuple[float, float]:
+    _, low, high = proportion(rate * matches, matches)
+    return low, high
 
 
 def _places(

@@ -76,10 +76,13 @@ def test_an_absurd_token_or_address(kuhnbot, name, text, words):
     assert is_brief(kuhnbot("play --global"), name, words)
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
 def test_text_keeps_its_accents_however_it_is_saved(encoding):
     text = '{"name": "\u201cZo\u00eb\u201d \u20ac"}'
     Path("t.json").write_bytes(text.encode(encoding))
     assert read_text("t.json") == text
+
+
+def test_a_file_that_is_not_unicode_is_refused_with_how_to_save_it(kuhnbot):
+    Path("p.json").write_bytes('{"about": "Zo\u00eb"}'.encode("cp1252"))
+    assert kuhnbot("analyze p.json").fails_with("p.json is not Unicode", "Save it as UTF-8")

@@ -265,7 +265,7 @@ def test_a_strategy_that_is_stuck_for_good_plays_the_next_match(play, monkeypatc
     first, second = ([START, deal(rank), FACING_BET, WON_TWO, WIN, CLOSE] for rank in "QJ")
     ran = play(first, second, flags="--strategy bot.py --games 2 --move-limit 1")
     assert ran.server.moves == ["FOLD", "CALL"]
-    assert "bot.py did not answer" in ran.err
+    assert "bot.py hung: it did not answer" in ran.err
 
 
 def test_a_connection_that_dies_in_silence_is_noticed_by_its_pings(kuhnbot, monkeypatch):

@@ -21,7 +21,7 @@ from kuhnbot.server.contests.skill_keeper import SkillKeeper
 from kuhnbot.server.server import bound_socket
 from kuhnbot.server.settings import ContestPlan
 from tests.helpers import THREE, write, write_agent
-from tests.served import Client, Visitor, eventually, hosting, seated_pair, together
+from tests.served import Client, Visitor, eventually, hosting, seated_pair, together, words_on
 
 ROSTER = "team,name,number\nGroup 10,Student 1,007\n=1+1,Student 2,8\nGroup 2,Student 3,9\n+4,,\n"
 
@@ -38,11 +38,6 @@ def teacher(server):
     return Visitor(server.links.public, server.links.teacher)
 
 
-def words_on(page):
-    visible = re.sub(r"<head>.*</head>|<[^>]*>", " ", page, flags=re.DOTALL)
-    return " ".join(html.unescape(visible).split())
-
-
 def played(server, teacher, teams, **form):
     game = teacher.open_contest(seats=teams, **form)
     together([Client(player, game) for player in server.players[:teams]], "Close")
@@ -54,7 +49,7 @@ def test_the_join_command_works_exactly_as_the_page_shows_it(server, teacher, ku
     page = Visitor(server.links.public).get(f"/contests/{game}")
     assert {"agent.py", "token_key.txt."} <= set(words_on(page).replace(" .", ".").split())
     write_agent("agent.py", "def on_game_start(self): open('it-played', 'w').close()")
-    write("token_key.txt", server.accounts.tokens[0])
+    write("token_key.txt", server.tokens[0])
     command = html.unescape(re.search(r'class="command join">python -m kuhnbot (.*?)<', page)[1])
     with ThreadPoolExecutor() as pool:
         pool.submit(Client(server.players[1], game).until, "Close")
@@ -100,10 +95,11 @@ def test_a_contest_says_what_it_waits_for_and_a_full_league_shows_no_command():
         def page():
             return words_on(visitor.get(f"/contests/{game}"))
 
-        assert "at most 600 s after the second arrival, or as soon as all 2 seats" in page()
+        assert "It starts when all 2 seats are taken or when the teacher presses" in page()
         together(clients := [Client(player, game) for player in server.players], "CardDeal")
         assert ("has 2 matches left" in page(), "--play" in page()) == (True, False)
         clients[1].call.cancel()
+        clients[0].send("AVAILABLE_ACTIONS")
         eventually(lambda: "waiting for Player 2" in page())
         assert re.search(r"it finishes in [56]\d\d s \(at \d\d:\d\d:\d\d\)", page())
         assert "--play" in page()
@@ -115,18 +111,6 @@ def test_a_league_names_the_team_that_has_not_confirmed_its_result(server, teach
     clients[1].send("CONFIRM_END_GAME")
     said = "is waiting for Group 10. The last result has not been confirmed by Group 10."
     eventually(lambda: said in words_on(teacher.get(f"/teacher/contests/{game}")))
-
-
-def test_a_league_with_free_seats_does_not_call_a_disabled_teams_matches_played():
-    with hosting(2, contest=ContestPlan(3, THREE.deck, 600, matches=2), web=True) as server:
-        game, teacher = server.contest_id, Visitor(server.links.public, server.links.teacher)
-        clients = [Client(player, game) for player in server.players]
-        eventually(lambda: len(server.lobby.organisers[game].present) == 2)
-        teacher.post(f"/contests/{game}/start")
-        together(clients, "CardDeal")
-        teacher.post("/teams/1/disable")
-        said = "It has 1 match left, which only disabled teams can play. It is waiting for teams"
-        eventually(lambda: said in words_on(teacher.get(f"/teacher/contests/{game}")))
 
 
 def test_the_medal_goes_to_the_winner_when_a_disabled_team_has_more_wins(server, teacher):
@@ -157,7 +141,7 @@ def test_the_workbook_has_no_empty_cell_for_a_skill_that_is_not_ready(server, te
     monkeypatch.setattr(SkillKeeper, "of", lambda *_: {})
     game = played(server, teacher, 2)
     content = teacher.download(f"/teacher/contests/{game}/standings.xlsx")
-    header, *rows = load_workbook(BytesIO(content)).worksheets[0].values
+    header, *rows = load_workbook(BytesIO(content))["Standings"].values
     assert [row[header.index("skill")] for row in rows] == ["not computed yet"] * 2 + [None] * 2
 
 
@@ -166,12 +150,13 @@ def test_the_front_page_leads_with_the_latest_contest_and_gives_no_other_medal(s
     game = played(server, teacher, 2, title="New")
     winner = next(iter(teacher.standings(f"/contests/{game}")))
     page = teacher.get("/")
-    assert words_on(page).index(f"The winner is {winner}.") < words_on(page).index("All matches b")
+    assert f"The winner is {winner}." in words_on(page)
+    assert page.count('<table class="standings">') == 1  # Practice matches get no ranking here.
     assert page.count('class="place-1"') == 1
     first_workbook = re.findall(r'href="([^"]+\.xlsx)"', teacher.get("/teacher/"))[0]
     assert first_workbook == f"/teacher/contests/{game}/standings.xlsx"
     record = words_on(teacher.get("/teams/1"))
-    assert re.search(r"New finished .* of 2 .* Old finished .* of 4 .* All matches between", record)
+    assert re.search(r"New finished .* of 2 .* Old finished .* of 4 ", record)
 
 
 def test_a_knock_out_is_placed_by_the_round_reached(server, teacher):
@@ -184,14 +169,14 @@ def test_a_knock_out_is_placed_by_the_round_reached(server, teacher):
 def test_the_teachers_workbook_has_the_whole_roster_and_names_stay_text(server, teacher):
     game = played(server, teacher, 3, title='Wéék 1/2: "final"')
     content = teacher.download(f"/teacher/contests/{game}/standings.xlsx")
-    assert "W%C3%A9%C3%A9k%201%202%20final%20standings.xlsx" in str(teacher.headers)
-    header, *cells = load_workbook(BytesIO(content)).worksheets[0].rows
+    assert "W%C3%A9%C3%A9k%201%202%20final%20" in str(teacher.headers)
+    header, *cells = (workbook := load_workbook(BytesIO(content)))["Standings"].rows
     rows = {r[0].value: {h.value: c.value for h, c in zip(header, r, strict=True)} for r in cells}
-    assert {cell.data_type for row in cells for cell in row} <= {"s", "n", "b"}
+    assert {cell.data_type for sheet in workbook for row in sheet for cell in row} <= set("snb")
+    assert ("Group 10", "Student 1", "007") in [row[:3] for row in workbook["Students"].values]
     assert rows.keys() == {"Group 10", "=1+1", "Group 2", "+4"}
     first = rows["Group 10"]
-    assert (first["name (roster)"], first["number"], first["matches"]) == ("Student 1", "007", 2)
-    assert 0 < first["rating"] < 1
+    assert (first["matches"], first["rating"]) == (2, first["wins"] / 2)
     assert first["skill_low"] <= first["skill"] <= first["skill_high"]
     assert [rows["+4"][key] for key in ("matches", "joined", "rating")] == [0, False, None]
     assert teacher.standings(f"/teacher/contests/{game}")["+4"]["matches"] == 0
@@ -224,7 +209,11 @@ def test_a_double_click_opens_one_contest(server, teacher):
         ("token", "The server cut it off: This token has been replaced."),
         ("stalls", "In hand 1, it had to answer a bet, with FOLD or CALL. No move came within 60"),
         ("CHECK", "In hand 1, it had to answer a bet, with FOLD or CALL. It sent 'CHECK'"),
-        ("rude", "with FOLD or CALL. It sent something else, which only the teacher can see."),
+        ("bet", "with FOLD or CALL. It sent 'bet'"),
+        (
+            "a rude remark",
+            "with FOLD or CALL. It sent something else, which only the teacher can see.",
+        ),
     ],
 )
 def test_a_replay_gives_the_true_cause_of_a_forfeit(server, teacher, cause, said):

@@ -1,4 +1,5 @@
 import csv
+import json
 import re
 import shutil
 import socket
@@ -6,7 +7,6 @@ import sqlite3
 from base64 import b64decode
 from contextlib import closing
 from io import BytesIO
-from pathlib import Path
 
 import grpc
 import pytest
@@ -24,7 +24,7 @@ NAMES = ["<b>", "=1+1", "'; --"]
 @pytest.fixture
 def server():
     write("teams.csv", "\n".join(["name", *NAMES]))
-    with hosting(0, "class.db", "tokens.json", "teams.csv", web=True, move_timeout=60) as server:
+    with hosting(0, "class.db", roster="teams.csv", web=True, move_timeout=60) as server:
         yield server
 
 
@@ -88,14 +88,14 @@ def test_public_pages_hold_no_secret_and_names_stay_text(server, spectator, teac
     clients = seated_pair(server)
     pages = crawl(spectator)
     (live,) = [table.game.id for table in server.referee.live_matches]
-    secrets = [*server.accounts.tokens, server.events[0].game_id, live, "/teacher"]
+    secrets = [*server.tokens, server.events[0].game_id, live, "/teacher"]
     assert [secret for secret in secrets if secret in "".join(pages.values())] == []
     assert "bye" in pages[f"/contests/{game}"]
     html = "".join(page for page in pages.values() if page.startswith("<!doctype"))
     assert (len(re.findall("<b[ >]", html)), "<i>" in html) == (html.count("</b>"), False)
     assert "&lt;b&gt;" in pages["/"]
-    rows = list(csv.DictReader(pages["/standings.csv"].splitlines()))
-    assert {row["name"] for row in rows} == {"<b>", "'=1+1", "'; --"}
+    rows = list(csv.DictReader(spectator.get("/standings.csv").splitlines()))
+    assert {row["name"] for row in rows} == {"<b>", "'=1+1", "';' --"}
     assert sum(int(row["wins"]) for row in rows) == 1 + 3 + 2
     assert spectator.standings().keys() == set(NAMES)
 
@@ -153,25 +153,20 @@ def test_a_disabled_team_is_sent_away_until_it_is_enabled(server, teacher):
     Client(server.players[0], "bot").until("Close")
 
 
-def test_a_new_token_replaces_the_old_one_in_every_file_for_good():
+def test_a_new_token_replaces_the_old_one_for_good():
     write("teams.csv", "name\nAda\n")
-    with hosting(0, "class.db", "tokens.json", "teams.csv", web=True) as server:
-        (old,), stale = server.accounts.tokens, Path("tokens.json").read_text()
+    with hosting(0, "class.db", roster="teams.csv", web=True) as server:
+        (old,) = server.tokens
         page = Visitor(server.links.public, server.links.teacher).post("/teams/1/token")
-        (new,) = server.accounts.tokens
+        (new,) = server.tokens
         with pytest.raises(grpc.RpcError, match="does not exist"):
             Client(server.players[0], "bot").until("GameStart")
         with Connection(server.address, new) as player:
             Client(player, "bot").until("Close")
-    for text in (
-        page,
-        Path("tokens.json").read_text(),
-        Path("class-tokens.csv").read_text("utf-8"),
-    ):
-        assert (new in text, old in text) == (True, False)
-    write("tokens.json", stale)
-    with hosting(0, "class.db", "tokens.json") as server:
-        assert server.accounts.tokens == [new]
+    assert (new in page, old in page) == (True, False)
+    stale = {"format": "kuhnbot-tokens", "version": 1, "players": [{"token": old, "name": "Ada"}]}
+    with hosting(0, "class.db", write("tokens.json", json.dumps(stale))) as server:
+        assert server.tokens == [new]
 
 
 def test_without_a_database_only_the_latest_replays_are_kept():

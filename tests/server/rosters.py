@@ -6,7 +6,8 @@ from pathlib import Path
 from openpyxl import Workbook
 
 from kuhnbot.server.settings import ServerLimits
-from kuhnbot.server.teams.roster import gather_teams, read_sheet
+from kuhnbot.server.teams.roster import choose_column, gather_teams
+from kuhnbot.server.teams.sheet import read_sheet
 from tests.served import hosting
 
 QUICK = ServerLimits(seconds_between_renames=0.001)
@@ -25,12 +26,13 @@ def save_roster(text):
 
 
 def read_roster(path, team_column=None):
-    return gather_teams(read_sheet(Path(path), team_column), team_column, [])
+    sheet = read_sheet(path, Path(path).read_bytes(), team_column)
+    return gather_teams(sheet, choose_column(sheet, team_column, []), [])
 
 
 def sizes(roster):
     """Return the number of rows of each team, by its name."""
-    return {team.name: len(team.rows) for team in roster.teams}
+    return {name: len(members) for name, members in roster.teams.items()}
 
 
 def serving(text=None, **options):
@@ -42,9 +44,9 @@ def tokens_of(server):
     return {team.roster_name: team.token for team in server.accounts.teams}
 
 
-def listed_rows(delimiter=","):
+def listed_rows(delimiter=",", path="class-tokens.csv"):
     """Return the rows of the list of tokens, without its header."""
-    with open("class-tokens.csv", encoding="utf-8-sig", newline="") as file:
+    with open(path, encoding="utf-8-sig", newline="") as file:
         return list(csv.reader(file, delimiter=delimiter))[1:]
 
 

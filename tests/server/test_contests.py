@@ -100,31 +100,6 @@ def test_a_league_that_was_played_out_stays_open_for_a_latecomer_once_it_is_reop
         assert [row["matches"] for row in teacher.standings().values()] == [2, 2, 2]
 
 
-def test_the_teachers_league_waits_for_a_disabled_team_and_shows_what_is_unplayed():
-    with hosting(players=3, db="class.db", bank=1, move_timeout=60, web=True) as server:
-        teacher = Visitor(server.links.public, server.links.teacher)
-        earlier = teacher.open_contest(seats=3)
-        together([Client(player, earlier) for player in server.players], "Close")
-        game = teacher.open_contest(seats=3, matches=2, wait=1)
-        clients = [Client(player, game) for player in server.players]
-        eventually(lambda: server.store.contests[game].entrants)
-        teacher.post("/teams/3/disable")
-        with ThreadPoolExecutor() as pool:
-            ending = pool.submit(together, clients[:2], "Close")
-            eventually(lambda: "only disabled teams can play" in teacher.get(f"/contests/{game}"))
-            page = teacher.post(f"/contests/{game}/finish")
-            assert "The teacher has ended" in ending.result()[0].error
-        assert ("provisional" in page, "place-1" in page) == (True, False)
-        rows = teacher.standings(f"/contests/{game}")
-        assert rows["Player 3"]["unplayed"] == 4 - rows["Player 3"]["matches"] > 0
-        assert {name for name, row in rows.items() if row["disabled"]} == {"Player 3"}
-        assert all(row["provisional"] for row in rows.values())
-    with hosting(players=3, db="class.db", web=True) as server:
-        rows = Visitor(server.links.public).standings(f"/contests/{earlier}").values()
-        assert not any(row["disabled"] or row["provisional"] for row in rows)
-        assert all(row["skill_low"] <= row["skill"] <= row["skill_high"] for row in rows)
-
-
 def test_a_league_that_is_finished_early_says_so_to_the_players_and_in_its_table():
     with hosting(players=2, contest=league(2, 3), move_timeout=60, web=True) as server:
         together(clients := join(server), "GameStart")
@@ -153,7 +128,7 @@ def test_a_bot_that_is_slow_to_build_loses_no_move_in_a_league(kuhnbot, kind):
         ThreadPoolExecutor() as pool,
     ):
         pool.submit(together, join(server, server.players[1:]), "Close")
-        flags = f"--server {server.address} --token {server.accounts.tokens[0]} --move-limit 0.5"
+        flags = f"--server {server.address} --token {server.tokens[0]} --move-limit 0.5"
         played = kuhnbot(f"play --json --bank 1 --{kind} bot.py --play {server.contest_id}", flags)
     assert [match["late_moves"] for match in played.json] == [0] * 5
 
@@ -183,8 +158,7 @@ def test_a_knock_out_goes_on_after_a_restart_and_the_match_cut_short_is_no_forfe
 def test_whoever_does_not_come_back_to_a_knock_out_forfeits_after_the_wait():
     with hosting(2, "class.db", contest=ContestPlan(2, THREE.deck)) as server:
         together(join(server), "GameStart")
-    plan = ContestPlan(2, THREE.deck, wait=0.2)
-    with hosting(2, "class.db", contest=plan, restart_wait=0) as server:
+    with hosting(2, "class.db", contest=ContestPlan(2, THREE.deck, wait=0.2)) as server:
         join(server, server.players[:1])[0].until("Close")
     assert server.events[0] == MatchSummary(
         server.contest_id, 3, "Player 1", "Player 2", (5, 5), 0, "left"

@@ -12,7 +12,7 @@ DIRECTION_CONTROLS = "\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u20
 
 def test_a_token_an_invisible_name_and_direction_controls_are_refused():
     with hosting(limits=QUICK) as server:
-        own, other, *_ = server.accounts.tokens
+        own, other, *_ = server.tokens
         tokens = [own, f"We are {other.upper()}", own.replace("-", ""), "\u200b".join(own)]
         causes = {
             **dict.fromkeys(tokens, "looks like a token"),

@@ -1,4 +1,4 @@
-"""A rating allows for who was played, and its interval holds."""
+"""A rating follows from the played matches alone, and its interval holds."""
 
 from itertools import combinations
 from random import Random
@@ -11,11 +11,11 @@ from kuhnbot.server.results import Contest
 from kuhnbot.server.settings import ContestPlan
 from kuhnbot.server.storage.scoreboard import Scoreboard
 from kuhnbot.server.teams.accounts import Account
-from kuhnbot.support.strengths import Pairs, filled_in_win_rates, fit_strengths
+from kuhnbot.support.strengths import Pairs, fit_strengths
 from tests.helpers import THREE
 
 
-def records(*results, matches_per_pair=None, teams=()):
+def records(*results, matches_per_pair=None, teams=(), withdrawn=()):
     """Each result is a winner, a loser and a number of matches. The best record comes first."""
     names = dict.fromkeys([*teams, *(name for result in results for name in result[:2])])
     accounts = {name: Account(id, "token", name) for id, name in enumerate(names, start=1)}
@@ -25,48 +25,45 @@ def records(*results, matches_per_pair=None, teams=()):
     if matches_per_pair:
         plan = ContestPlan(None, THREE.deck, matches=matches_per_pair)
         league = Contest("id", "League", plan, entrants=list(accounts.values()))
+        league.withdrawn = {accounts[name] for name in withdrawn}
     return {record.player.name: record for record in records_of(scoreboard, league)}
 
 
-def test_two_level_teams_stay_close_when_only_one_of_them_met_a_weak_team():
-    table = records(("A", "B", 5), ("B", "A", 5), ("A", "C", 10), matches_per_pair=10)
-    assert list(table) == ["A", "B", "C"]
-    assert 0 < table["A"].rating.value - table["B"].rating.value < 0.08
+def test_a_rating_is_the_mean_share_of_wins_against_each_opponent():
+    table = records(
+        ("A", "B", 11), ("B", "A", 9), ("A", "C", 1), ("C", "A", 3), matches_per_pair=20
+    )
+    ratings = {name: record.rating.value for name, record in table.items()}
+    assert ratings == pytest.approx({"C": 3 / 4, "B": 9 / 20, "A": (11 / 20 + 1 / 4) / 2})
 
 
-def test_twenty_wins_and_one_loss_against_another_team_are_near_the_top():
-    table = records(("A", "B", 20), ("C", "A", 1), matches_per_pair=20)
-    assert table["A"].rating.value > 0.65
+def test_the_matches_of_a_withdrawn_team_count_for_nobody():
+    results = [("A", "B", 3), ("B", "A", 1)]
+    table = records(*results, ("C", "A", 4), ("B", "C", 1), matches_per_pair=4, withdrawn="C")
+    assert {name: (r.wins, r.losses, r.rating.value) for name, r in table.items()} == {
+        "A": (3, 1, 0.75),
+        "B": (1, 3, 0.25),
+    }
 
 
 def test_a_complete_league_ranks_by_wins_and_equal_wins_share_a_place():
     results = [("A", "B", 2), ("B", "C", 2), ("C", "A", 2), *[(team, "D", 2) for team in "ABC"]]
     table = records(*results, matches_per_pair=2)
     assert [record.place for record in table.values()] == [1, 1, 1, 4]
-    assert table["A"].rating.value == pytest.approx((4 + 2) / (6 + 4))
+    assert table["A"].rating.value == pytest.approx(4 / 6)
 
 
-def test_neither_one_lucky_match_nor_one_easy_opponent_tops_the_table():
-    order = list(
-        records(
-            *[("steady", rival, 8) for rival in "abc"],
-            *[(rival, "steady", 2) for rival in "abc"],
-            *[("farmer", "a", 500), ("b", "farmer", 5), ("c", "farmer", 5), ("lucky", "a", 1)],
-        )
-    )
-    assert order.index("steady") < min(order.index("lucky"), order.index("farmer"))
+def test_many_matches_against_one_easy_opponent_count_as_one_opponent():
+    table = records(("farmer", "a", 500), ("b", "farmer", 5), ("c", "farmer", 5))
+    assert table["farmer"].rating.value == pytest.approx(1 / 3)
 
 
-def test_unplayed_matches_are_filled_in_for_many_teams_with_equal_and_unequal_strengths():
-    # Each of 400 teams has met one other team, in 100 matches.
-    first, wins = np.arange(0, 400, 2), np.random.default_rng(0).integers(101, size=200)
-    pairs = Pairs(400, first, first + 1, np.full(200, 100.0), wins.astype(float))
-    strengths = fit_strengths(pairs)
-    assert 100 < len(set(strengths)) < 300
-    rates = strengths[:, np.newaxis] / np.add.outer(strengths, strengths)
-    rates[first, first + 1], rates[first + 1, first] = wins / 100, 1 - wins / 100
-    np.fill_diagonal(rates, 0)
-    assert filled_in_win_rates(pairs, 100) == pytest.approx(rates.sum(axis=1) / 399)
+def test_strengths_explain_the_wins_that_they_were_fitted_to():
+    first, second = np.triu_indices(30, 1)
+    strengths, matches = 1.1 ** np.arange(30), np.full(len(first), 1e5)
+    chances = strengths[first] / (strengths[first] + strengths[second])
+    pairs = Pairs(30, first, second, matches, matches * chances)
+    assert pairs.chances(fit_strengths(pairs)) == pytest.approx(chances, abs=1e-4)
 
 
 def test_two_places_are_told_apart_only_by_enough_matches():

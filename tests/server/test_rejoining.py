@@ -1,17 +1,19 @@
 """A contest finishes through restarts and lost connections, with no command typed again."""
 
-import asyncio
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import grpc
 import pytest
 
+from kuhnbot.client.connection import Connection
+from kuhnbot.client.typed_settings import parse_address
 from kuhnbot.server import controls
 from kuhnbot.server.settings import ContestPlan
 from tests.helpers import THREE, log_entries
 from tests.proxy import Proxy
-from tests.served import Client, Visitor, eventually, hosting, together
+from tests.served import Client, Visitor, eventually, hosting, move_the_clock, together
 
 PATIENT = {"bank": 2, "move_timeout": 60}
 
@@ -21,7 +23,7 @@ def league(teams, matches, wait=60):
 
 
 def play(kuhnbot, server, address, flags=""):
-    where = f"--server {address} --token {server.accounts.tokens[0]} --play {server.contest_id}"
+    where = f"--server {address} --token {server.tokens[0]} --play {server.contest_id}"
     return kuhnbot(f"play --json --bank 2 --strategy always-bet {where} {flags}")
 
 
@@ -33,6 +35,7 @@ def test_play_rejoins_after_a_cut_and_after_a_restart_and_keeps_one_log(kuhnbot,
             other = Client(server.players[1], game)
             other.until("CardDeal")
             proxy.cut()
+            other.send("AVAILABLE_ACTIONS")
             assert other.until("GameResult").game_result == "WIN"
             other.send("CONFIRM_END_GAME")
             other.until("CardDeal")
@@ -59,7 +62,7 @@ def test_play_gives_up_rejoining_when_its_wait_is_over(kuhnbot):
 
 
 def test_play_does_not_rejoin_after_a_refusal(kuhnbot):
-    with ThreadPoolExecutor() as pool, hosting(2, web=True, contest=league(2, 4)) as server:
+    with ThreadPoolExecutor() as pool, hosting(2, web=True, contest=league(2, 4), bank=2) as server:
         playing = pool.submit(play, kuhnbot, server, server.address)
         eventually(lambda: server.lobby.organisers[server.contest_id].present)
         Visitor(server.links.public, server.links.teacher).post("/teams/1/disable")
@@ -92,10 +95,10 @@ def test_a_knock_out_team_on_a_bye_may_drop_and_return():
     assert [match.forfeit for match in server.events[:2]] == [None, None]
 
 
-def test_after_a_restart_a_league_gives_its_teams_ten_minutes():
-    with hosting(2, "class.db", contest=league(2, 1), **PATIENT) as server:
+def test_after_a_restart_a_league_gives_its_test_players_ten_minutes():
+    with hosting(2, "class.db", contest=league(2, 1, wait=None), **PATIENT) as server:
         together([Client(player, server.contest_id) for player in server.players], "CardDeal")
-    with hosting(2, "class.db", contest=league(2, 1, wait=0.01), **PATIENT) as server:
+    with hosting(2, "class.db", contest=league(2, 1, wait=None), **PATIENT) as server:
         game = server.contest_id
         first = Client(server.players[0], game)
         assert 500 < eventually(lambda: server.lobby.organisers[game].seconds_left) <= 600
@@ -108,6 +111,7 @@ def test_a_team_that_waited_in_vain_is_told_why_the_league_ended():
         staying, leaving = (Client(player, server.contest_id) for player in server.players)
         together([staying, leaving], "CardDeal")
         leaving.call.cancel()
+        staying.send("AVAILABLE_ACTIONS")
         why = staying.until("Close").error
         with pytest.raises(grpc.RpcError, match="2 of its matches unplayed"):
             Client(server.players[1], server.contest_id).until("GameStart")
@@ -127,13 +131,6 @@ def test_start_on_a_knock_out_with_absent_teams_says_who_would_forfeit_and_asks(
         teacher.post(f"/contests/{game}/start", may_forfeit=2)
         assert "Player 1 has won" in back.until("Close").error
         assert "did not come back after the server was restarted" in teacher.get("/matches/1")
-
-
-async def move_the_clock(seconds):
-    loop = asyncio.get_running_loop()
-    earlier_time = loop.time
-    loop.time = lambda: earlier_time() + seconds
-    await asyncio.sleep(0.01)
 
 
 def second_round_of_six(server):
@@ -160,10 +157,10 @@ def second_round_of_six(server):
 def test_each_team_of_a_knock_out_gets_its_own_time_to_come_back():
     with hosting(6, contest=ContestPlan(6, THREE.deck), **PATIENT) as server:
         organiser, clients, (late, staying) = second_round_of_six(server)
-        server.run(move_the_clock(15))
+        server.run(move_the_clock(45))
         clients[late].call.cancel()
         eventually(lambda: late in organiser.awaited_teams)
-        server.run(move_the_clock(10))
+        server.run(move_the_clock(20))
         assert clients[staying].until("GameResult").game_result == "WIN"
         assert organiser.awaited_teams == [late]
 
@@ -184,7 +181,7 @@ def test_in_a_knock_out_a_disabled_team_does_not_beat_an_absent_one(seed):
     with hosting(6, contest=ContestPlan(6, THREE.deck), seed=seed, **PATIENT) as server:
         organiser, clients, (disabled, staying) = second_round_of_six(server)
         server.run(controls.set_disabled(server, disabled, True))
-        server.run(move_the_clock(30))
+        server.run(move_the_clock(70))
         assert clients[staying].until("GameResult").game_result == "WIN"
         assert eventually(lambda: organiser.rounds[1][0].match).loser == disabled.id
 
@@ -203,3 +200,68 @@ def test_a_second_copy_that_is_stopped_again_leaves_the_first_in_the_league():
             client.send("AVAILABLE_ACTIONS")
         together(clients, "Close")
     assert [len(client.results) for client in clients] == [3, 3]
+
+
+@pytest.mark.parametrize("failure", ["sleep", "stalled network", "cut network"])
+def test_a_final_that_fails_through_the_server_or_its_network_is_played_again(failure):
+    with (
+        hosting(2, contest=ContestPlan(2, THREE.deck), **PATIENT) as server,
+        closing(Proxy(server.address.port)) as proxy,
+        ExitStack() as stack,
+    ):
+        game, address = server.contest_id, parse_address(proxy.address, "the proxy")
+        links = [stack.enter_context(Connection(address, t)) for t in server.tokens]
+        together(clients := [Client(link, game) for link in links], "CardDeal")
+        if failure == "sleep":  # One team's link does not survive it.
+            server.run(move_the_clock(35))
+            eventually(lambda: server.referee.clock.last_slept >= 0)
+            clients[0].call.cancel()
+        elif failure == "stalled network":
+            proxy.go_silent()
+            server.referee.clock.now += 100
+        else:
+            proxy.cut()
+        eventually(lambda: server.events)
+        proxy.cut()
+        eventually(lambda: not server.lobby.organisers[game].present)
+        together([Client(player, game) for player in server.players], "Close")
+    called_off, final, _ = server.events
+    assert ("counts for nobody" in called_off, final.forfeit) == (True, None)
+
+
+def test_a_team_that_stalls_while_the_other_answers_forfeits_the_final():
+    with hosting(2, contest=ContestPlan(2, THREE.deck), bank=2, move_timeout=1) as server:
+        _, answering = (Client(player, server.contest_id) for player in server.players)
+        assert answering.until("GameResult").game_result == "WIN"
+    assert (server.events[0].loser, server.events[0].forfeit) == ("Player 1", "stalled")
+
+
+@pytest.mark.parametrize("button", ["token", "disable"])
+def test_a_match_that_the_teachers_button_cuts_short_is_played_again(button):
+    with hosting(2, contest=league(2, 2), web=True, **PATIENT) as server:
+        game, teacher = server.contest_id, Visitor(server.links.public, server.links.teacher)
+        together(clients := [Client(player, game) for player in server.players], "GameResult")
+        for client in clients:
+            client.send("CONFIRM_END_GAME")
+        together(clients, "CardDeal")
+        teacher.post(f"/teams/1/{button}")
+        teacher.post("/teams/1/enable")
+        with Connection(server.address, server.tokens[0]) as connection:
+            together([Client(connection, game), clients[1]], "Close")
+        rows = teacher.standings(f"/contests/{game}").values()
+    assert [(row["matches"], row["forfeits"]) for row in rows] == [(2, 0), (2, 0)]
+
+
+def test_play_says_why_it_waits_and_goes_on_after_a_match_that_is_called_off(kuhnbot):
+    with ThreadPoolExecutor() as pool, hosting(2, contest=league(2, 1), **PATIENT) as server:
+        game, other = server.contest_id, server.accounts.teams[1]
+        playing = pool.submit(play, kuhnbot, server, server.address)
+        eventually(lambda: server.lobby.organisers[game].present)
+        time.sleep(2)  # A shorter wait is not worth a word.
+        Client(server.players[1], game).until("CardDeal")
+        server.run(controls.replace_token(server, other))
+        with Connection(server.address, other.token) as connection:
+            Client(connection, game).until("Close")
+        ran = playing.result()
+    assert "when all 2 seats are taken" in ran.err
+    assert [match["result"] == "UNFINISHED" for match in ran.json] == [True, False]

@@ -51,7 +51,7 @@ def test_many_matches_at_once_keep_the_rules_and_the_secrets(reader):
                 "?",
                 ending.inf_set[deal.turn_order],
             )
-        assert not any(token in str(client.received) for token in server.accounts.tokens)
+        assert not any(token in str(client.received) for token in server.tokens)
 
 
 def test_a_hand_starts_only_when_both_have_asked():

@@ -15,7 +15,7 @@ from kuhnbot.server import controls
 from kuhnbot.server.play.seats import RefusedError, RemoteSeat
 from kuhnbot.server.results import ContestState
 from kuhnbot.server.settings import ContestPlan
-from tests.helpers import THREE
+from tests.helpers import THREE, write
 from tests.served import Visitor, hosting
 
 TEAMS, MATCHES, WAIT, MOVE_TIMEOUT, STEPS = 5, 3, 10_000, 1000, 60
@@ -32,13 +32,15 @@ class Classroom:
     def __init__(self, plan, rng):
         self.plan, self.rng, self.stack = plan, rng, ExitStack()
         self.told_wins, self.may_forfeit = Counter(), set()
-        self.was_finished_by_the_teacher = False
+        self.was_finished_by_the_teacher = self.has_taken_a_team_back = False
         self.serve()
         self.game = self.server.run(controls.open_contest(self.server, plan, "Test"))
 
     def serve(self):
         settings = {"bank": 1, "move_timeout": MOVE_TIMEOUT, "seed": self.rng.randrange(1000)}
-        self.server = self.stack.enter_context(hosting(TEAMS, "class.db", web=True, **settings))
+        roster = write("teams.csv", "\n".join(["team", *"ABCDEFGH"[:TEAMS]]))
+        hosted = hosting(0, "class.db", roster=roster, web=True, **settings)
+        self.server = self.stack.enter_context(hosted)
         self.teacher = Visitor(self.server.links.public, self.server.links.teacher)
         self.streams, self.stalling = [], set()
 
@@ -78,8 +80,15 @@ class Classroom:
 
     async def disable(self):
         team = self.rng.choice(self.teams)
-        self.may_forfeit.add(team.id)
+        if self.plan.matches is None:  # A knock-out cannot go on unless the team forfeits.
+            self.may_forfeit.add(team.id)
         await controls.set_disabled(self.server, team, True)
+
+    async def withdraw(self):
+        contest = self.organiser.contest
+        if contest.is_league and contest.entrants:
+            team = self.rng.choice(contest.entrants)
+            await controls.set_withdrawn(self.server, self.organiser, team, True)
 
     async def enable_all(self):
         for team in self.teams:
@@ -88,7 +97,6 @@ class Classroom:
 
     async def new_token(self):
         team = self.rng.choice(self.teams)
-        self.may_forfeit.add(team.id)
         await controls.replace_token(self.server, team)
 
     async def press_a_button(self):
@@ -101,7 +109,7 @@ class Classroom:
     async def press(self, action):
         absent = [team.id for team in self.organiser.would_forfeit] if action == "start" else []
         if absent:
-            with pytest.raises(controls.UnconfirmedForfeitsError):
+            with pytest.raises(controls.UnconfirmedError):
                 await controls.press_button(self.server, self.organiser, action, absent[1:])
         self.may_forfeit.update(absent)
         self.was_finished_by_the_teacher = action == "finish"
@@ -167,13 +175,20 @@ class Classroom:
         assert self.told_wins <= Counter(match.winner for match in matches)
         if not contest.is_league:
             assert len({match.loser for match in matches}) == len(matches)
-        elif contest.is_run_by_the_teacher and contest.state is ContestState.FINISHED:
-            assert self.was_finished_by_the_teacher or self.organiser.unplayed == 0
+        elif contest.plan.wait is None and contest.state is ContestState.FINISHED:
+            assert self.was_finished_by_the_teacher or self.has_ended_whole()
+
+    def has_ended_whole(self):
+        """A team that is taken back in after the end may have matches left."""
+        return self.organiser.unplayed == 0 or self.has_taken_a_team_back
 
     async def everyone_comes_back(self):
         await self.wake_up()
         await self.enable_all()
         await self.play_until_quiet()
+        for team in list(self.organiser.contest.withdrawn):
+            self.has_taken_a_team_back = True
+            await controls.set_withdrawn(self.server, self.organiser, team, False)
         if "reopen" in controls.actions_for(self.organiser):
             await self.press("reopen")
         for team in self.teams:
@@ -185,12 +200,12 @@ class Classroom:
 
 @pytest.mark.parametrize("seed", range(16))
 def test_a_contest_stays_right_whatever_happens_and_finishes_when_all_are_back(seed, caplog):
-    rng, is_league, starts_itself = Random(seed), seed % 2, seed % 4 > 1
-    plan = ContestPlan(TEAMS, THREE.deck, WAIT, MATCHES if is_league else None, starts_itself)
+    rng, is_league, wait = Random(seed), seed % 2, WAIT if seed % 4 > 1 else None
+    plan = ContestPlan(TEAMS, THREE.deck, wait, MATCHES if is_league else None)
     room = Classroom(plan, rng)
     steps = [room.join] * 8 + [room.play_a_little] * 4 + [room.leave, room.press_a_button] * 2
     steps += [room.stall, room.wake_up, room.disable, room.enable_all, room.new_token]
-    steps += [room.let_every_wait_end, room.restart]
+    steps += [room.withdraw, room.let_every_wait_end, room.restart]
     with room.stack:
         for number, step in enumerate(rng.choices(steps, k=STEPS)):
             if step == room.restart:

@@ -4,27 +4,27 @@ import json
 import shutil
 import signal
 import sqlite3
-import threading
-from concurrent.futures import ThreadPoolExecutor
+import sys
 from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import mkdtemp
+from threading import Event, Thread
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kuhnbot import KuhnbotError
-from kuhnbot.client.connection import Connection
+from kuhnbot.server import controls
 from kuhnbot.server.event_log import EventLog
 from kuhnbot.server.events import MatchSummary
 from kuhnbot.server.settings import ServerLimits
-from kuhnbot.server.teams import accounts as accounts_module
-from kuhnbot.server.teams.accounts import Accounts
+from kuhnbot.server.storage.database_file import connect
 from tests.helpers import DATA, GAME_ID, TOKEN, log_entries, start, write
 from tests.served import Client, Visitor, eventually, hosting, together
 
 DATABASES = sorted(DATA.glob("database-*"))
+HALFWAY = DATA / "league-halfway"
 TOKENS = {
     "format": "kuhnbot-tokens",
     "version": 1,
@@ -57,6 +57,91 @@ def test_a_database_that_a_release_wrote_opens_whole(folder):
         assert [row["matches"] for row in rows.values()] == [4, 4, 4]
 
 
+@pytest.mark.parametrize("folder", [DATABASES[0], HALFWAY], ids=lambda folder: folder.name)
+def test_version_1_is_copied_before_it_is_upgraded_to_the_tables_of_a_new_database(folder):
+    def content(path):
+        with closing(sqlite3.connect(path)) as database:
+            return list(database.iterdump())
+
+    def columns(path):
+        with closing(sqlite3.connect(path)) as database:
+            return database.execute(
+                "SELECT tables.name, columns.name, columns.type FROM sqlite_master AS tables,"
+                " pragma_table_info(tables.name) AS columns ORDER BY tables.name, cid"
+            ).fetchall()
+
+    shutil.copy(folder / "class.db", ".")
+    before = content("class.db")
+    for path in ("class.db", "class.db", "new.db"):
+        with hosting(0, path, bank=2):
+            pass
+    assert [path.name for path in Path().glob("*version*")] == ["class-version-1.db"]
+    assert content("class-version-1.db") == before
+    assert columns("class.db") == columns("new.db") != columns("class-version-1.db")
+
+
+def test_a_league_that_a_release_stopped_halfway_is_finished():
+    shutil.copytree(HALFWAY, ".", dirs_exist_ok=True)
+    recorded = json.loads(Path("recorded.json").read_text(encoding="utf-8"))
+    league, handed_out = recorded["contest"], Path("class-tokens.csv").read_bytes()
+    with hosting(0, "class.db", roster="teams.csv", web=True, bank=2) as server:
+        assert {team.name: team.token for team in server.accounts.teams} == recorded["tokens"]
+        teacher = Visitor(server.links.public, server.links.teacher)
+        before = teacher.standings(f"/contests/{league}")
+        results = {name: [row["wins"], row["losses"]] for name, row in before.items()}
+        assert results == recorded["wins_and_losses"]
+        together(clients := [Client(player, league) for player in server.players], "Close")
+        after = teacher.standings(f"/contests/{league}")
+    for team, client in zip(server.accounts.teams, clients, strict=True):
+        row, wins = after[team.name], before[team.name]["wins"] + client.results.count("WIN")
+        assert (row["matches"], row["wins"], row["provisional"]) == (8, wins, False)
+    assert Path("class-tokens.csv").read_bytes() == handed_out
+
+
+def test_each_commit_waits_for_the_disk():
+    with closing(connect(Path("class.db"))) as database:
+        assert database.execute("PRAGMA synchronous").fetchone() == (2,)  # SQLite's FULL.
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot delete an open file")
+def test_a_deleted_database_gets_a_warning_and_can_still_be_downloaded_whole():
+    with hosting(db="class.db", web=True, bank=1) as server:
+        for path in Path().glob("class.db*"):
+            path.unlink()
+        Client(server.players[0], "bot").until("Close")
+        teacher = Visitor(server.links.public, server.links.teacher)
+        eventually(lambda: "has been deleted" in teacher.get("/teacher/"))
+        copy = teacher.download("/teacher/database.db")
+    assert any("has been deleted" in str(news) for news in server.events)
+    Path("class.db").write_bytes(copy)
+    assert (count("players"), count("matches")) == (5, 1)
+
+
+def test_a_download_that_the_servers_end_cuts_short_leaves_no_copy(monkeypatch):
+    Path("temporary").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(Path("temporary").absolute()))
+    with hosting(db="class.db", web=True) as server:
+        copy_to, is_copied, has_stopped = server.store.database.copy_to, Event(), Event()
+
+        def copy_and_hang(path):
+            copy_to(path)
+            is_copied.set()
+            has_stopped.wait(60)
+            raise KuhnbotError("The server has stopped.")
+
+        def download():
+            with suppress(OSError):
+                Visitor(server.links.public, server.links.teacher).download("/teacher/database.db")
+
+        monkeypatch.setattr(server.store.database, "copy_to", copy_and_hang)
+        Thread(target=download, daemon=True).start()
+        assert is_copied.wait(60)
+        assert list(Path("temporary").rglob("*.db"))
+    left_behind = list(Path("temporary").rglob("*.db"))
+    has_stopped.set()
+    assert left_behind == []
+
+
 def test_a_result_is_stored_before_it_is_told():
     with hosting(db="class.db") as server:
         client = Client(server.players[0], "bot")
@@ -87,49 +172,41 @@ def test_a_disk_that_hangs_and_an_output_that_fails_hold_up_no_game(monkeypatch)
     assert count("matches") == 1
 
 
-def test_games_go_on_while_the_tokens_file_is_written_once_for_many_renames(monkeypatch):
-    writes, may_finish = [], threading.Event()
-    with hosting(21, tokens="tokens.json") as server, ThreadPoolExecutor(20) as pool:
-        monkeypatch.setattr(
-            accounts_module, "update_tokens", lambda *_: writes.append(1) or may_finish.wait(60)
-        )
-        renames = pool.map(Connection.rename, server.players[1:], map(str, range(20)))
-        eventually(lambda: writes)
-        Client(server.players[0], "bot").until("Close")
-        eventually(lambda: all(team.name.isdigit() for team in server.accounts.teams[1:]))
-        may_finish.set()
-        list(renames)
-    assert len(writes) <= 3
+def test_a_second_server_on_the_same_database_is_refused(kuhnbot):
+    with hosting(db="class.db"):
+        assert kuhnbot("serve --port 0 --db ./class.db").fails_with("Another server is using")
 
 
-@pytest.mark.parametrize("flag", ["--db class.db", "--tokens ./tokens.json"])
-def test_a_second_server_on_the_same_file_is_refused(kuhnbot, flag):
-    with hosting(db="class.db", tokens="tokens.json"):
-        assert kuhnbot("serve --port 0", flag).fails_with("Another server is using")
-
-
-def test_a_rename_keeps_unknown_keys_and_old_duplicates_and_outlives_the_server():
-    write("tokens.json", json.dumps(TOKENS))
-    with hosting(3, tokens="tokens.json", limits=QUICK) as server:
-        edited = json.loads(Path("tokens.json").read_text()) | {"added": "while it ran"}
-        write("tokens.json", json.dumps(edited))
+def test_a_tokens_file_is_imported_once_and_whole_and_is_never_written():
+    saved = write("tokens.json", json.dumps(TOKENS)).read_bytes()
+    with hosting(0, "class.db", "tokens.json", limits=QUICK) as server:
+        first, second = server.accounts.teams
+        assert [(team.token, team.name) for team in (first, second)] == [
+            (TOKEN, "Ada"),
+            (GAME_ID, "ada"),
+        ]
+        assert first.members == [{"group": "[7]"}]
         server.players[0].rename("Zoë")
-    edited["players"][0]["name"] = "Zoë"
-    assert json.loads(Path("tokens.json").read_text()) == edited
-    assert edited["players"][0]["group"] == [7]
-    assert [team.name for team in Accounts(1, Path("tokens.json")).teams] == [
-        *("Zoë", "ada", "Player 3")
-    ]
+        server.run(controls.replace_token(server, first))
+        server.run(controls.remove_team(server, second))
+    with hosting(0, "class.db", "tokens.json") as server:
+        assert [(team.token, team.name) for team in server.accounts.teams] == [(first.token, "Zoë")]
+    assert Path("tokens.json").read_bytes() == saved
+
+
+def test_a_missing_tokens_file_is_refused(kuhnbot):
+    assert kuhnbot("serve --port 0 --tokens tokens.json").fails_with("no tokens.json", "--db")
 
 
 def test_a_name_that_cannot_be_saved_is_not_given():
-    with hosting(tokens="tokens.json", limits=QUICK) as server:
-        write("tokens.json", "half edited")
-        with pytest.raises(KuhnbotError, match="could not save"):
-            server.players[0].rename("Ada")
+    with hosting(db="class.db", limits=QUICK) as server:
+        with closing(sqlite3.connect("class.db")) as editor:
+            editor.execute("BEGIN IMMEDIATE")
+            with pytest.raises(KuhnbotError, match="could not save"):
+                server.players[0].rename("Ada")
         assert server.accounts.teams[0].name == "Player 1"
-    assert "tokens.json" in server.events[0]
-    assert Path("tokens.json").read_text() == "half edited"
+    with hosting(db="class.db") as server:
+        assert server.accounts.teams[0].name == "Player 1"
 
 
 def test_names_are_unique_whatever_their_case_and_bots_names_are_taken():
@@ -231,7 +308,7 @@ def test_the_teacher_downloads_a_whole_copy_which_is_refused_beside_an_old_wal(k
     assert kuhnbot("serve --port 0 --db class.db").fails_with("class.db-wal", "out of its folder")
     Path("class.db-wal").unlink()
     with hosting(db="class.db") as restored:
-        assert restored.accounts.tokens == server.accounts.tokens
+        assert restored.tokens == server.tokens
         assert (count("matches"), count("hands") > 0) == (1, True)
 
 

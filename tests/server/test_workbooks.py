@@ -45,8 +45,11 @@ def test_numbers_and_dates_become_text_as_a_spreadsheet_shows_them():
     with hosting(0, "class.db", roster=PATH) as server:
         zoe, seven, eight = server.accounts.teams
     assert [zoe.name, seven.name, eight.name] == ["Zoë & co", "7", "008"]
-    assert zoe.details == {"Joined": "2026-09-01", "Mark": "0.3, late"}
-    assert listed_rows()[1] == ["", "7", "2026-09-01 10:30:00", "TRUE", seven.token]
+    assert listed_rows()[:3] == [
+        ["Zoë & co", "2026-09-01", "0.3", zoe.token],
+        ["Zoë & co", "", "late", zoe.token],
+        ["7", "2026-09-01 10:30:00", "TRUE", seven.token],
+    ]
 
 
 def test_a_merged_cell_names_the_team_of_each_of_its_rows():
@@ -56,7 +59,7 @@ def test_a_merged_cell_names_the_team_of_each_of_its_rows():
     workbook.save(PATH)
     roster = read_roster(PATH)
     assert sizes(roster) == RED_AND_BLUE
-    assert [row.number for row in roster.rows_without_team] == [6]
+    assert roster.rows_without_team == [6]
 
 
 def test_a_formula_gives_its_saved_result_and_is_refused_without_one():
@@ -68,7 +71,7 @@ def test_a_formula_gives_its_saved_result_and_is_refused_without_one():
         read_roster(PATH)
 
 
-def test_the_visible_sheet_with_teams_is_read_and_others_like_it_are_named():
+def test_the_visible_sheet_with_teams_is_read_and_two_such_sheets_are_refused():
     workbook = workbook_of(
         Notes=[["Hand in by Friday"]],
         Old=[["Team"], ["Green"]],
@@ -78,14 +81,20 @@ def test_the_visible_sheet_with_teams_is_read_and_others_like_it_are_named():
     )
     workbook["Old"].sheet_state = "hidden"
     workbook.save(PATH)
-    roster = read_roster(PATH)
-    assert sizes(roster) == RED_AND_BLUE
-    assert (
-        "'Monday' of teams.xlsx was read, and not 'People', 'Tuesday'" in roster.sheet.warnings[0]
-    )
+    with pytest.raises(InputError, match=r"not clear which is the roster.*'Monday', 'Tuesday'"):
+        read_roster(PATH)
+    workbook["Tuesday"].sheet_state = "hidden"
+    workbook.save(PATH)
+    assert sizes(read_roster(PATH)) == RED_AND_BLUE
 
 
-@pytest.mark.parametrize("declared", ["A1", "A1:B1048576", "A1:XFD4"])
+def test_a_strict_workbook_is_refused_by_that_name(kuhnbot):
+    usual = "schemas.openxmlformats.org/spreadsheetml/2006/main"
+    save_edited(STUDENTS, usual, "purl.oclc.org/ooxml/spreadsheetml/main")
+    assert kuhnbot(SERVE, PATH).fails_with("Strict Open XML", "save it as a usual .xlsx")
+
+
+@pytest.mark.parametrize("declared", ["A1", "A1:B1048576", "A1:XFD4", "A1:XFD1048576"])
 def test_a_sheet_that_declares_the_wrong_size_is_read_whole(declared):
     save_edited(STUDENTS, 'ref="A1:B4"', f'ref="{declared}"')
     assert sizes(read_roster(PATH)) == RED_AND_BLUE
@@ -97,12 +106,12 @@ def row_with(cell, number=5):
 
 END = "</sheetData>"
 TOO_LARGE = {
-    "unpacked": (END, lambda: " " * 17 * 2**20 + END, "more than 16 MiB"),
-    "tags": (END, lambda: "<row/>" * 1_000_000 + END, "too many cells"),
-    "declared": ('ref="A1:B4"', lambda: 'ref="A1:XFD1048576"', "fills A1:XFD1048576"),
+    "unpacked": (END, lambda: " " * 17 * 2**20 + END, "16 MiB"),
+    "tags": (END, lambda: "<row/>" * 1_000_000 + END, "XML tags"),
+    "merge": (END, lambda: f'{END}<mergeCells><mergeCell ref="B4:XFD99"/></mergeCells>', "merged"),
     "columns": (END, lambda: row_with("CW") + END, "100 columns"),
     "rows": (END, lambda: "".join(row_with("A", n) for n in range(5, 10_100)) + END, "10,000 rows"),
-    "far row": (END, lambda: row_with("A", 10**12) + END, "too many cells"),
+    "far row": (END, lambda: row_with("A", 10**12) + END, "4,000,000 cells"),
     "entity": ("<worksheet", lambda: '<!DOCTYPE w [<!ENTITY a "b">]><worksheet', "entities"),
 }
 
@@ -112,12 +121,6 @@ def test_a_small_file_that_holds_too_much_is_refused(kuhnbot, kind):
     old, new, cause = TOO_LARGE[kind]
     save_edited(STUDENTS, old, new())
     assert kuhnbot(SERVE, PATH).fails_with(PATH, cause)
-
-
-def test_a_merge_of_billions_of_cells_fills_only_the_rows_that_exist():
-    merge = '<mergeCells><mergeCell ref="B4:XFD1048576"/></mergeCells>'
-    save_edited(STUDENTS, END, END + merge)
-    assert sizes(read_roster(PATH)) == RED_AND_BLUE
 
 
 @pytest.mark.parametrize(

@@ -131,6 +131,6 @@ def test_solve_writes_a_file_that_analyze_takes(kuhnbot, objective):
 
 def test_analyze_says_when_a_strategy_has_memory(kuhnbot):
     ran = kuhnbot("analyze confidence")
-    assert "It has memory" in ran.out
-    assert "0.1442 chips" in ran.out
-    assert "Worst-case win rate  27." in ran.out
+    assert "Its play changes with its history" in ran.out
+    assert "kept to these tables would win 27.1%" in ran.out
+    assert "Worst-case win rate" not in ran.out

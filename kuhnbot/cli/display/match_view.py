@@ -1,5 +1,6 @@
 """Show the matches of one `kuhnbot play`."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -8,16 +9,16 @@ from kuhnbot.cli.display.hands_and_tables import HAND_HEADER, describe_hand
 from kuhnbot.cli.display.output import Output, note, report_faults, warn, with_interval
 from kuhnbot.client.reports import Observer
 from kuhnbot.data_sets.pictures.image_files import from_wire
-from kuhnbot.game import Result
+from kuhnbot.game import Result, Rules
 from kuhnbot.players.faults import Fault, FaultCounts
+from kuhnbot.protocol.secrecy import without_tokens
 from kuhnbot.records.match_log import HandRecord, MatchRecord
 from kuhnbot.support.errors import KuhnbotError, shortened
 from kuhnbot.support.intervals import proportion
 from kuhnbot.support.plurals import count_of
 
 _COLOURS = {Result.WIN: "green", Result.DEFEAT: "red", Result.UNFINISHED: "yellow"}
-_FIRST_REMINDER = 1.0  # In seconds.
-_REMINDER_GAP = 30.0
+_REMINDER_GAP = 30.0  # In seconds.
 _MOST_WARNINGS_OF_A_KIND = 3
 _LONGEST_NOTE = 500
 
@@ -25,15 +26,18 @@ _LONGEST_NOTE = 500
 class MatchView(Observer):
     """Prints each hand, result and fault as it happens, and a summary at the end."""
 
-    def __init__(self, output: Output, name: str, draws_cards: bool, lists_hands: bool) -> None:
+    def __init__(
+        self, output: Output, name: str, rules: Rules, draws_cards: bool, lists_hands: bool
+    ) -> None:
+        self._rules = rules
         self._output = output
         self._name = name
         self._draws_cards = draws_cards
         self._lists_hands = lists_hands
         self._results: Counter[Result] = Counter()
         self._faults = FaultCounts()
-        self._last_fatal = ""
-        self._next_reminder = _FIRST_REMINDER
+        self._last_fatal = self._last_news = ""
+        self._next_reminder = 0.0
 
     def show_summary(self, log: Path | None) -> None:
         report_faults(self._name, self._faults)
@@ -45,10 +49,13 @@ class MatchView(Observer):
         if self._results and log:
             self._output.explain(f"Log: {log}")
 
-    def waiting(self, seconds: float) -> None:
-        if seconds >= self._next_reminder:
-            self._next_reminder = seconds + _REMINDER_GAP
-            note(f"Waiting for the next match to start ({seconds:.0f} s so far)...")
+    def waiting(self, seconds: float, why: str) -> None:
+        # A countdown is no news, so the numbers are left out of the comparison.
+        news = re.sub(r"\d+", "", why)
+        if seconds >= self._next_reminder or (news and news != self._last_news):
+            self._next_reminder, self._last_news = seconds + _REMINDER_GAP, news
+            why = shortened(without_tokens(why), _LONGEST_NOTE)
+            note(f"Waiting for the next match to start ({seconds:.0f} s so far). {why}".strip())
 
     def match_started(self, game_id: str) -> None:
         if self._lists_hands:
@@ -62,9 +69,10 @@ class MatchView(Observer):
 
     def match_ended(self, record: MatchRecord) -> None:
         self._results[record.result] += 1
-        self._next_reminder = _FIRST_REMINDER
+        self._next_reminder = 0.0
         self._output.json(record.as_json())
-        hands, chips = count_of(record.hands, "hand"), count_of(record.bank, "chip")
+        bank, _ = self._rules.standing(record.bank, seat=0).shown_banks
+        hands, chips = count_of(record.hands, "hand"), count_of(bank, "chip")
         self._output.say(f"{record.result} after {hands}, with {chips}.", _COLOURS[record.result])
 
     def fault(self, fault: Fault) -> None:

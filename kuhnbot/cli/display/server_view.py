@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from kuhnbot.cli.display.output import Output, note, warn, with_interval
 from kuhnbot.players.faults import Fault, FaultCounts
+from kuhnbot.server.contests.organiser import Organiser
+from kuhnbot.server.contests.states import seconds_to_wait
+from kuhnbot.server.contests.status import when_it_starts
 from kuhnbot.server.events import Bracket, LeagueStandings, MatchSummary, Outcome, as_record
-from kuhnbot.server.results import Contest, ContestState
+from kuhnbot.server.results import ContestState
 from kuhnbot.server.server import Server
 from kuhnbot.server.teams.roster import Roster
-from kuhnbot.server.teams.sheet import first_few
-from kuhnbot.support.errors import quoted
+from kuhnbot.support.errors import quoted, shortened
 from kuhnbot.support.intervals import Estimate
 from kuhnbot.support.plurals import count_of
 
@@ -19,7 +21,6 @@ if TYPE_CHECKING:
     from kuhnbot.pages.site import Links
 
 _NAMES_AT_EACH_END = 4
-_MOST_ROW_NUMBERS = 50
 
 
 class ServerView:
@@ -31,19 +32,18 @@ class ServerView:
         if not address.is_loopback:
             warn(f"Others can reach {address}, and the protocol is plain text, tokens included.")
         output.say(f"Listening on {address}. Ctrl-C stops the server.")
-        for team in teams:
-            if not team.roster_name:  # A class may be looking at this screen.
-                output.say(f"Test player token: {team.token}")
-        roster = server.registrar.roster
-        token_list = server.registrar.token_list if roster else None
+        # A class may be looking at this screen, so the teams' own tokens are not shown.
+        tokens = [team.token for team in teams if not team.roster_name]
+        for token in tokens:
+            output.say(f"Test player token: {token}")
+        roster, token_list = server.roster, server.token_list
         if roster:
             self._show_roster(roster)
         if token_list:
-            verb = "will be" if server.registrar.token_list_problem else "are"
-            output.say(f"The tokens to hand out {verb} in {token_list.path}.")
-        for contest in list(server.store.contests.values()):
-            if not contest.is_over:
-                self._show_contest(contest, server.settings.restart_wait)
+            output.say(f"The tokens to hand out are in {token_list}.")
+        for organiser in list(server.lobby.organisers.values()):
+            if not organiser.contest.is_over:
+                self._show_contest(organiser)
         if links:
             output.say(f"Pages for everyone: {links.public}")
             output.say(f"Teacher's link, to keep secret: {links.teacher}")
@@ -51,11 +51,11 @@ class ServerView:
             {
                 "type": "listening",
                 "address": str(address),
-                "tokens": [team.token for team in teams],
+                "tokens": tokens,
                 "tournament_id": server.contest_id,
                 "web": links and links.public,
                 "teacher": links and links.teacher,
-                "handout": token_list and str(token_list.path),
+                "handout": token_list and str(token_list),
                 "roster": roster and _roster_as_json(roster),
             }
         )
@@ -80,7 +80,7 @@ class ServerView:
     def _show_roster(self, roster: Roster) -> None:
         """Say how the roster was read, so that the teacher sees a wrong column or a stray row."""
         say = note if self._output.as_json else self._output.say
-        names = [quoted(team.name) for team in roster.teams]
+        names = [quoted(name) for name in roster.teams]
         if len(names) > 2 * _NAMES_AT_EACH_END:
             names = [*names[:_NAMES_AT_EACH_END], "...", *names[-_NAMES_AT_EACH_END:]]
         teams, rows = count_of(len(roster.teams), "team"), count_of(len(roster.sheet.rows), "row")
@@ -88,22 +88,21 @@ class ServerView:
         say(f"Read {teams} from {rows}, by {column}:")
         say(f"  {', '.join(names)}")
         # Rows are given by number and not by name, because a class may be looking at this screen.
-        numbers = [str(row.number) for row in roster.rows_without_team]
+        numbers = [str(number) for number in roster.rows_without_team]
         if len(numbers) == 1:
             say(f"Row {numbers[0]} has no team, and gets no token.")
         elif numbers:
-            say(f"Rows {first_few(numbers, _MOST_ROW_NUMBERS)} have no team, and get no token.")
+            say(f"Rows {shortened(', '.join(numbers), 240)} have no team, and get no token.")
 
-    def _show_contest(self, contest: Contest, restart_wait: float) -> None:
-        plan = contest.plan
-        self._output.say(f"{'League' if plan.matches else 'Tournament'} id: {contest.id}")
-        about = f"It has {plan.players} seats." if plan.players else "It is open."
-        if contest.state is ContestState.RUNNING:
-            wait = plan.wait if contest.is_run_by_the_teacher else max(plan.wait, restart_wait)
-            about = f"It goes on as its teams come back, and waits {wait:g} s for the absent."
-            if contest.is_league and contest.is_run_by_the_teacher:
-                about = "It goes on as its teams come back."
-        self._output.say(f"{about} Join with --cards {len(plan.deck)} and --play ID.")
+    def _show_contest(self, organiser: Organiser) -> None:
+        contest = organiser.contest
+        self._output.say(f"{'League' if contest.is_league else 'Tournament'} id: {contest.id}")
+        about = "It goes on as its teams come back."
+        if contest.state is ContestState.OPEN:
+            about = f"It {when_it_starts(organiser)}."
+            if seconds := seconds_to_wait(contest, bool(organiser.missing_from_roster)):
+                about = f"{about} It waits {seconds:g} s at most after the first team has joined."
+        self._output.say(f"{about} It has {len(contest.plan.deck)} cards. Join with --play ID.")
 
     def _show_bracket(self, bracket: Bracket) -> None:
         for number, matches in enumerate(bracket.rounds, start=1):
@@ -126,8 +125,8 @@ class ServerView:
 def _roster_as_json(roster: Roster) -> dict[str, object]:
     return {
         "column": roster.title,
-        "teams": [team.name for team in roster.teams],
-        "rows_without_team": [row.number for row in roster.rows_without_team],
+        "teams": list(roster.teams),
+        "rows_without_team": roster.rows_without_team,
     }
 
 
@@ -138,7 +137,7 @@ def _league_row(row: dict[str, Any]) -> list[str]:
 
     return [
         f"{row['place'] or '-'}{'*' if row['ahead_of_next'] else ''}",
-        f"{row['name']} (disabled)" if row["disabled"] else row["name"],
+        " ".join([row["name"], *(f"({mark})" for mark in ("withdrawn", "disabled") if row[mark])]),
         *(str(row[key]) for key in ("wins", "losses", "forfeits", "unplayed")),
         figure("rating", "low", "high"),
         figure("skill", "skill_low", "skill_high"),

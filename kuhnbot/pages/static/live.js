@@ -8,6 +8,23 @@ function holdsTheSelection(part) {
   return !selection.isCollapsed && part.contains(selection.anchorNode);
 }
 
+// Returns a function that puts the keyboard's focus on the same control in a fresh copy of the part.
+function rememberFocus(part) {
+  const controlsIn = (element) => [...element.querySelectorAll("a, button, summary")];
+  const nameOf = (control) => control.getAttribute("href") ?? control.form?.action ?? control.tagName;
+  const focused = document.activeElement;
+  const position = controlsIn(part).indexOf(focused);
+  if (position < 0) return () => {};
+  // Several links may lead to one page, so it matters which of them had the focus.
+  const alikeIn = (element) => controlsIn(element).filter((control) => nameOf(control) === nameOf(focused));
+  const number = alikeIn(part).indexOf(focused);
+  return (fresh) => {
+    // If that link is gone, take the one in its place. Never take a button, which does something else.
+    const links = controlsIn(fresh).slice(0, position + 1).filter((control) => control.tagName === "A");
+    (alikeIn(fresh)[number] ?? alikeIn(fresh)[0] ?? links.at(-1))?.focus({ preventScroll: true });
+  };
+}
+
 // Returns false if the part is out of date, because someone may be copying from it.
 function swap(part, fresh) {
   if (!fresh || !part.isConnected) return true;
@@ -16,10 +33,10 @@ function swap(part, fresh) {
   if (part.innerHTML === fresh.innerHTML) return true;
   if (holdsTheSelection(part)) return false;
   const scrolled = [...part.querySelectorAll(".scroll")].map((box) => [box.id, box.scrollLeft]);
-  const focused = part.contains(document.activeElement) && document.activeElement.getAttribute("href");
+  const restoreFocus = rememberFocus(part);
   part.replaceWith(fresh);
   for (const [id, left] of scrolled) document.getElementById(id)?.scrollTo(left, 0);
-  if (focused) fresh.querySelector(`[href="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  restoreFocus(fresh);
   return true;
 }
 

@@ -13,7 +13,7 @@ function showPrecision() {
   if (!matches.validity.valid || !seats.validity.valid) return;
   const teams = Number(seats.value) || Math.min(Math.max(form.dataset.teams, 2), seats.max);
   const each = (teams - 1) * matches.value;
-  const margin = form.dataset.marginOfOneMatch / Math.sqrt(each + Number(form.dataset.evenMatches));
+  const margin = form.dataset.marginOfOneMatch / Math.sqrt(each);
   document.getElementById("teams").textContent = teams;
   document.getElementById("each").textContent = each.toLocaleString("en");
   document.getElementById("margin").textContent = (100 * margin).toFixed(1);

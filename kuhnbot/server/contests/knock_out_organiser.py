@@ -2,6 +2,7 @@
 
 import asyncio
 from functools import partial
+from time import monotonic
 
 from kuhnbot.protocol.wire import Refusal
 from kuhnbot.server.contests import knock_out
@@ -16,7 +17,7 @@ from kuhnbot.server.storage.store import Store
 from kuhnbot.server.tasks import Tasks
 from kuhnbot.server.teams.accounts import Account, bot_name
 
-_SECONDS_TO_REJOIN = 20  # A client that has lost its connection is back well within this.
+_SECONDS_TO_ANSWER_AGAIN = 30  # After a failure of the network, a dead link is noticed within this.
 _KNOCKED_OUT = "This team has lost a match, and is out of the knock-out."
 
 
@@ -47,7 +48,7 @@ class KnockOutOrganiser(Organiser):
         return [
             team
             for team in knock_out.still_in(self.contest.entrants, list(self._matches))
-            if team.token and not team.is_disabled and team not in self.present
+            if team.token and team not in self.present
         ]
 
     @property
@@ -61,7 +62,7 @@ class KnockOutOrganiser(Organiser):
     def can_start(self) -> bool:
         if self.contest.state is ContestState.RUNNING:
             return bool(self.awaited_teams)
-        if self.contest.state is ContestState.OPEN and self.contest.plan.players:
+        if self.contest.state is ContestState.OPEN and self.contest.seats:
             return bool(self.present)  # One team is enough, because bots take the empty seats.
         return super().can_start
 
@@ -77,16 +78,19 @@ class KnockOutOrganiser(Organiser):
         self._stop_timer()
         self._given_up_on.update(self.would_forfeit)
         if self.contest.state is ContestState.OPEN:
-            empty_seats = (self.contest.plan.players or 0) - len(self.present)
+            empty_seats = (self.contest.seats or 0) - len(self.present)
             names = [bot_name(self._settings.bot, number + 1) for number in range(empty_seats)]
             players = [*self.present, *map(self._referee.bot_account, names)]
             self.contest.entrants = self._rng.sample(players, len(players))
-            self._save(ContestState.RUNNING)
+            self._take_step("start")
         self.advance()
 
-    def advance(self) -> None:
-        if not self._is_running():
-            return
+    def seconds_left_for(self, team: Account) -> float | None:
+        """The time until this absent team forfeits, or None if it has no deadline now."""
+        ends_at = self._wait_ends_at.get(team)
+        return None if ends_at is None else max(0, ends_at - monotonic())
+
+    def _advance_play(self) -> None:
         due_boxes, awaited_teams = knock_out.due_boxes(self.rounds), self.awaited_teams
         if not due_boxes and not self._in_play:
             self._finish(self._report)
@@ -107,22 +111,20 @@ class KnockOutOrganiser(Organiser):
         """Give each of these teams a wait of its own, and set the timer for the first to end."""
         now = asyncio.get_running_loop().time()
         self._wait_ends_at = {
-            team: self._wait_ends_at.get(team) or now + self._seconds_for(team) for team in teams
+            team: self._wait_ends_at.get(team) or now + seconds
+            for team in teams
+            if (seconds := self._seconds_for([team])) is not None
         }
         self._stop_timer()
-        if teams:
-            first = min(teams, key=lambda team: self._wait_ends_at[team])
+        if self._wait_ends_at:
+            first = min(self._wait_ends_at, key=lambda team: self._wait_ends_at[team])
             self._start_timer(self._wait_ends_at[first] - now, partial(self._give_up_on, first))
-
-    def _seconds_for(self, team: Account) -> float:
-        if team in self._not_back_since_restart:
-            return self._seconds_for_the_absent()
-        return min(self.contest.plan.wait, _SECONDS_TO_REJOIN)
 
     def _give_up_on(self, team: Account) -> None:
         self._given_up_on.add(team)
         if team in self._not_back_since_restart:  # The others have had the same time to return.
-            self._given_up_on.update(self._not_back_since_restart)
+            timed = (t for t in self._not_back_since_restart if self._seconds_for([t]) is not None)
+            self._given_up_on.update(timed)
         self.advance()
 
     def _seat_of(self, player: Account) -> Seat:
@@ -149,6 +151,12 @@ class KnockOutOrganiser(Organiser):
 
     async def _play(self, sides: tuple[Seat, Seat]) -> None:
         match = await self._referee.play(self._game, sides, self._rng)
+        if match is None:
+            await asyncio.gather(*map(self._wait_for_a_sign, sides))
+            for seat in sides:
+                self._take_out_of_play(seat)
+            self.advance()
+            return
         winner, loser = sides if sides[0].account.id == match.winner else reversed(sides)
         self._take_out_of_play(loser)
         if newest := self.present.pop(loser.account, None):
@@ -157,6 +165,15 @@ class KnockOutOrganiser(Organiser):
         await self._referee.wait_until_idle(winner)
         self._take_out_of_play(winner)
         self.advance()
+
+    async def _wait_for_a_sign(self, seat: Seat) -> None:
+        """Before a match is played again, each player must answer, or else it counts as absent."""
+        try:
+            async with self._referee.clock.alarm(_SECONDS_TO_ANSWER_AGAIN):
+                await seat.wait_until_idle()
+        except TimeoutError:
+            if isinstance(seat, RemoteSeat):
+                seat.refuse("This bot has stopped answering. Start it again.")
 
     def _how_it_ended(self) -> str:
         winner = self.rounds[-1][0].winner

@@ -1,6 +1,9 @@
-"""Run a league: two teams play whenever both are present and free."""
+"""Run a league: the teams that are present play each other in rounds."""
 
 import asyncio
+from collections.abc import Collection
+
+import numpy as np
 
 from kuhnbot.protocol.wire import Refusal
 from kuhnbot.server.contests import league
@@ -10,13 +13,15 @@ from kuhnbot.server.contests.rankings import Rankings
 from kuhnbot.server.events import Emit, LeagueStandings
 from kuhnbot.server.play.referee import Referee
 from kuhnbot.server.play.seats import RefusedError, RemoteSeat
-from kuhnbot.server.results import Contest, ContestState
+from kuhnbot.server.results import Contest
 from kuhnbot.server.settings import ServerSettings
 from kuhnbot.server.storage.store import Store
 from kuhnbot.server.tasks import Tasks
 from kuhnbot.server.teams.accounts import Account
 
 _SECONDS_FOR_SKILLS = 20
+_SECONDS_TO_CONFIRM = 10  # After this long, the other teams stop waiting for a team's round.
+_WITHDRAWN = "The teacher has withdrawn this team from the league."
 
 
 class LeagueOrganiser(Organiser):
@@ -36,10 +41,13 @@ class LeagueOrganiser(Organiser):
         self._rankings = rankings
         self._free: list[Account] = []
         """These teams are present and have no opponent. The first has waited longest."""
+        self._confirming: set[Account] = set()
+        """These teams have only just ended a match, and are expected back at once."""
+        self._count_pairs()
 
     @property
     def unplayed(self) -> int:
-        return league.unplayed(self.contest, self._scoreboard)
+        return league.unplayed(self.contest, self.scoreboard)
 
     @property
     def ready(self) -> list[Account]:
@@ -50,65 +58,106 @@ class LeagueOrganiser(Organiser):
     def absent(self) -> list[Account]:
         ready = set(self.ready)
         away = [team for team in self.contest.entrants if team not in ready]
-        return league.with_matches_left(self.contest, self._scoreboard, away)
+        return league.with_matches_left(self.contest, self.scoreboard, away)
 
     @property
     def unconfirmed(self) -> list[Account]:
         """The teams that get no next match because they have not confirmed their last result."""
         busy_or_free = {*self._in_play, *self._free}
         others = [team for team in self.ready if team not in busy_or_free]
-        return league.with_matches_left(self.contest, self._scoreboard, others)
+        return league.with_matches_left(self.contest, self.scoreboard, others)
 
     @property
     def has_room(self) -> bool:
-        return len(self.contest.entrants) < self._capacity
+        contest = self.contest
+        is_full = len(contest.entrants) >= self._settings.limits.contest_seats
+        return len(contest.still_in) < self._capacity and not is_full
 
     @property
     def awaited(self) -> Awaits | None:
         """What the running league waits for, or None while a match is in play."""
-        return None if self._in_play else league.awaits(self.contest, self._scoreboard)
+        if self._in_play:
+            return None
+        contest = self.contest
+        # A seat that a withdrawn team has left is free, but the league does not wait to fill it.
+        has_unused_seats = len(contest.entrants) < (contest.seats or 0)
+        expects_more = has_unused_seats or (self.has_room and bool(self.missing_from_roster))
+        return league.awaits(contest, self.scoreboard, expects_more)
+
+    @property
+    def played_too_little(self) -> list[Account]:
+        return league.played_too_little(self.contest, self.scoreboard)
 
     def start(self) -> None:
         self._stop_timer()
         self.contest.entrants = list(self.present)
-        self._save(ContestState.RUNNING)
-        for team in list(self.present):
-            self._find_an_opponent(team)
+        self._take_step("start")
+        self._count_pairs()
+        self._free = list(self.present)
         self.advance()
 
-    def advance(self) -> None:
-        if not self._is_running():
-            return
-        awaited = self.awaited
-        if awaited is Awaits.NOTHING:
-            cause = "Only the matches of disabled teams were left." if self.unplayed else ""
-            self._finish(self._report, cause)
-        elif awaited and self.present and league.may_give_up(self.contest, awaited):
-            self._start_timer(self._seconds_for_the_absent(), self._give_up)
-        else:
-            self._stop_timer()
-
-    def finish(self) -> None:
+    def finish(self, withdrawing: Collection[Account]) -> None:
         """End the league now, for the teacher. The unplayed matches count for nobody."""
         in_play = [
             seat for seat in self._in_play.values() if isinstance(seat, RemoteSeat) and seat.inbox
         ]
-        self._finish(self._report, "The teacher has ended this league.")
+        self._end(withdrawing, "The teacher has ended this league.")
         for seat in in_play:
             seat.refuse("The teacher has ended this league. This match counts for nobody.")
 
     def reopen(self) -> None:
         """Let a finished league go on. It then stays open until another match is played."""
         self._require_the_same_terms()
+        contest = self.contest
         self._free.clear()
-        self.contest.matches_when_reopened = self._scoreboard.matches
-        self._save(ContestState.RUNNING)
+        self._confirming.clear()
+        contest.withdrawn, contest.withdrawn_at_end = (
+            contest.withdrawn - contest.withdrawn_at_end,
+            set(),
+        )
+        contest.matches_when_reopened = self.scoreboard.matches
+        self._count_pairs()
+        self._take_step("reopen")
+
+    def set_withdrawn(self, team: Account, is_withdrawn: bool) -> None:
+        """Take a team out of the league, so that its matches count for nobody, or undo that."""
+        contest = self.contest
+        contest.withdrawn = (
+            contest.withdrawn | {team} if is_withdrawn else contest.withdrawn - {team}
+        )
+        contest.withdrawn_at_end.discard(team)
+        self._store.save_contest(contest)
+        seats = {self.present.get(team), self._in_play.get(team)} if is_withdrawn else ()
+        for seat in seats:
+            if isinstance(seat, RemoteSeat):
+                seat.is_blameless = True
+                seat.refuse(_WITHDRAWN)
+        self.advance()
+
+    def _advance_play(self) -> None:
+        self._pair_free_teams()
+        awaited, seconds = self.awaited, None
+        if awaited is Awaits.NOTHING:
+            self._end([], "")
+            return
+        if awaited in (Awaits.ABSENT_TEAMS, Awaits.LATECOMERS) and self.present:
+            latecomers = self.missing_from_roster if self.has_room else []
+            seconds = self._seconds_for([*self.absent, *self.unconfirmed, *latecomers])
+        if seconds is None:
+            self._stop_timer()
+        else:
+            self._start_timer(seconds, self._give_up)
+
+    def _end(self, withdrawing: Collection[Account], cause: str) -> None:
+        self.contest.withdrawn_at_end = set(withdrawing)
+        self.contest.withdrawn = self.contest.withdrawn | set(withdrawing)
+        self._finish(self._report, cause)
 
     def _give_up(self) -> None:
         if self.awaited is Awaits.LATECOMERS:
-            self._finish(self._report, "No more teams joined in time.")
+            self._end([], "No more teams joined in time.")
         else:
-            self._finish(self._report, "The absent teams did not come back in time.")
+            self._end(self.played_too_little, "The absent teams did not come back in time.")
 
     def _how_it_ended(self) -> str:
         if not self.unplayed:
@@ -131,14 +180,18 @@ class LeagueOrganiser(Organiser):
 
     def _join_running(self, seat: RemoteSeat) -> None:
         team = seat.account
+        if team in self.contest.withdrawn:
+            raise RefusedError(_WITHDRAWN)
         if team not in self.contest.entrants:
             if not self.has_room:
                 raise RefusedError(f"The game {Refusal.STARTED}.")
             self.contest.entrants.append(team)
-            self._save(ContestState.RUNNING)
+            self.contest.keep_members_of([team])
+            self._store.save_contest(self.contest)
+            self._count_pairs()
         self._seat(seat)
         if team not in self._in_play and team not in self._free:
-            self._find_an_opponent(team)
+            self._free.append(team)
         self.advance()
 
     def _seat(self, seat: RemoteSeat) -> None:
@@ -148,30 +201,54 @@ class LeagueOrganiser(Organiser):
     def _step_out(self, seat: RemoteSeat) -> None:
         if seat.account in self._free:
             self._free.remove(seat.account)
+        self._confirming.discard(seat.account)
         super()._step_out(seat)
 
-    def _find_an_opponent(self, team: Account) -> None:
-        opponent = league.next_opponent(self.contest, self._scoreboard, team, self._free)
-        if opponent is None:
-            self._free.append(team)
-            return
-        self._free.remove(opponent)
-        opener, other = league.in_seat_order(self.contest, self._scoreboard, team, opponent)
-        sides = self.present[opener], self.present[other]
-        self._start_match(sides, self._play(sides))
+    def _count_pairs(self) -> None:
+        """Copy the numbers of matches into a table, in which the next pairs are quick to find."""
+        self._teams = teams = list(self.contest.entrants)
+        self._index = {team: index for index, team in enumerate(teams)}
+        counts = [[self.scoreboard.played(a, b) for b in teams] for a in teams]
+        self._played = np.array(counts, int).reshape(len(teams), len(teams))
+        np.fill_diagonal(self._played, self.contest.matches_per_pair)
+
+    def _pair_free_teams(self) -> None:
+        contest = self.contest
+        staying = [team for team in self._in_play if team in self.present]
+        present = [self._index[team] for team in (*self._free, *staying, *self._confirming)]
+        free = present[: len(self._free)]
+        for indices in league.next_pairs(self._played, present, free, contest.matches_per_pair):
+            teams = [self._teams[index] for index in indices]
+            self._free = [team for team in self._free if team not in teams]
+            opener, other = league.in_seat_order(contest, self.scoreboard, *teams)
+            sides = self.present[opener], self.present[other]
+            self._start_match(sides, self._play(sides))
 
     async def _play(self, sides: tuple[RemoteSeat, RemoteSeat]) -> None:
         await self._referee.play(self._game, sides, self._rng)
+        a, b = (seat.account for seat in sides)
+        if a in self._index and b in self._index:  # The teacher may have removed one meanwhile.
+            played = self.scoreboard.played(a, b)
+            self._played[self._index[a], self._index[b]] = played
+            self._played[self._index[b], self._index[a]] = played
         for seat in sides:
             self._take_out_of_play(seat)
             if newest := self.present.get(seat.account):
+                self._confirming.add(seat.account)
                 self._tasks.start(self._come_back(newest))
         self.advance()
 
     async def _come_back(self, seat: RemoteSeat) -> None:
         """Pair a team again once it has confirmed its result. If it hangs, nobody waits for it."""
-        await seat.wait_until_idle()
         team = seat.account
-        if self.present.get(team) is seat and self._is_running():
-            self._find_an_opponent(team)
+        try:
+            async with self._referee.clock.alarm(0 if seat.has_stalled else _SECONDS_TO_CONFIRM):
+                await seat.wait_until_idle()
+        except TimeoutError:
+            self._confirming.discard(team)
             self.advance()
+            await seat.wait_until_idle()
+        self._confirming.discard(team)
+        if self.present.get(team) is seat and self._is_running():
+            self._free.append(team)
+        self.advance()

@@ -9,6 +9,7 @@ from typing import Any
 
 from kuhnbot.game import Rules
 from kuhnbot.protocol.wire import Refusal
+from kuhnbot.server.contests.states import NEXT_STATE, seconds_to_wait
 from kuhnbot.server.events import Emit
 from kuhnbot.server.play.live_match import Game
 from kuhnbot.server.play.referee import Referee
@@ -46,10 +47,8 @@ class Organiser:
         """This holds the newest stream of each team that is connected."""
         self._in_play: dict[Account, Seat] = {}
         self._not_back_since_restart = {team for team in contest.entrants if team.token}
-        self._started_at = monotonic()
-        self._capacity = contest.plan.players or settings.limits.contest_seats
         self._game = Game(contest.id, Rules(contest.plan.deck, settings.bank), contest)
-        self._scoreboard = store.scoreboards[contest.id]
+        self.scoreboard = store.scoreboards[contest.id]
         self._rng = referee.fork()
         self._matches_in_play: set[asyncio.Task[None]] = set()
         self._timer: asyncio.TimerHandle | None = None
@@ -66,10 +65,34 @@ class Organiser:
             self._join_running(seat)
             return
         self._seat(seat)
-        if len(self.present) == self._capacity:
-            self.start()
-        elif self.contest.plan.starts_itself:
-            self._start_timer(self.contest.plan.wait, self._start_if_possible)
+        self.advance()
+
+    def advance(self) -> None:
+        """Do what is now due: start, play a match, wait, or finish. Call this after any change."""
+        if self._is_running():
+            self._advance_play()
+        elif self.contest.state is ContestState.OPEN:
+            seconds = seconds_to_wait(self.contest, bool(self.missing_from_roster))
+            if len(self.present) >= self._capacity:
+                self.start()
+            elif self.present and seconds is not None:
+                self._start_timer(seconds, self._start_if_possible)
+            else:  # An empty room waits for ever: bots do not play on their own.
+                self._stop_timer()
+
+    def is_playing(self, team: Account) -> bool:
+        return team in self._in_play
+
+    @property
+    def missing_from_roster(self) -> list[Account]:
+        """The teams of the roster that have neither joined nor been disabled."""
+        joined = {*self.present, *self.contest.entrants}
+        everyone = list(self._store.players.values())
+        return [t for t in everyone if t.roster_name and not (t.is_disabled or t in joined)]
+
+    @property
+    def _capacity(self) -> int:
+        return self.contest.seats or self._settings.limits.contest_seats
 
     @property
     def ready(self) -> list[Account]:
@@ -105,9 +128,10 @@ class Organiser:
         """Start with the teams that are present. Call this only if `can_start`."""
         raise NotImplementedError
 
-    def advance(self) -> None:
-        """Do what is now due: start a match, wait, or finish. Call this after any change."""
-        raise NotImplementedError
+    def add_seats(self, seats: int) -> None:
+        self.contest.added_seats += seats
+        self._store.save_contest(self.contest)
+        self.advance()
 
     def cancel(self) -> None:
         """End the contest with no winner. The matches in play count for nobody."""
@@ -117,8 +141,11 @@ class Organiser:
             for seat in seats:
                 seat.refuse(_CANCELLED)
 
-        seats, saved = self._stop_play(ContestState.CANCELLED)
+        seats, saved = self._stop_play("cancel")
         self._tasks.start(let_go())
+
+    def _advance_play(self) -> None:
+        raise NotImplementedError
 
     def _join_running(self, seat: RemoteSeat) -> None:
         raise NotImplementedError
@@ -159,10 +186,7 @@ class Organiser:
         earlier = self._in_play.get(seat.account)
         if isinstance(earlier, RemoteSeat) and not earlier.has_left:
             self._seat(earlier)  # The team started a second copy, and has stopped it again.
-        if self.contest.state is ContestState.RUNNING:
-            self.advance()
-        elif not self.present:  # An empty room waits for ever: bots do not play on their own.
-            self._stop_timer()
+        self.advance()
 
     def _start_match(self, sides: tuple[Seat, Seat], play: Coroutine[Any, Any, None]) -> None:
         self._in_play |= {seat.account: seat for seat in sides}
@@ -176,13 +200,11 @@ class Organiser:
         if isinstance(seat, RemoteSeat) and is_replaced:
             seat.refuse(_REPLACED)
 
-    def _seconds_for_the_absent(self) -> float:
-        """How long to wait for absent teams. After a restart, they may get more than usual."""
-        wait = self.contest.plan.wait
-        have_all_been_back = self._not_back_since_restart.isdisjoint(self.absent)
-        if self.contest.is_run_by_the_teacher or have_all_been_back:
-            return wait
-        return max(wait, self._started_at + self._settings.restart_wait - monotonic())
+    def _seconds_for(self, teams: list[Account]) -> float | None:
+        """Say how long to wait for these teams, or None for no limit."""
+        is_after_a_restart = not self._not_back_since_restart.isdisjoint(teams)
+        on_roster = any(team.roster_name for team in teams)
+        return seconds_to_wait(self.contest, on_roster, is_after_a_restart)
 
     def _start_timer(self, seconds: float, then: Callable[[], None]) -> None:
         """Start the timer unless it is running, so that a team gains no time by rejoining."""
@@ -203,8 +225,9 @@ class Organiser:
         if self.can_start:
             self.start()
 
-    def _save(self, state: ContestState) -> Future[bool]:
-        self.contest.state = state
+    def _take_step(self, step: str) -> Future[bool]:
+        self.contest.state = NEXT_STATE[self.contest.state][step]
+        self.contest.keep_members_of(self.contest.entrants)
         return self._store.save_contest(self.contest)
 
     def _is_running(self) -> bool:
@@ -219,11 +242,11 @@ class Organiser:
             for seat in seats:
                 self._tasks.start(self._referee.release(seat, why))
 
-        seats, saved = self._stop_play(ContestState.FINISHED)
+        seats, saved = self._stop_play("finish")
         why = f"{cause} {self._how_it_ended()}".strip()
         self._tasks.start(let_go())
 
-    def _stop_play(self, state: ContestState) -> tuple[list[RemoteSeat], Future[bool]]:
+    def _stop_play(self, step: str) -> tuple[list[RemoteSeat], Future[bool]]:
         """Call off the matches in play. Returns the streams that are left, and the saving."""
         self._stop_timer()
         for task in self._matches_in_play:
@@ -233,5 +256,8 @@ class Organiser:
         for seat in seats:
             seat.on_leave = lambda: None
         self.present, self._in_play = {}, {}
-        self.contest.disabled_at_end = {team for team in self.contest.entrants if team.is_disabled}
-        return seats, self._save(state)
+        contest = self.contest
+        if not contest.is_over:
+            contest.disabled_at_end = {team for team in contest.entrants if team.is_disabled}
+            contest.keep_members_of(self._store.players.values())
+        return seats, self._take_step(step)

@@ -22,12 +22,12 @@ from kuhnbot.support.intervals import Estimate
 class Rankings:
     """This gives the standings of any contest, and keeps them until the results change.
 
-    Fitting the ratings takes time, so do not ask for them on the event loop.
+    A large class takes time, so do not ask for them on the event loop.
     """
 
     def __init__(self, store: Store, skills: SkillKeeper) -> None:
         self._store, self._skills = store, skills
-        self._kept: dict[Contest | None, tuple[tuple[int, int], list[Record]]] = {}
+        self._kept: dict[Contest | None, tuple[object, list[Record]]] = {}
         self._lock = Lock()
 
     def of_contest(self, contest: Contest, seconds_for_skills: float = 0) -> Standings:
@@ -65,16 +65,11 @@ class Rankings:
         disabled = {team for team in teams if team.is_disabled}
         return Standings(None, self._records(None), unplayed, disabled, {}).including(teams)
 
-    def prepare(self) -> None:
-        """Fit all ratings now, so that the first visitor does not wait for them."""
-        for contest in (None, *self._store.contests.values()):
-            self._records(contest)
-
     def _records(self, contest: Contest | None) -> list[Record]:
         """The records of those who have a match in the contest, or with None, in any."""
         scoreboard = self._store.scoreboards[contest.id if contest else None]
         with self._lock:
-            progress = scoreboard.matches, len(contest.entrants) if contest else 0
+            progress = scoreboard.matches, set(contest.withdrawn) if contest else None
             if contest not in self._kept or self._kept[contest][0] != progress:
                 self._kept[contest] = progress, records_of(scoreboard, contest)
             return self._kept[contest][1]

@@ -18,8 +18,7 @@ from kuhnbot.solver.luck import Trace, count_moves, luck_of_deals, node_of_deal
 from kuhnbot.solver.match import MAX_BANK
 from kuhnbot.solver.sequences import ROW, Array
 from kuhnbot.support.intervals import Estimate, around, mean_of
-from kuhnbot.support.ranking import effective_matches, margin_of_unplayed
-from kuhnbot.support.strengths import Pairs, filled_in_win_rates, fit_strengths
+from kuhnbot.support.strengths import Pairs, fit_strengths
 
 _Pair = tuple[int, int]
 
@@ -28,8 +27,6 @@ class PlayedLeague(NamedTuple):
     """All that the skills of a league are computed from."""
 
     rules: Rules
-    teams: Sequence[int]
-    matches_per_pair: int
     matches: Sequence[tuple[int, int, int, str]]
     """Each has the winner, the loser, the number of hands, and the hands that were kept.
 
@@ -53,7 +50,7 @@ def skills_of(league: PlayedLeague) -> dict[int, Estimate]:
     scores = _scores_without_luck(league)
     if not scores:
         return {}
-    teams = list(dict.fromkeys([*league.teams, *(team for pair in scores for team in pair)]))
+    teams = list(dict.fromkeys(team for pair in scores for team in pair))
     number = {team: index for index, team in enumerate(teams)}
     first, second = np.array([(number[a], number[b]) for a, b in scores]).T
     matches = np.array([len(of_pair) for of_pair in scores.values()], float)
@@ -63,14 +60,12 @@ def skills_of(league: PlayedLeague) -> dict[int, Estimate]:
     for (a, b), chance in zip(scores, pairs.chances(fit_strengths(pairs)).tolist(), strict=True):
         surprises[a] += [score - chance for score in scores[a, b]]
         surprises[b] += [chance - score for score in scores[a, b]]
-    rates = filled_in_win_rates(pairs, league.matches_per_pair)
-    match_counts = effective_matches(pairs, league.matches_per_pair)
-    unplayed_margins = margin_of_unplayed(pairs, league.matches_per_pair)
+    rates, match_counts = pairs.mean_shares(), pairs.effective_matches()
     skills = {}
     for team, own in surprises.items():
         index = number[team]
         margin = mean_of(own)[1] * (len(own) / match_counts[index]) ** 0.5
-        skills[team] = around(float(rates[index]), float(np.hypot(margin, unplayed_margins[index])))
+        skills[team] = around(float(rates[index]), margin)
     return skills
 
 

@@ -23,8 +23,8 @@ _SECONDS_AFTER_A_FAILURE = 60
 @dataclass
 class _Kept:
     skills: Mapping[int, Estimate] = field(default_factory=dict)
-    progress: tuple[int, int] | None = None
-    """The skills were computed for these numbers of matches and of entrants."""
+    progress: tuple[int, set[int]] | None = None
+    """The skills were computed for this number of matches, without these withdrawn teams."""
     job: Future[None] | None = None
     next_run_at: float = 0.0
     has_failed: bool = False
@@ -59,21 +59,24 @@ class SkillKeeper:
                 kept.job = self._thread.submit(self._update, league, kept)
         if kept.job and seconds:
             wait([kept.job], seconds)
-        return {} if is_final and kept.progress != self._progress(league) else kept.skills
+        now = self._progress(league)
+        has_other_teams = kept.progress is not None and kept.progress[1] != now[1]
+        return {} if has_other_teams or (is_final and kept.progress != now) else kept.skills
 
     def close(self) -> None:
         self._is_closed = True
         self._thread.shutdown()
 
-    def _progress(self, league: Contest) -> tuple[int, int]:
-        return self._store.scoreboards[league.id].matches, len(league.entrants)
+    def _progress(self, league: Contest) -> tuple[int, set[int]]:
+        withdrawn = {team.id for team in list(league.withdrawn)}
+        return self._store.scoreboards[league.id].matches, withdrawn
 
     def _update(self, league: Contest, kept: _Kept) -> None:
         started, progress = monotonic(), self._progress(league)
         if kept.progress == progress or self._is_closed:
             return
         try:
-            kept.skills = self._compute(league, progress[0]) if progress[0] else {}
+            kept.skills = self._compute(league, *progress) if progress[0] else {}
         except (KuhnbotError, EOFError, OSError) as error:
             if not (kept.has_failed or self._is_closed):
                 self._emit(f"Cannot compute the skills of {quoted(league.title)}: {reason(error)}")
@@ -83,7 +86,9 @@ class SkillKeeper:
         if progress[0]:
             kept.next_run_at = started + (monotonic() - started) / _SHARE_OF_THE_TIME
 
-    def _compute(self, league: Contest, at_least: int) -> Mapping[int, Estimate]:
+    def _compute(
+        self, league: Contest, at_least: int, withdrawn: set[int]
+    ) -> Mapping[int, Estimate]:
         # Not imported at the top: the solver is of no use to a server that has no league.
         from kuhnbot.server.contests import skill
 
@@ -91,10 +96,10 @@ class SkillKeeper:
         if len(matches) < at_least:
             raise KuhnbotError("some of its matches are not stored yet.")
         rules = Rules(league.plan.deck, self._store.banks[league.id])
-        teams = [team.id for team in list(league.entrants)]
+        counted = [match for match in matches if withdrawn.isdisjoint(match[:2])]
         process = ChildProcess(f"sys.path[:] = {sys.path!a}; from {skill.__name__} import serve")
         try:
-            process.send(skill.PlayedLeague(rules, teams, league.matches_per_pair, matches))
+            process.send(skill.PlayedLeague(rules, counted))
             while (answer := process.receive(0.1)) is None:
                 if self._is_closed:
                     raise KuhnbotError("the server has stopped.")

@@ -3,11 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from kuhnbot.server.contests.knock_out import Box, rounds_lost_in
 from kuhnbot.server.results import Contest
-from kuhnbot.server.settings import DEFAULT_MATCHES
 from kuhnbot.server.storage.scoreboard import Scoreboard
 from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.intervals import Estimate
@@ -50,25 +47,20 @@ class Record(NamedTuple):
 
 def records_of(scoreboard: Scoreboard, contest: Contest | None) -> list[Record]:
     """The record of each player that has a match, best first. Equal ratings share a place."""
-    if contest and contest.is_league:
-        players, pairs = scoreboard.pairs(list(contest.entrants))
-        matches_per_pair = contest.matches_per_pair
-    else:  # The results are then taken as part of a league among all who have played.
-        players, pairs = scoreboard.pairs([])
-        matches_per_pair = min(DEFAULT_MATCHES, int(pairs.matches.max(initial=1)))
+    withdrawn = set(contest.withdrawn) if contest else set()
+    players, pairs = scoreboard.pairs(left_out=withdrawn)
     losses_of_first = pairs.matches - pairs.wins
-    ones = np.ones_like(pairs.matches)
     wins = pairs.sum_by_player(pairs.wins, losses_of_first)
     losses = pairs.sum_by_player(losses_of_first, pairs.wins)
-    opponents = pairs.sum_by_player(ones, ones)
+    opponents = pairs.opponents()
 
     records: list[Record] = []
     place, last_rating = 0, None
-    for number, (index, rating, is_ahead) in enumerate(rank_by_wins(pairs, matches_per_pair), 1):
+    for number, (index, rating, is_ahead) in enumerate(rank_by_wins(pairs), 1):
         if rating.value != last_rating:
             place, last_rating = number, rating.value
         player = players[index]
-        counts = int(wins[index]), int(losses[index]), scoreboard.forfeits[player]
+        counts = int(wins[index]), int(losses[index]), scoreboard.forfeits_of(player, withdrawn)
         records.append(Record(player, place, *counts, int(opponents[index]), rating, is_ahead))
     return records
 
@@ -89,8 +81,9 @@ def unplayed_by_player(contest: Contest, records: Sequence[Record]) -> dict[Acco
     entrants = list(contest.entrants)
     if contest.is_league:
         played = {record.player: record.matches for record in records}
-        planned = (len(entrants) - 1) * contest.matches_per_pair
-        return {team: max(0, planned - played.get(team, 0)) for team in entrants}
+        planned = (len(contest.still_in) - 1) * contest.matches_per_pair
+        left = {team: max(0, planned - played.get(team, 0)) for team in contest.still_in}
+        return dict.fromkeys(entrants, 0) | left
     losers = {record.player for record in records if record.losses}
     has_a_winner = len(losers) == len(entrants) - 1
     return {player: int(not has_a_winner and player not in losers) for player in entrants}
@@ -128,6 +121,9 @@ class Standings(NamedTuple):
         missing = [Record(player) for player in players if player not in listed]
         return self._replace(records=[*self.records, *missing])
 
+    def is_withdrawn(self, player: Account) -> bool:
+        return self.contest is not None and player in self.contest.withdrawn
+
     def has_joined(self, player: Account) -> bool:
         return self.contest is None or player in self.unplayed
 
@@ -138,7 +134,7 @@ class Standings(NamedTuple):
             columns.append("roster_name")
         columns += ["unplayed", "disabled", "provisional"]
         if self.has_skills:
-            columns += ["skill", "skill_low", "skill_high"]
+            columns += ["skill", "skill_low", "skill_high", "withdrawn"]
         return columns
 
     def as_json(self, for_teacher: bool) -> list[dict[str, Any]]:
@@ -169,6 +165,7 @@ class Standings(NamedTuple):
                 "skill": skill,
                 "skill_low": skill_low,
                 "skill_high": skill_high,
+                "withdrawn": self.is_withdrawn(player),
             }
             rows.append({column: values[column] for column in columns})
         return rows

@@ -10,13 +10,16 @@ from kuhnbot.players.player import Deal
 from kuhnbot.protocol.secrecy import without_tokens
 from kuhnbot.protocol.wire import Word, join_moves
 from kuhnbot.server.play.card_images import CardImages
-from kuhnbot.server.play.seats import Inbox, Seat
+from kuhnbot.server.play.seats import AbsentSeat, Inbox, Seat
 from kuhnbot.server.play.timing import Clock, Pacer
 from kuhnbot.server.results import Contest, Forfeit, HandRow
 from kuhnbot.server.settings import ServerSettings
 from kuhnbot.support.errors import quoted
 
 _NEVER_MOVES = frozenset(Word)
+_SECONDS_FOR_A_SIGN = 0.3
+_SECONDS_TO_NOTICE_A_LOST_LINK = 10.0
+_SECONDS_BETWEEN_TWO_CUTS = 0.05  # If one failure cuts both links, we notice them this far apart.
 
 
 class Game(NamedTuple):
@@ -59,8 +62,12 @@ class LiveMatch:
         self._waiting_for, self._awaited = list(sides), ""
         self.hands: deque[HandRow] = deque(maxlen=settings.limits.hands_in_a_replay)
 
-    async def play(self, clock: Clock, pacer: Pacer) -> Verdict:
-        """Play up to the result, which the players are not yet told."""
+    async def play(self, clock: Clock, pacer: Pacer, gets_the_doubt: bool) -> Verdict | None:
+        """Play up to the result, which the players are not yet told.
+
+        Return None if a match of a contest has failed and no player is to blame. A player
+        `gets_the_doubt` if the server's own network may be the cause.
+        """
         await pacer.turn()
         for seat in self.sides:
             seat.inbox = self._inbox
@@ -72,6 +79,13 @@ class LiveMatch:
         except _ForfeitError as forfeit:
             if not self.match.is_over:  # Otherwise the chips have decided it, whoever leaves now.
                 winner = 1 - self.sides.index(forfeit.seat)
+                if self.game.contest and forfeit.seat.is_blameless:
+                    return None
+                may_be_ours = (
+                    self.game.contest and gets_the_doubt and forfeit.cause is not Forfeit.ILLEGAL
+                )
+                if may_be_ours and await self._has_the_server_failed(clock, forfeit, winner):
+                    return None
                 return Verdict(winner, forfeit.cause, forfeit.evidence)
         finally:
             for seat in self.sides:
@@ -79,6 +93,31 @@ class LiveMatch:
         # At the hand limit the score is a half. The protocol has no draw, so a toss decides.
         has_the_first_side_won = self._rng.random() < self.match.score
         return Verdict(winner=0 if has_the_first_side_won else 1)
+
+    async def _has_the_server_failed(
+        self, clock: Clock, forfeit: _ForfeitError, winner: int
+    ) -> bool:
+        """Say whether the server has just slept, or cannot reach the other player either."""
+        other = self.sides[winner]
+        if isinstance(forfeit.seat, AbsentSeat):
+            return False
+        if clock.now - clock.last_slept < _SECONDS_TO_NOTICE_A_LOST_LINK or other.has_left:
+            return True
+        while not self._inbox.empty():
+            self._inbox.get_nowait()
+        # After a stall, the other player was waiting too. After a cut, it may be choosing a move.
+        is_a_stall = forfeit.cause is Forfeit.STALLED
+        other.ask_for_a_sign()
+        try:
+            async with clock.alarm(
+                _SECONDS_FOR_A_SIGN if is_a_stall else self._settings.move_timeout
+            ):
+                while (await self._inbox.get())[0] is not other:
+                    pass
+        except TimeoutError:
+            return True
+        await asyncio.sleep(_SECONDS_BETWEEN_TWO_CUTS)
+        return other.has_left
 
     async def _play_on_the_clock(self, clock: Clock, pacer: Pacer) -> None:
         try:
@@ -151,10 +190,6 @@ class LiveMatch:
             elif seat is mover and action not in _NEVER_MOVES:
                 break
         if action not in spot.moves:
-            raise _ForfeitError(mover, Forfeit.ILLEGAL, illegal_move_evidence(action, spot))
+            sent, offered = quoted(without_tokens(action)), " and ".join(spot.moves)
+            raise _ForfeitError(mover, Forfeit.ILLEGAL, f"It sent {sent}, with {offered} on offer.")
         return Move(action)
-
-
-def illegal_move_evidence(action: str, spot: Spot) -> str:
-    """Word an illegal move as it is stored with the match."""
-    return f"It sent {quoted(without_tokens(action))}, with {' and '.join(spot.moves)} on offer."

@@ -1,5 +1,6 @@
 """Run matches: seat the bots, store each result, and only then tell the players."""
 
+from collections import Counter
 from contextlib import suppress
 from random import Random, SystemRandom
 from time import time
@@ -16,6 +17,9 @@ from kuhnbot.server.settings import ServerSettings
 from kuhnbot.server.storage.store import Store
 from kuhnbot.server.teams.accounts import Account, Accounts
 
+# Two bots that both keep hanging look like a failing network, and must not play for ever.
+_MOST_FAILURES_IN_A_ROW = 5
+
 
 class Referee:
     """The referee runs all matches, in contests and outside them."""
@@ -27,12 +31,13 @@ class Referee:
         self._bots, self._emit = bots, emit
         self._rng = SystemRandom() if settings.seed is None else Random(settings.seed)
         self._card_images = CardImages(settings, seed=None)
+        self._failures_in_a_row: Counter[tuple[str, frozenset[int]]] = Counter()
         self.clock, self.pacer = Clock(), Pacer()
         self.live_matches: dict[LiveMatch, None] = {}
         """The keys are the matches in play, oldest first."""
 
-    async def play(self, game: Game, sides: tuple[Seat, Seat], rng: Random) -> MatchRow:
-        """Play one match, in which the first of `sides` opens.
+    async def play(self, game: Game, sides: tuple[Seat, Seat], rng: Random) -> MatchRow | None:
+        """Play one match, in which the first of `sides` opens. Return None if it was called off.
 
         Neither seat can play again before `wait_until_idle`.
         """
@@ -40,12 +45,22 @@ class Referee:
         if settings.seed is not None:
             card_images = CardImages(settings, rng.getrandbits(128))
         live_match = LiveMatch(game, sides, settings, rng, card_images)
+        pair = game.id, frozenset(seat.account.id for seat in sides)
         async with self._bots.seated(sides, game.rules.deck):
             self.live_matches[live_match] = None
             try:
-                verdict = await live_match.play(self.clock, self.pacer)
+                gets_the_doubt = self._failures_in_a_row[pair] < _MOST_FAILURES_IN_A_ROW
+                verdict = await live_match.play(self.clock, self.pacer, gets_the_doubt)
             finally:
                 del self.live_matches[live_match]
+            if verdict is None:
+                self._failures_in_a_row[pair] += 1
+                for seat in sides:
+                    seat.call_off()
+                a, b = (seat.account.shown_name for seat in sides)
+                self._emit(f"The match of {a} and {b} was cut short, and counts for nobody.")
+                return None
+            del self._failures_in_a_row[pair]
             match = _record(live_match, verdict)
             try:
                 await self._store.is_stored(self._store.add_match(match, live_match.hands))

@@ -28,6 +28,9 @@ class Seat:
     needs_an_image = True
     why_it_left = "It left, or its connection was lost."
 
+    is_blameless = False
+    """True if the teacher has cut it off, which is no reason to forfeit."""
+
     def __init__(self, account: Account) -> None:
         self.account = account
         self.inbox: Inbox | None = None
@@ -43,6 +46,13 @@ class Seat:
     def end_hand(self, hand: HandResult, cards: Cards) -> None: ...
 
     def end_match(self, result: Result, forfeit: Forfeit | None) -> None: ...
+
+    def call_off(self) -> None:
+        """End the match with no result, because it will be played again."""
+
+    def ask_for_a_sign(self) -> None:
+        """Have the player send any action at once, to show that the server can be reached."""
+        self.receive(Word.WAIT)
 
     async def wait_until_idle(self) -> None:
         """Wait until it is done with its match, so that no stray action reaches the next."""
@@ -69,7 +79,7 @@ class RemoteSeat(Seat):
 
     league_id: str | None = None
     """This is sent with each result, to say that the next match waits until it is confirmed."""
-    has_stalled = False
+    has_stalled = _is_called_off = False
 
     def __init__(self, account: Account, limits: ServerLimits) -> None:
         super().__init__(account)
@@ -80,6 +90,7 @@ class RemoteSeat(Seat):
         self._confirmed.set()
 
     def start_match(self, game_id: str) -> None:
+        self._is_called_off = False
         if not self.has_left:
             self._confirmed.clear()
         self.send(Message(event=messages.GameStart))
@@ -117,6 +128,14 @@ class RemoteSeat(Seat):
         league = self.league_id
         self.send(Message(event=messages.GameResult, game_result=result, coordinator_id=league))
 
+    def call_off(self) -> None:
+        self._is_called_off = True
+        self.ask_for_a_sign("The match has failed through no fault of yours, and is played again.")
+
+    def ask_for_a_sign(self, news: str = "") -> None:
+        # Every client sends back an action that is the only one on offer.
+        self.send(Message(event=messages.NextAction, available_actions=[Word.WAIT], error=news))
+
     async def wait_until_idle(self) -> None:
         await self._confirmed.wait()
 
@@ -133,7 +152,7 @@ class RemoteSeat(Seat):
         self._unanswered, self.has_stalled = self._unanswered + 1, False
         if self._unanswered > self._most_unanswered:
             self.refuse(f"Too many messages: over {self._most_unanswered} that needed no answer.")
-        elif action == Word.CONFIRM_END_GAME and self.inbox is None:
+        elif self.inbox is None and (action == Word.CONFIRM_END_GAME or self._is_called_off):
             self._confirmed.set()
         else:
             self.receive(action)

@@ -8,6 +8,7 @@ from math import inf
 from time import monotonic
 
 _TICK = 0.05
+_SECONDS_OF_A_SLEEP = 5.0
 _MOST_WRITES = 16
 _HANDS_FOR_A_CALL = 3
 """Each new call raises the pressure by this much, and each hand lowers it by one."""
@@ -25,6 +26,8 @@ class Clock:
         self.now = 0.0
         self._alarms: set[Alarm] = set()
         self._is_ticking = False
+        self.last_slept = -inf
+        """When, by this clock, the server last woke from a long stall."""
 
     @asynccontextmanager
     async def alarm(self, seconds: float | None = None) -> AsyncIterator["Alarm"]:
@@ -43,6 +46,8 @@ class Clock:
         loop = asyncio.get_running_loop()
         elapsed = loop.time() - last
         self.now += elapsed if elapsed < 2 * _TICK else _TICK / 10
+        if elapsed > _SECONDS_OF_A_SLEEP:
+            self.last_slept = self.now
         for alarm in self._alarms:
             if alarm.due < self.now:
                 alarm.ring()

@@ -1,16 +1,17 @@
 """A SQLite file that one thread writes, so that nobody else ever waits for the disk."""
 
+import os
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import closing, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
 from time import monotonic
 from typing import Any, NamedTuple, TypeAlias
 
-from kuhnbot.server.storage.database_file import SCHEMA, connect
+from kuhnbot.server.storage.database_file import begin_upgrade, connect, needs_upgrade
 from kuhnbot.support.errors import InputError, KuhnbotError, reason
 
 _SECONDS_BETWEEN_ATTEMPTS = 1.0
@@ -57,6 +58,35 @@ class Database:
         except (sqlite3.Error, OSError, UnicodeError) as error:
             raise InputError(f"Cannot open {path} as a database: {reason(error)}.") from None
         self._writer = Thread(target=self._write_all, name="database", daemon=True)
+        self._copier = self._connection
+        self._copying = self._lock
+        self._file: os.stat_result | None = None
+        self.is_file_gone = False
+
+    @contextmanager
+    def opening(self) -> Iterator[None]:
+        """Read the database in this block. If that fails, the file is left as it was."""
+        path, copy = self._path, None
+        try:
+            if path and needs_upgrade(self._connection):
+                copy = begin_upgrade(self._connection, path)
+            yield
+            self._connection.commit()
+        except BaseException as error:
+            self._connection.close()
+            if copy:
+                copy.unlink()
+            if isinstance(error, sqlite3.Error):
+                raise InputError(f"Cannot upgrade {path}: {reason(error)}.") from None
+            raise
+        if copy:
+            self._warn(f"{path} has been upgraded. An older kuhnbot can open the copy {copy}.")
+        if path:
+            # With a connection of its own, a long copy does not hold up the writer. It is opened
+            # now, so that it still has the data if someone deletes the file.
+            self._copier = sqlite3.connect(path.absolute(), check_same_thread=False)
+            self._copier.execute("SELECT count(*) FROM sqlite_master").fetchall()
+            self._copying, self._file = Lock(), path.stat()
         self._writer.start()
 
     @property
@@ -91,31 +121,28 @@ class Database:
         """Wait until all that was written would outlast a power cut."""
         if not self.write().result():
             raise KuhnbotError(f"Cannot go on without writing to {self.name}.")
-        self._sync()
-
-    def add_missing_tables(self) -> None:
-        try:
-            with self._lock:
-                self._connection.executescript(SCHEMA.read_text("utf-8"))
-        except sqlite3.Error as error:
-            raise KuhnbotError(f"Cannot write to {self.name}: {reason(error)}.") from None
 
     def copy_to(self, copy: Path) -> None:
         """Write all that is stored so far to a new file, while the matches go on."""
         if not self.write().result():
             raise KuhnbotError(f"The latest results could not be written to {self.name} yet.")
         try:
-            if self._path is None:
-                with self._lock:
-                    self._connection.execute("VACUUM INTO ?", [str(copy)])
-            else:  # With a connection of its own, a long copy does not hold up the writer.
-                with closing(sqlite3.connect(self._path.absolute())) as reader:
-                    reader.execute("VACUUM INTO ?", [str(copy)])
+            with self._copying:
+                self._copier.execute("VACUUM INTO ?", [str(copy)])
         except sqlite3.Error as error:
             raise KuhnbotError(f"Cannot copy {self.name}: {reason(error)}.") from None
 
+    def stop_copying(self) -> None:
+        """Break off any copy that is being made. No more can be made after this."""
+        if self._copier is not self._connection:
+            with suppress(sqlite3.Error):  # It may be closed already.
+                self._copier.interrupt()
+            with self._copying:
+                self._copier.close()
+
     def close(self) -> int:
         """Write what is left, and return the number of matches that could not be stored."""
+        self.stop_copying()
         self._jobs.put(None)
         self._writer.join(timeout=5)
         return self._matches_not_stored
@@ -127,8 +154,7 @@ class Database:
                 self._write_unwritten()
             for job in jobs:
                 _answer(job, not self._unwritten)
-            if not jobs:
-                self._sync()
+            self._check_the_file_is_there()
         self._write_unwritten()
         if not all(job.is_a_match for job in self._unwritten):
             self._warn(
@@ -188,10 +214,18 @@ class Database:
             self._warn(f"{self.name} refuses {what}: {reason(error)}. Playing on without it.")
         _answer(job, False)
 
-    def _sync(self) -> None:
-        """Force the commits to the disk, so that they also outlast a power cut."""
-        with self._lock, suppress(sqlite3.Error):
-            self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
+    def _check_the_file_is_there(self) -> None:
+        """Outside Windows, a file can be deleted while it is open, and writing to it goes on."""
+        if not (self._path and self._file) or self.is_file_gone:
+            return
+        with suppress(OSError):
+            if os.path.samestat(self._file, self._path.stat()):
+                return
+        self.is_file_gone = True
+        self._warn(
+            f"{self.name} has been deleted, moved or replaced. Download a copy from the teacher's "
+            "pages before you stop the server, or the results may be lost."
+        )
 
 
 def _answer(job: _Job, is_stored: bool) -> None:

@@ -2,13 +2,15 @@
 
 import sqlite3
 from contextlib import closing
+from itertools import count
 from pathlib import Path
 
 from kuhnbot.support.errors import InputError, shortened
-from kuhnbot.support.files import check_version
+from kuhnbot.support.files import check_version, replacing
 
-VERSION = 1
-SCHEMA = Path(__file__).with_name("schema.sql")
+VERSION = 2
+_SCHEMA = Path(__file__).with_name("schema.sql")
+_MIGRATION = Path(__file__).with_name("from_version_1.sql")
 _APPLICATION_ID = int.from_bytes(b"kuhn")
 # In SQLite's header, this byte is 1 in a file that has never been used with a -wal file.
 _JOURNAL_MODE_BYTE = 18
@@ -31,7 +33,7 @@ def connect(path: Path | None) -> sqlite3.Connection:
             connection.executescript(
                 "PRAGMA page_size = 16384; BEGIN;"  # Seven hands to a page, and not just one.
                 f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {VERSION};"
-                f"{SCHEMA.read_text('utf-8')} COMMIT;"
+                f"{_SCHEMA.read_text('utf-8')} COMMIT;"
             )
         elif owner != _APPLICATION_ID:
             raise InputError(f"{path} is another program's database. Name a new file.")
@@ -39,11 +41,30 @@ def connect(path: Path | None) -> sqlite3.Connection:
             check_version(target, version, VERSION)
             if not is_checked and (damage := _damage_in(connection)):
                 raise InputError(f"{path} is damaged: {damage}. Restore it from a copy.")
-        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+        # With FULL, a commit is on the disk before anyone is told of it.
+        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
     except BaseException:
         connection.close()
         raise
     return connection
+
+
+def needs_upgrade(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("PRAGMA user_version").fetchone()[0] < VERSION)
+
+
+def begin_upgrade(connection: sqlite3.Connection, path: Path) -> Path:
+    """Copy a database of version 1, and upgrade it. Return the copy. The caller must commit."""
+    endings = ("" if number == 1 else f"-{number}" for number in count(1))
+    copies = (path.with_name(f"{path.stem}-version-1{ending}{path.suffix}") for ending in endings)
+    copy = next(copy for copy in copies if not copy.exists())
+    with replacing(copy) as draft:
+        draft.touch(mode=0o600)
+        connection.execute("VACUUM INTO ?", [str(draft)])
+        connection.executescript(
+            f"BEGIN; {_MIGRATION.read_text('utf-8')} PRAGMA user_version = {VERSION};"
+        )
+    return copy
 
 
 def _check_beside_its_wal(path: Path) -> bool:

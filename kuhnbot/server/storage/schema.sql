@@ -1,35 +1,37 @@
--- Version 1. A player is always named by its id, so a rename changes one row.
+-- Version 2. A player is always named by its id, so a rename changes one row.
 
-CREATE TABLE IF NOT EXISTS players (
+CREATE TABLE players (
     id INTEGER PRIMARY KEY,
     token TEXT,                  -- NULL for the server's bots
     name TEXT NOT NULL,
     is_disabled INTEGER NOT NULL,
     old_tokens TEXT NOT NULL,    -- separated by spaces
     roster_name TEXT,
-    details TEXT NOT NULL        -- the roster's other columns, as a JSON object
+    members TEXT NOT NULL        -- its rows of the roster, as a JSON list of objects
 );
 
-CREATE TABLE IF NOT EXISTS contests (
+CREATE TABLE contests (
     id TEXT PRIMARY KEY,         -- what players join
     title TEXT NOT NULL,
     state TEXT NOT NULL,         -- open, running, finished or cancelled
     seats INTEGER,               -- NULL for whoever comes
     cards INTEGER NOT NULL,
-    wait REAL NOT NULL,          -- seconds
+    wait REAL,                   -- seconds; NULL unless the teacher chose it
     matches INTEGER,             -- for each pair in a league; NULL in a knock-out
-    starts_itself INTEGER NOT NULL,
-    entrants TEXT NOT NULL       -- players, as a JSON list in the order of the draw
+    entrants TEXT NOT NULL,      -- players, as a JSON list in the order of the draw
+    opened INTEGER,              -- seconds since 1970; NULL if that is not known
+    added_seats INTEGER NOT NULL,
+    matches_when_reopened INTEGER,   -- NULL unless the teacher has reopened the league
+    disabled_at_end TEXT NOT NULL,   -- this and the next two are JSON lists of players
+    withdrawn TEXT NOT NULL,
+    withdrawn_at_end TEXT NOT NULL,
+    members TEXT NOT NULL        -- each player's members as they were, as a JSON object
 );
 
--- The first databases of version 1 lack this table, and get it when they are opened.
-CREATE TABLE IF NOT EXISTS contest_notes (
-    contest TEXT PRIMARY KEY REFERENCES contests,
-    disabled_at_end TEXT NOT NULL,  -- players, as a JSON list
-    matches_when_reopened INTEGER   -- NULL unless the teacher has reopened the league
-);
+-- What has been imported and exported.
+CREATE TABLE notes (name TEXT PRIMARY KEY, text TEXT NOT NULL);
 
-CREATE TABLE IF NOT EXISTS matches (
+CREATE TABLE matches (
     id INTEGER PRIMARY KEY,
     game_id TEXT NOT NULL,
     contest TEXT REFERENCES contests,
@@ -43,11 +45,11 @@ CREATE TABLE IF NOT EXISTS matches (
     evidence TEXT NOT NULL,      -- what the server saw of the forfeit
     ended INTEGER NOT NULL       -- seconds since 1970
 );
-CREATE INDEX IF NOT EXISTS matches_by_contest ON matches (contest) WHERE contest IS NOT NULL;
-CREATE INDEX IF NOT EXISTS matches_by_winner ON matches (winner);
-CREATE INDEX IF NOT EXISTS matches_by_loser ON matches (loser);
+CREATE INDEX matches_by_contest ON matches (contest) WHERE contest IS NOT NULL;
+CREATE INDEX matches_by_winner ON matches (winner);
+CREATE INDEX matches_by_loser ON matches (loser);
 
-CREATE TABLE IF NOT EXISTS hands (
+CREATE TABLE hands (
     match INTEGER NOT NULL REFERENCES matches,
     number INTEGER NOT NULL,
     opener INTEGER NOT NULL REFERENCES players,

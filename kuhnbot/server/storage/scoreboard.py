@@ -1,8 +1,8 @@
 """Who beat whom in the stored matches, kept up to date so that nobody has to count them."""
 
 from array import array
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from threading import Lock
 
 import numpy as np
@@ -16,7 +16,8 @@ class Scoreboard:
 
     def __init__(self) -> None:
         self.matches = 0
-        self.forfeits: Counter[Account] = Counter()
+        self.forfeits: dict[Account, Counter[Account]] = defaultdict(Counter)
+        """How often each player has forfeited against each other player."""
         self.players: dict[Account, None] = {}
         """The keys are the players that have a match, in the order of their first match."""
         self._lock = Lock()
@@ -32,7 +33,7 @@ class Scoreboard:
                 self._row_starts[ids] = len(self._rows) - 4
                 self.players.update({winner: None, loser: None})
             self._rows[self._row_starts[ids] + 2 + ids.index(winner.id)] += matches
-            self.forfeits[loser] += forfeits
+            self.forfeits[loser][winner] += forfeits
             self.matches += matches
 
     def wins_and_losses(self, player: Account, opponent: Account) -> tuple[int, int]:
@@ -47,13 +48,18 @@ class Scoreboard:
     def played(self, player: Account, opponent: Account) -> int:
         return sum(self.wins_and_losses(player, opponent))
 
-    def pairs(self, entrants: Sequence[Account]) -> tuple[list[Account], Pairs]:
-        """All players, these entrants first, and their results by their index in that list."""
+    def pairs(self, left_out: Collection[Account] = ()) -> tuple[list[Account], Pairs]:
+        """All players, and their results by their index in that list, except those `left_out`."""
         with self._lock:
-            players = list(dict.fromkeys([*entrants, *self.players]))
-            first_ids, second_ids, first_wins, second_wins = np.array(self._rows).reshape(-1, 4).T
+            players, rows = list(self.players), np.array(self._rows).reshape(-1, 4)
+        is_counted = ~np.isin(rows[:, :2], [player.id for player in left_out]).any(axis=1)
+        first_ids, second_ids, first_wins, second_wins = rows[is_counted].T
         ids = np.array([player.id for player in players], int)
         order = np.argsort(ids)
         first, second = order[np.searchsorted(ids[order], [first_ids, second_ids])]
         matches = (first_wins + second_wins).astype(float)
         return players, Pairs(len(players), first, second, matches, first_wins.astype(float))
+
+    def forfeits_of(self, player: Account, left_out: Collection[Account]) -> int:
+        with self._lock:
+            return sum(n for other, n in self.forfeits[player].items() if other not in left_out)

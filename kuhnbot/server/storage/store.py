@@ -15,9 +15,10 @@ from kuhnbot.server.results import Contest, ContestState, Forfeit, HandRow, Matc
 from kuhnbot.server.settings import ContestPlan, ServerLimits
 from kuhnbot.server.storage.database import Database, Statement
 from kuhnbot.server.storage.scoreboard import Scoreboard
-from kuhnbot.server.teams.accounts import Account
+from kuhnbot.server.teams.accounts import Account, Member
+from kuhnbot.server.teams.workbook import MOST_ROWS
 from kuhnbot.support.errors import InputError, quoted
-from kuhnbot.support.json_values import parse_json
+from kuhnbot.support.json_values import JsonValue, parse_json
 
 _LONGEST_BACKLOG_WITH_HANDS = 2000
 _SECONDS_FOR_THE_DISK = 3.0
@@ -28,11 +29,19 @@ _TEXT_OR_NULL, _WHOLE_OR_NULL, _IMAGE = (str, NoneType), (int, NoneType), (bytes
 # SQLite lets any column hold any type, and people edit their databases.
 _TYPES: dict[str, Sequence[tuple[type, ...]]] = {
     "players": (_WHOLE, _TEXT_OR_NULL, _TEXT, _WHOLE, _TEXT, _TEXT_OR_NULL, _TEXT),
-    "contests": (*[_TEXT] * 3, _WHOLE_OR_NULL, _WHOLE, (float,), _WHOLE_OR_NULL, _WHOLE, _TEXT),
-    "contest_notes": (_TEXT, _TEXT, _WHOLE_OR_NULL),
+    "contests": (
+        *[_TEXT] * 3,
+        *(_WHOLE_OR_NULL, _WHOLE, (float, NoneType), _WHOLE_OR_NULL, _TEXT),
+        *(_WHOLE_OR_NULL, _WHOLE, _WHOLE_OR_NULL, *[_TEXT] * 4),
+    ),
+    "notes": (_TEXT, _TEXT),
     "matches": (_WHOLE, _TEXT, _TEXT_OR_NULL, *[_WHOLE] * 6, _TEXT_OR_NULL, _TEXT, _WHOLE),
     "hands": (*[_WHOLE] * 4, _TEXT, _TEXT, _IMAGE, _IMAGE),
 }
+_CHANGING_COLUMNS = (
+    "state wait entrants added_seats matches_when_reopened disabled_at_end withdrawn "
+    "withdrawn_at_end members"
+)
 
 # A contest's hands stay without their images, because a league's skills are computed from them.
 _DROP_A_REPLAY = (
@@ -63,11 +72,9 @@ class Store:
         self.banks: dict[str | None, int] = {}
         """This is the starting bank of each contest that has a match."""
         self.last_match_id = 0
-        try:
+        with self.database.opening():
             self._load()
-        except BaseException:
-            self.close()
-            raise
+            self.notes: dict[str, str] = dict(self._rows("notes"))
 
     def close(self) -> None:
         if lost := self.database.close():
@@ -87,27 +94,31 @@ class Store:
         for account in accounts:
             self.players[account.id] = account
             basics = account.id, account.token, account.name, account.is_disabled
-            details = json.dumps(account.details)
-            rows.append((*basics, " ".join(account.old_tokens), account.roster_name, details))
+            members = json.dumps(account.members)
+            rows.append((*basics, " ".join(account.old_tokens), account.roster_name, members))
         return self.database.write(_insert("players", rows, "OR REPLACE"))
+
+    def remove_player(self, team: Account) -> Future[bool]:
+        """Remove a team that has no match, from the players and from every contest."""
+        del self.players[team.id]
+        statements = [("DELETE FROM players WHERE id = ?", [(team.id,)])]
+        for contest in self.contests.values():
+            contest.members.pop(team.id, None)
+            contest.entrants = [other for other in contest.entrants if other is not team]
+            for teams in (contest.disabled_at_end, contest.withdrawn, contest.withdrawn_at_end):
+                teams.discard(team)
+        self.edits += 1
+        return self.database.write(*statements, *map(_saving, self.contests.values()))
+
+    def save_note(self, name: str, text: str) -> None:
+        self.notes[name] = text
+        self.database.write(_insert("notes", [(name, text)], "OR REPLACE"))
 
     def save_contest(self, contest: Contest) -> Future[bool]:
         self.scoreboards.setdefault(contest.id, Scoreboard())
-        self.contests[contest.id], plan = contest, contest.plan
+        self.contests[contest.id] = contest
         self.edits += 1
-        terms = plan.players, len(plan.deck), plan.wait, plan.matches, plan.starts_itself
-        entrants = json.dumps([account.id for account in contest.entrants])
-        sql, rows = _insert(
-            "contests", [(contest.id, contest.title, contest.state, *terms, entrants)]
-        )
-        # Replacing the row would move it to the end of the list.
-        changes = "state = excluded.state, entrants = excluded.entrants"
-        disabled = json.dumps(sorted(team.id for team in contest.disabled_at_end))
-        notes = contest.id, disabled, contest.matches_when_reopened
-        return self.database.write(
-            (f"{sql} ON CONFLICT (id) DO UPDATE SET {changes}", rows),
-            _insert("contest_notes", [notes], "OR REPLACE"),
-        )
+        return self.database.write(_saving(contest))
 
     def add_match(self, match: MatchRow, hands: Iterable[HandRow]) -> Future[bool]:
         """Store a match under the next id. The future tells whether it reached the disk."""
@@ -196,12 +207,12 @@ class Store:
         return rows
 
     def _load(self) -> None:
-        for id, token, name, is_disabled, old, roster_name, details in self._rows("players"):
-            columns = parse_json(details, f"{self.database.name}, player {id}")
-            if not isinstance(columns.value, dict) or not 0 < id < 2**32 or token == "":
+        for id, token, name, is_disabled, old, roster_name, text in self._rows("players"):
+            if not 0 < id < 2**32 or token == "":
                 raise self.damaged(f"player {id} makes no sense")
+            members = _members(parse_json(text, f"{self.database.name}, player {id}"))
             self.players[id] = Account(
-                id, token, name, bool(is_disabled), tuple(old.split()), roster_name, columns.value
+                id, token, name, bool(is_disabled), tuple(old.split()), roster_name, members
             )
         for row in self._rows("contests", "ORDER BY rowid"):
             self.contests[row[0]] = self._contest(*row)
@@ -221,47 +232,40 @@ class Store:
         for contest in self.contests.values():
             if not contest.is_league:
                 self.knock_out_matches[contest.id] = self.of_contest(contest)
-        self.database.add_missing_tables()  # Only now is it sure that the file is ours to change.
-        self._load_notes()
-
-    def _load_notes(self) -> None:
-        notes = {row[0]: row[1:] for row in self._rows("contest_notes")}
-        for contest in self.contests.values():
-            if contest.id in notes:
-                disabled, contest.matches_when_reopened = notes[contest.id]
-                source = f"{self.database.name}, contest {quoted(contest.title)}"
-                ids = {id.whole(1) for id in parse_json(disabled, source).items(len(self.players))}
-                contest.disabled_at_end = {team for team in contest.entrants if team.id in ids}
-            elif contest.is_league and contest.is_over:
-                # An older kuhnbot did not note this. A team that missed matches was probably
-                # disabled before the end, and one that played them all, after it.
-                contest.disabled_at_end = {
-                    team
-                    for team in contest.entrants
-                    if team.is_disabled and self._has_missed_matches(contest, team)
-                }
-                self.save_contest(contest)
-
-    def _has_missed_matches(self, league: Contest, team: Account) -> bool:
-        played = sum(self.scoreboards[league.id].played(team, other) for other in league.entrants)
-        return played < (len(league.entrants) - 1) * league.matches_per_pair
 
     def _contest(self, id: str, title: str, state: str, *terms: Any) -> Contest:
-        seats, cards, wait, matches, starts_itself, entrants = terms
+        seats, cards, wait, matches, entrants, opened, added_seats, when_reopened, *texts = terms
         source, most = f"{self.database.name}, contest {quoted(title)}", ServerLimits.contest_seats
-        ids = [id.whole(1) for id in parse_json(entrants, source).items(most)]
+        *sets_of_teams, members = (parse_json(text, source) for text in texts)
+
+        def teams_in(ids: JsonValue) -> list[Account]:
+            known = [self.players.get(id.whole(1)) for id in ids.items(most)]
+            if None in known or len(set(known)) < len(known):
+                raise self.damaged(f"contest {quoted(title)} names a player that is not there")
+            return list(filter(None, known))
+
+        draw = teams_in(parse_json(entrants, source))
         if not (
             state in tuple(ContestState)
             and cards in (3, 4)
-            and (seats is None or 2 <= seats <= most)
+            and (seats is None or 2 <= seats <= seats + added_seats <= most)
             and (matches is None or matches > 0)
-            and 0 < wait <= 10**6
-            and len(ids) == len(self.players.keys() & ids)
-            and (len(ids) > 1 or state in (ContestState.OPEN, ContestState.CANCELLED))
+            and (wait is None or 0 < wait <= 10**6)
+            and (opened is None or 0 <= opened < 2**34)
+            and (matches or len(draw) > 1 or state in (ContestState.OPEN, ContestState.CANCELLED))
+            and isinstance(members.value, dict)
+            and all(map(str.isdecimal, members.value))
         ):
             raise self.damaged(f"contest {quoted(title)} makes no sense")
-        plan = ContestPlan(seats, Deck.of(cards), wait, matches, bool(starts_itself))
-        return Contest(id, title, plan, ContestState(state), [self.players[id] for id in ids])
+        plan = ContestPlan(seats, Deck.of(cards), wait, matches)
+        contest = Contest(
+            id, title, plan, ContestState(state), draw, opened, added_seats, when_reopened
+        )
+        contest.disabled_at_end, contest.withdrawn, contest.withdrawn_at_end = (
+            set(teams_in(ids)) for ids in sets_of_teams
+        )
+        contest.members = {int(team): _members(members[team]) for team in members.value}
+        return contest
 
     def _count(self, contest: str | None, winner: int, loser: int, *counts: int) -> None:
         pair = self.players[winner], self.players[loser]
@@ -269,6 +273,30 @@ class Store:
             self.scoreboards[None].add(*pair, *counts)
         if contest:
             self.scoreboards[contest].add(*pair, *counts)
+
+
+def _members(rows: JsonValue) -> list[Member]:
+    members = rows.items(MOST_ROWS)
+    if not all(isinstance(member.value, dict) for member in members):
+        raise rows.must_be("a list of objects")
+    return [{title: member[title].text() for title in member.value} for member in members]
+
+
+def _saving(contest: Contest) -> Statement:
+    plan = contest.plan
+    sets_of_teams = contest.disabled_at_end, contest.withdrawn, contest.withdrawn_at_end
+    row = (
+        *(contest.id, contest.title, contest.state),
+        *(plan.players, len(plan.deck), plan.wait, plan.matches),
+        json.dumps([team.id for team in contest.entrants]),
+        *(contest.opened, contest.added_seats, contest.matches_when_reopened),
+        *(json.dumps(sorted(team.id for team in teams)) for teams in sets_of_teams),
+        json.dumps(contest.members),
+    )
+    sql, rows = _insert("contests", [row])
+    # Replacing the row would move it to the end of the list.
+    changes = ", ".join(f"{column} = excluded.{column}" for column in _CHANGING_COLUMNS.split())
+    return f"{sql} ON CONFLICT (id) DO UPDATE SET {changes}", rows
 
 
 def _insert(table: str, rows: Sequence[Sequence[object]], manner: str = "") -> Statement:

@@ -1,15 +1,17 @@
-"""This module keeps the players that a server knows: teams, who have a token, and its own bots."""
+"""The players that a server knows: teams, who have a token, and its own bots."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import TypeAlias
 from uuid import uuid4
 
 from kuhnbot.server.teams.names import name_key, shown_name
-from kuhnbot.server.teams.tokens_file import read_tokens, update_tokens
 from kuhnbot.strategies.names import BUILT_IN
+
+Member: TypeAlias = dict[str, str]
+"""One row of a roster: its cells, by their titles."""
 
 _BOTS_NAME = re.compile(r"(.*) bot( \d+)?")
 
@@ -27,8 +29,7 @@ class Account:
     """These are remembered, so that a tokens file that still has one cannot bring it back."""
     roster_name: str | None = None
     """This is the team's name on the roster. It stays the same when the team renames itself."""
-    details: Mapping[str, str] = field(default_factory=dict)
-    """These are the roster's other columns, by title. The members' distinct values are joined."""
+    members: list[Member] = field(default_factory=list)
 
     @property
     def shown_name(self) -> str:
@@ -48,16 +49,9 @@ def bot_name(strategy: str, number: int | None = None) -> str:
 
 
 class Accounts:
-    """This holds all accounts, and finds them by id, token or name.
+    """All accounts, to be found by id, token or name."""
 
-    It starts with the `stored` accounts and the teams in the tokens file at `path`. It then adds
-    new teams until there are at least `players`.
-    """
-
-    def __init__(
-        self, players: int, path: Path | None = None, stored: Iterable[Account] = ()
-    ) -> None:
-        self.path = path
+    def __init__(self, stored: Iterable[Account] = ()) -> None:
         self.by_id: dict[int, Account] = {}
         self._by_token: dict[str, Account] = {}
         self._bots: dict[str, Account] = {}
@@ -66,15 +60,6 @@ class Accounts:
         self._last_id = 0
         for account in stored:
             self._keep(account)
-        listed = read_tokens(path) if path else {}
-        for token, name in listed.items():
-            if token in self._by_token:
-                self.rename(self._by_token[token], name)
-            else:
-                self.add(name, token)
-        self._add_numbered_teams(players - len(self.teams))
-        if path and listed.keys() != set(self.tokens):
-            self.save_tokens()
 
     @property
     def teams(self) -> list[Account]:
@@ -83,15 +68,24 @@ class Accounts:
         return [account for account in accounts if account.token]
 
     @property
-    def tokens(self) -> list[str]:
-        """These are the tokens that the teams have now."""
-        return [team.token for team in self.teams if team.token]
+    def on_roster(self) -> list[Account]:
+        """The teams that the teacher has enrolled. The others are test players."""
+        return [team for team in self.teams if team.roster_name]
 
     def find(self, token: str) -> Account | None:
         """Return the team that has this token now. A token that was replaced finds nobody."""
         token = token.strip().lower()
         account = self._by_token.get(token)
         return account if account and account.token == token else None
+
+    def owner_of(self, token: str) -> Account | None:
+        """Return the team that has this token, or once had it."""
+        return self._by_token.get(token)
+
+    def remove(self, team: Account) -> None:
+        del self.by_id[team.id]
+        self._names -= Counter([name_key(team.name)])
+        self._by_token = {token: its for token, its in self._by_token.items() if its is not team}
 
     def add(self, name: str, token: str | None = None) -> Account:
         """Add a team. It gets a new token unless one is given."""
@@ -125,14 +119,10 @@ class Accounts:
         account.token = str(uuid4())
         self._by_token[account.token] = account
 
-    def save_tokens(self) -> None:
-        """Write every team to the tokens file, if there is one."""
-        if self.path:
-            teams = [(team.token or "", team.name, team.old_tokens) for team in self.teams]
-            update_tokens(self.path, teams)
-
-    def _add_numbered_teams(self, wanted: int) -> None:
+    def add_test_players(self, until: int) -> None:
+        """Add numbered teams until there are at least this many teams."""
         number = len(self.teams)
+        wanted = until - number
         while wanted > 0:
             number += 1
             if not self.is_taken(f"Player {number}"):

@@ -1,63 +1,75 @@
-"""This module enrols the roster, changes accounts, and keeps every file of them up to date."""
+"""Add, change and remove teams, and store each change."""
 
 import asyncio
 from collections import defaultdict
+from hashlib import sha256
+from pathlib import Path
 
 from kuhnbot.protocol.wire import RENAMED
 from kuhnbot.server.events import Emit
 from kuhnbot.server.settings import ServerSettings
 from kuhnbot.server.storage.store import Store
 from kuhnbot.server.teams.accounts import Account, Accounts
-from kuhnbot.server.teams.enrolment import Enrolment, enrol
+from kuhnbot.server.teams.enrolment import enrol
 from kuhnbot.server.teams.names import name_key, why_not_allowed
 from kuhnbot.server.teams.roster import Roster
-from kuhnbot.server.teams.sheet import first_few
-from kuhnbot.server.teams.token_list import TokenList
-from kuhnbot.support.errors import KuhnbotError, quoted
-
-_SECONDS_BETWEEN_TRIES = 1.0
+from kuhnbot.server.teams.token_list import token_list, write_new_list
+from kuhnbot.server.teams.tokens_file import ListedPlayer
+from kuhnbot.support.errors import quoted
 
 
 class Registrar:
-    """The registrar saves each change to an account.
-
-    It is made before the event loop starts, and after that it is used only on that loop.
-    """
+    """The registrar is used before the event loop starts, and after that only on that loop."""
 
     def __init__(
-        self,
-        settings: ServerSettings,
-        accounts: Accounts,
-        store: Store,
-        roster: Roster | None,
-        emit: Emit,
+        self, settings: ServerSettings, accounts: Accounts, store: Store, emit: Emit
     ) -> None:
         self._accounts, self._store, self._emit = accounts, store, emit
         self._limits = settings.limits
         self._renaming: dict[Account, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._vacated_names: set[str] = set()
-        self._writing_tokens_file = asyncio.Lock()
-        self._next_write: asyncio.Task[bool] | None = None
-        self._has_tokens_file_failed = False
-        self._writing_token_list = asyncio.Lock()
-        self._enrolments: list[Enrolment] = []
-        self.roster = roster
-        self.token_list: TokenList | None = None
-        self.token_list_problem: str | None = None
-        """This says why the list of tokens is out of date, for as long as it is."""
         accounts.bot_kinds.add(name_key(settings.bot))
-        if store.path:
-            path = store.path.with_name(f"{store.path.stem}-tokens.csv")
-            self.token_list = TokenList(path, accounts)
-        if roster:
-            self._enrol(roster)
-        store.save_players(accounts.by_id.values())
-        store.database.flush()  # No token is handed out before it is safe on the disk.
-        if roster:
-            accounts.save_tokens()
-        self._write_token_list()
-        if roster:
-            self._warn_of_members_who_left()
+
+    def import_players(self, players: list[ListedPlayer]) -> None:
+        """Add the teams of a tokens file. Each is added once, even if it is later removed."""
+        for token, name, notes in players:
+            mark = f"imported {sha256(token.encode()).hexdigest()}"
+            if mark in self._store.notes:
+                continue
+            team = self._accounts.owner_of(token) or self._accounts.add(name, token)
+            team.members = team.members or ([notes] if notes else [])
+            self._store.save_players([team])
+            self._store.save_note(mark, "")
+
+    def import_roster(self, roster: Roster) -> None:
+        """Enrol the roster's teams, and warn of enrolled teams that it does not list."""
+        enrolled = set(enrol(roster, self._accounts, self._emit))
+        self._store.save_players(self._accounts.teams)
+        gone = [t for t in self._accounts.on_roster if t not in enrolled and not t.is_disabled]
+        if gone:
+            names = ", ".join(quoted(team.roster_name) for team in gone[:5])
+            more = " and others" if len(gone) > 5 else ""
+            self._emit(
+                f"{roster.sheet.source} does not list {names}{more}. A token works until you "
+                "remove or disable its team."
+            )
+
+    def export_tokens(self, database: Path, delimiter: str) -> Path:
+        """Return the current list of tokens. It is a new file if the teams have changed."""
+        teams, notes = self._accounts.on_roster, self._store.notes
+        fingerprint = sha256(token_list(teams)).hexdigest()
+        earlier = database.with_name(notes.get("token list", f"{database.stem}-tokens.csv"))
+        content = token_list(teams, delimiter)
+        if earlier.is_file() and (
+            notes.get("teams in the token list") == fingerprint or earlier.read_bytes() == content
+        ):
+            return earlier
+        path = write_new_list(database, content)
+        self._store.save_note("token list", path.name)
+        self._store.save_note("teams in the token list", fingerprint)
+        if path != earlier:
+            self._emit(f"{earlier} is out of date, and stays as it is. The new list is {path}.")
+        return path
 
     async def rename(self, account: Account, name: str) -> str:
         """Give a team the name that it asks for, if it may have it. Return the answer for it."""
@@ -82,74 +94,6 @@ class Registrar:
                 self._vacated_names.discard(name_key(previous))
 
     async def save(self, account: Account) -> bool:
-        """Save to the database and the tokens file. Say whether the change outlasts a restart."""
-        if not await self._store.is_stored(self._store.save_players([account])):
-            return False
-        if not self._accounts.path:
-            return True
-        if self._next_write is None:
-            self._next_write = asyncio.create_task(self._write_tokens_file_soon())
-        return await asyncio.shield(self._next_write)
-
-    async def update_token_list(self) -> str | None:
-        """Bring the list of tokens up to date. If that fails, return what to tell the teacher."""
-        async with self._writing_token_list:
-            await asyncio.to_thread(self._write_token_list)
-            return self.token_list_problem
-
-    async def keep_token_list_up_to_date(self) -> None:
-        """Try again whenever the list of tokens is out of date, until the server stops."""
-        while self.token_list:
-            await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
-            if self.token_list_problem:
-                await self.update_token_list()
-
-    def _enrol(self, roster: Roster) -> None:
-        if self.token_list:
-            self.token_list.check_nothing_is_in_the_way()
-        self._enrolments = enrol(roster, self._accounts, self._emit)
-        for warning in roster.sheet.warnings:
-            self._emit(warning)
-
-    def _warn_of_members_who_left(self) -> None:
-        """kuhnbot removes no row from the list of tokens, so the teacher has to."""
-        if self.token_list and (names := self.token_list.teams_with_extra_rows(self._enrolments)):
-            self._emit(
-                f"{self.token_list.path} has more rows than the roster for "
-                f"{first_few([quoted(name) for name in names])}. If a member has left, remove "
-                "that row, and give the team a new token."
-            )
-
-    async def _write_tokens_file_soon(self) -> bool:
-        """One write serves all the changes that come before it starts."""
-        async with self._writing_tokens_file:
-            await asyncio.sleep(self._limits.seconds_between_renames)
-            self._next_write = None
-            try:
-                await asyncio.to_thread(self._accounts.save_tokens)
-            except KuhnbotError as error:
-                if not self._has_tokens_file_failed:
-                    self._emit(str(error))
-                self._has_tokens_file_failed = True
-                return False
-            self._has_tokens_file_failed = False
-            return True
-
-    def _write_token_list(self) -> None:
-        """Try once, and report when the list falls behind and when it has caught up."""
-        if self.token_list is None:
-            return
-        path, earlier_problem = self.token_list.path, self.token_list_problem
-        try:
-            self.token_list.update(self.roster, self._enrolments)
-        except KuhnbotError as error:
-            self.token_list_problem = (
-                f"{error} So the list of tokens is out of date. kuhnbot updates it as soon as it "
-                "can. If Excel has it open, close it there."
-            )
-            if self.token_list_problem != earlier_problem:
-                self._emit(self.token_list_problem)
-        else:
-            self.token_list_problem = None
-            if earlier_problem:
-                self._emit(f"{path} is up to date again.")
+        """Store an account, unless it was removed. Say whether that reached the disk."""
+        is_known = self._accounts.by_id.get(account.id) is account
+        return is_known and await self._store.is_stored(self._store.save_players([account]))
