@@ -51,7 +51,7 @@ class ServerAnswer(NamedTuple):
     is_a_contest: bool = False
     """True for a league or knock-out on kuhnbot's own server, which can be rejoined."""
     terms: Terms | None = None
-    """This is None if the server cannot tell, as the course's cannot."""
+    """None if the server cannot tell, as the course's cannot."""
 
 
 class Connection:

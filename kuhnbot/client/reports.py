@@ -17,7 +17,7 @@ class Observer:
     """An observer is told what happens, always on the thread that called `play_games`."""
 
     def waiting(self, seconds: float, why: str) -> None:
-        """This is called often while no match is being played. `why` is empty if it is unknown."""
+        """Called often while no match is being played. `why` is empty if it is unknown."""
 
     def match_started(self, game_id: str) -> None: ...
 
@@ -32,7 +32,7 @@ class Observer:
     def note(self, message: str) -> None: ...
 
     def game_failed(self, error: KuhnbotError, next_step: str) -> None:
-        """This is called when a stream has ended in an error, and another will be opened."""
+        """Called when a stream has ended in an error, and another will be opened."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class HandPlayed:
 
 @dataclass(frozen=True)
 class Remarks:
-    """This is the player's reading and state for a hand. It comes a moment after `HandPlayed`."""
+    """The player's reading and state for a hand. It comes a moment after `HandPlayed`."""
 
     reading: Reading | None
     state: Mapping[str, Any]
@@ -60,7 +60,7 @@ class Reporter:
         self._errors: list[str] = []
         self._hand: HandRecord | None = None
         self.match: MatchRecord | None = None
-        """This is the match that is being played, if there is one."""
+        """The match that is being played, if there is one."""
         self.has_started = False
         self.has_result = False
 

@@ -1,4 +1,4 @@
-"""This is the client's side of a Play stream, with no I/O: a message goes in, and effects come out.
+"""The client's side of a Play stream, with no I/O: a message goes in, and effects come out.
 
 An *effect* is something for the caller to do or to know, such as `Send` or `HandEnded`.
 
@@ -48,7 +48,7 @@ class MatchEnded:
     error: str | None = None
     """If an error from the server ended the match, this is its text."""
     server_bank_seems_smaller: bool = False
-    """This is true if a result came while we thought both had chips, and nobody forfeited."""
+    """True if a result came while we thought both had chips, and nobody forfeited."""
 
 
 @dataclass(frozen=True)

@@ -36,9 +36,9 @@ class TemplateFit(NamedTuple):
     """This says how well the templates explain one card."""
 
     probabilities: NDArray[np.float64]
-    """This is the probability of each rank, assuming that a server drew the card."""
+    """The probability of each rank, assuming that a server drew the card."""
     log_odds: float
-    """These are the log odds that a server drew it, and that nothing has changed its pixels."""
+    """The log odds that a server drew it, and that nothing has changed its pixels."""
 
 
 @cache

@@ -40,7 +40,7 @@ class Checkpoint:
     curve: list[tuple[int, float]]
     """Each point is an iteration and the learner's score after it."""
     rng: Any
-    """This is the state of NumPy's PCG64 random generator."""
+    """The state of NumPy's PCG64 random generator."""
     arrays: State
 
     def save(self, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""This is Deep CFR (Brown, Lerer, Gross and Sandholm, 2019).
+"""Deep CFR (Brown, Lerer, Gross and Sandholm, 2019).
 
 Each seat's network learns the advantages in a reservoir of sampled traversals, and regret matching
 on its outputs gives the next strategy. The result is the average of those strategies, which is

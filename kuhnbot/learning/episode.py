@@ -53,7 +53,7 @@ class Episode:
 
     @property
     def reward(self) -> float:
-        """This is 1 once the match is won, -1 once it is lost, and otherwise 0."""
+        """1 once the match is won, -1 once it is lost, and otherwise 0."""
         return 2 * self.match.score - 1
 
     def play(self, move: Move) -> None:

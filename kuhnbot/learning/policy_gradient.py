@@ -1,4 +1,4 @@
-"""This is PPO with action masking (Schulman et al., 2017), against an opponent or in self-play.
+"""PPO with action masking (Schulman et al., 2017), against an opponent or in self-play.
 
 A *situation* is all that a player knows when it decides. Situations are numbered, and the number is
 a row of the network's inputs.

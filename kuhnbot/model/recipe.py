@@ -25,9 +25,9 @@ class Recipe:
     fresh: int = 320_000
     """This many fresh images are spread evenly over the epochs."""
     noise: float = 0.7
-    """This is the most noise on the stored images, and on about half of the fresh ones."""
+    """The most noise on the stored images, and on about half of the fresh ones."""
     fresh_noise: float = 0.96
-    """This is the most noise on the other fresh images."""
+    """The most noise on the other fresh images."""
     rotation: float = 180.0
     """Letters are turned by up to this many degrees."""
     fonts: Path | None = None

@@ -34,7 +34,7 @@ class Score:
     confusion: NDArray[np.intp]
     """This counts images by true rank (row) and rank read (column). "No card" is the last one."""
     calibration_error: float
-    """This is the mean gap between certainty and accuracy, over 15 equal bands of certainty."""
+    """The mean gap between certainty and accuracy, over 15 equal bands of certainty."""
     is_right: NDArray[np.bool_]
     """This says for each image whether it was read correctly."""
     seconds_per_card: float
@@ -42,12 +42,12 @@ class Score:
 
     @property
     def aces(self) -> int:
-        """This is the number of images that showed an ace."""
+        """The number of images that showed an ace."""
         return int(self.confusion[ACE].sum())
 
     @property
     def never_answers_ace(self) -> bool:
-        """This is true if the reader saw aces among other cards, and answered only J, Q and K."""
+        """True if the reader saw aces among other cards, and answered only J, Q and K."""
         answers = self.confusion.sum(axis=0)
         saw_aces_and_others = 0 < self.aces < self.images
         return bool(saw_aces_and_others and answers[:ACE].any() and answers[ACE] == 0)

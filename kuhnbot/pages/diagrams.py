@@ -58,7 +58,7 @@ class BankChart(NamedTuple):
     """Both players' banks, hand by hand, drawn in a square whose side is 100."""
 
     lines: list[str]
-    """These are the points of the winner's line and of the loser's."""
+    """The points of the winner's line and of the loser's."""
     levels: list[tuple[int, float]]
     """These banks get a horizontal line, at these heights."""
     first_hand: int

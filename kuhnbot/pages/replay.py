@@ -29,10 +29,10 @@ class ShownSide(NamedTuple):
     player: Account
     rank: str | None
     image: str | None
-    """This is a data URL, so that there is no address at which to ask for a hidden image."""
+    """A data URL, so that there is no address at which to ask for a hidden image."""
     chips: int
     bank: int
-    """This is the bank after the hand."""
+    """The bank after the hand."""
 
 
 class ShownHand(NamedTuple):

@@ -15,7 +15,7 @@ class Address(NamedTuple):
 
     @property
     def is_loopback(self) -> bool:
-        """This is true if the address can only mean this computer."""
+        """True if the address can only mean this computer."""
         try:
             return ipaddress.ip_address(self.host).is_loopback
         except ValueError:

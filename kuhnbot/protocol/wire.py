@@ -1,4 +1,4 @@
-"""These are the words and formats that the protocol uses inside its messages.
+"""The words and formats that the protocol uses inside its messages.
 
 The protocol calls the moves of a hand so far an `inf_set`, and writes them with dots between.
 """
@@ -37,7 +37,7 @@ OFFERS = {
 
 
 class Word(StrEnum):
-    """These are the requests that a client can send apart from moves."""
+    """The requests that a client can send apart from moves."""
 
     CONNECT = "CONNECT"
     ROUND = "ROUND"

@@ -40,7 +40,7 @@ class Journal:
 
     @property
     def is_complete(self) -> bool:
-        """This is true if every line so far has reached the file."""
+        """True if every line so far has reached the file."""
         return not self._unwritten and not self._has_dropped
 
     def close(self) -> None:

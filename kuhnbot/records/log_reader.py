@@ -26,7 +26,7 @@ _PLURALS = {_DAMAGED: "torn or damaged lines", _UNFINISHED: "unfinished matches"
 
 
 class LoggedMatch(NamedTuple):
-    """This is one finished match, as it was read from the log at `path`."""
+    """One finished match, as it was read from the log at `path`."""
 
     path: Path
     header: LogHeader
@@ -35,7 +35,7 @@ class LoggedMatch(NamedTuple):
     is_by_lot: bool
     """The match reached the hand limit, so the server chose the winner at random."""
     length: int
-    """This is the number of hands, including any whose line is damaged."""
+    """The number of hands, including any whose line is damaged."""
     hands: list[HandRecord]
 
 
@@ -89,7 +89,7 @@ class _Log:
 
     @property
     def complaint(self) -> str:
-        """This is a sentence about what was skipped. It is empty if nothing was."""
+        """A sentence about what was skipped. It is empty if nothing was."""
         if self._refusal:
             return f"Skipped {self._refusal}"
         parts = []

@@ -31,7 +31,7 @@ class LogHeader:
 
 @dataclass(frozen=True)
 class HandRecord:
-    """This is all that the log keeps about one hand."""
+    """All that the log keeps about one hand."""
 
     number: int
     hand: HandResult
@@ -47,7 +47,7 @@ class HandRecord:
 
     @property
     def bank(self) -> int:
-        """This is our bank after the hand."""
+        """Our bank after the hand."""
         return self.hand.standing.bank + self.hand.chips
 
     def as_json(self) -> dict[str, Any]:
@@ -69,7 +69,7 @@ class HandRecord:
 
 @dataclass
 class MatchRecord:
-    """This is all that the log keeps about the result of one match."""
+    """All that the log keeps about the result of one match."""
 
     game_id: str
     result: Result

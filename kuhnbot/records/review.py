@@ -37,7 +37,7 @@ class Mean:
 
     @property
     def rate(self) -> Estimate:
-        """This is the share of successes, where each value was 1 for a success and otherwise 0."""
+        """The share of successes, where each value was 1 for a success and otherwise 0."""
         return proportion(self.total, self.count)
 
 
@@ -55,7 +55,7 @@ class WinCounts:
 
 
 class Misread(NamedTuple):
-    """This is the image of a card that was read wrongly, with a name that says how and where."""
+    """The image of a card that was read wrongly, with a name that says how and where."""
 
     name: str
     image: bytes

@@ -25,7 +25,7 @@ class MatchSummary:
     winner: str
     loser: str
     banks: tuple[int, int]
-    """These are the winner's bank and the loser's."""
+    """The winner's bank and the loser's."""
     hands: int
     forfeit: Forfeit | None
 

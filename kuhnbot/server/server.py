@@ -42,7 +42,7 @@ class ServerFiles(NamedTuple):
     tokens: Path | None = None
     roster: Path | None = None
     team_column: str | None = None
-    """This is the title of the roster's column that names the teams, if the teacher gave it."""
+    """The title of the roster's column that names the teams, if the teacher gave it."""
 
 
 class Server:

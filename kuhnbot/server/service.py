@@ -41,7 +41,7 @@ class Service:
         self._decks, self._limits = settings.decks, settings.limits
         self._clock, self._pacer = clock, pacer
         self.seats: dict[Account, set[RemoteSeat]] = {}
-        """These are the open streams of each team that is connected."""
+        """The open streams of each team that is connected."""
         self._streams = 0
         self._listeners: set[asyncio.Task[None]] = set()
 

@@ -37,7 +37,7 @@ class ContestPlan:
     """What the teacher chose when opening a contest."""
 
     players: int | None
-    """This is the number of seats. With None, the contest takes whoever comes, and no bots."""
+    """The number of seats. With None, the contest takes whoever comes, and no bots."""
     deck: Deck
     wait: float | None = None
     """The seconds that the teacher gave it to wait for teams. See `states.seconds_to_wait`."""
@@ -61,5 +61,5 @@ class ServerSettings:
     move_timeout: float | None = 5.0
     seed: int | None = None
     contest: ContestPlan | None = None
-    """This is the contest that --league or --tournament opens."""
+    """The contest that --league or --tournament opens."""
     limits: ServerLimits = field(default_factory=ServerLimits)

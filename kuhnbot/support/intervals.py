@@ -10,7 +10,7 @@ _SURPRISE = 0.25  # `mean_of` imagines one more score that lies this far from th
 
 
 class Estimate(NamedTuple):
-    """This is a measured rate, with the two ends of its 95% interval."""
+    """A measured rate, with the two ends of its 95% interval."""
 
     value: float
     low: float

@@ -41,7 +41,7 @@ def parse_json(text: str, source: StrPath, *, any_case: bool = False) -> JsonVal
 
 
 class JsonValue:
-    """This is a value from a JSON file, with the keys that lead to it from the top of the file.
+    """A value from a JSON file, with the keys that lead to it from the top of the file.
 
     A method such as `whole` or `text` returns the plain value if it is of that kind. Otherwise it
     raises an InputError that names the file and the keys.

@@ -46,7 +46,7 @@ class _Patch(NamedTuple):
 
     @property
     def sides(self) -> list[int]:
-        """This is the shorter side, and then the longer one."""
+        """The shorter side, and then the longer one."""
         return sorted([self.bottom - self.top, self.right - self.left])
 
     def of(self, picture: Pixels) -> Pixels:
@@ -62,7 +62,7 @@ class _Patch(NamedTuple):
 class _Cut(NamedTuple):
     card: Pixels
     side: int
-    """This is how many pixels wide the cut was in the picture."""
+    """How many pixels wide the cut was in the picture."""
 
 
 def find_card(image: Image.Image) -> Pixels | None:

@@ -40,7 +40,7 @@ class _Match(NamedTuple):
 
     is_won: bool
     deals: list[int]
-    """These are the deals, numbered as the nodes in `solver/luck.py`."""
+    """The deals, numbered as the nodes in `solver/luck.py`."""
     moves: list[tuple[int, bool]]
     """Each move is its node, and whether it was a bet or a call."""
 

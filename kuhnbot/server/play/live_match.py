@@ -34,7 +34,7 @@ class Verdict(NamedTuple):
     """How a match has ended."""
 
     winner: int
-    """This is the side that has won: 0 or 1."""
+    """The side that has won: 0 or 1."""
     forfeit: Forfeit | None = None
     evidence: str = ""
 

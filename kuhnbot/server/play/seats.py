@@ -78,7 +78,7 @@ class RemoteSeat(Seat):
     """A player at the far end of a stream."""
 
     league_id: str | None = None
-    """This is sent with each result, to say that the next match waits until it is confirmed."""
+    """Sent with each result, to say that the next match waits until it is confirmed."""
     has_stalled = _is_called_off = False
 
     def __init__(self, account: Account, limits: ServerLimits) -> None:

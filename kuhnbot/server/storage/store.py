@@ -70,7 +70,7 @@ class Store:
         self.edits = 0
         """This counts how often a player or a contest has been saved."""
         self.banks: dict[str | None, int] = {}
-        """This is the starting bank of each contest that has a match."""
+        """The starting bank of each contest that has a match."""
         self.last_match_id = 0
         with self.database.opening():
             self._load()

@@ -22,23 +22,23 @@ class Account:
 
     id: int
     token: str | None
-    """This is the secret with which a team joins. A bot has None."""
+    """The secret with which a team joins. A bot has None."""
     name: str
     is_disabled: bool = False
     old_tokens: tuple[str, ...] = ()
     """These are remembered, so that a tokens file that still has one cannot bring it back."""
     roster_name: str | None = None
-    """This is the team's name on the roster. It stays the same when the team renames itself."""
+    """The team's name on the roster. It stays the same when the team renames itself."""
     members: list[Member] = field(default_factory=list)
 
     @property
     def shown_name(self) -> str:
-        """This is the name as the pages and the server's output show it."""
+        """The name as the pages and the server's output show it."""
         return shown_name(self.name)
 
     @property
     def strategy(self) -> str | None:
-        """This is the --bot that one of the server's bots plays by. A team has None."""
+        """The --bot that one of the server's bots plays by. A team has None."""
         as_a_bot = _BOTS_NAME.fullmatch(self.name)
         return as_a_bot[1] if as_a_bot and self.token is None else None
 
@@ -63,7 +63,7 @@ class Accounts:
 
     @property
     def teams(self) -> list[Account]:
-        """These are all accounts but the bots."""
+        """All accounts but the bots."""
         accounts = list(self.by_id.values())  # A copy, because another thread may add a bot.
         return [account for account in accounts if account.token]
 
