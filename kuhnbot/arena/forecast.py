@@ -5,7 +5,7 @@ from statistics import fmean, pvariance
 
 from kuhnbot.arena.schedule import Series
 
-_TRACES_FOR_ITS_OWN_VARIANCE = 8
+_MIRRORED_PAIRS_FOR_ITS_OWN_VARIANCE = 8
 _MOST_PAIRS_POOLED = 30
 _SMALLEST_SUM_OF_SQUARES = 0.25**2  # The first few scores may be alike by chance.
 
@@ -15,20 +15,22 @@ def seconds_for_a_full_answer(all_series: Sequence[Series], elapsed: float) -> f
 
     A pair that has played little is expected to be like the others.
     """
-    played = [series for series in all_series if series.traces]
-    if sum(series.traces for series in played) < 2:
+    played = [series for series in all_series if series.mirrored_pairs]
+    if sum(series.mirrored_pairs for series in played) < 2:
         return None
-    usual_pace = fmean(series.seconds / series.traces for series in played)
+    usual_pace = fmean(series.seconds / series.mirrored_pairs for series in played)
     usual_variance = _variance_within([series.scores() for series in played[:_MOST_PAIRS_POOLED]])
     seconds_left = 0.0
     for series in all_series:
         if series.is_done:
             continue
-        pace = series.seconds / series.traces if series.traces else usual_pace
+        pace = series.seconds / series.mirrored_pairs if series.mirrored_pairs else usual_pace
         variance = usual_variance
-        if series.traces >= _TRACES_FOR_ITS_OWN_VARIANCE:
+        if series.mirrored_pairs >= _MIRRORED_PAIRS_FOR_ITS_OWN_VARIANCE:
             variance = _variance_within([series.scores()])
-        seconds_left += pace * max(0, series.traces_needed(variance) - series.traces)
+        seconds_left += pace * max(
+            0, series.mirrored_pairs_needed(variance) - series.mirrored_pairs
+        )
     busy_workers = sum(series.seconds for series in played) / elapsed
     return elapsed + seconds_left / busy_workers
 

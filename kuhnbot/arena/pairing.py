@@ -7,14 +7,14 @@ import numpy as np
 
 from kuhnbot.game import Rules
 from kuhnbot.players.faults import FaultCounts
-from kuhnbot.solver.luck import Trace, count_moves, skill_scores
+from kuhnbot.solver.luck import MirroredPair, count_moves, skill_scores
 from kuhnbot.solver.sequences import Array
 from kuhnbot.support.intervals import Estimate, mean_of
 
 NO_VERDICT = "no verdict"
 
-# Below this number of traces, there is too little earlier play to fit the tables to.
-_FIRST_TRACES = 64
+# Below this number of mirrored pairs, there is too little earlier play to fit the tables to.
+_FIRST_MIRRORED_PAIRS = 64
 _FOLDS = 8
 _ROUNDING = 1e-6
 
@@ -65,14 +65,14 @@ class Pairing:
         return "even" if self.exact else "too close to call"
 
 
-def next_checkpoint(traces: int) -> int:
-    """Return the first checkpoint after this many traces.
+def next_checkpoint(mirrored_pairs: int) -> int:
+    """Return the first checkpoint after this many mirrored pairs.
 
     The tables are fitted again, and a pair may stop, only at a checkpoint. So the result does not
-    depend on how the traces were divided into batches.
+    depend on how the mirrored pairs were divided into batches.
     """
     checkpoint = 16
-    while checkpoint <= traces:
+    while checkpoint <= mirrored_pairs:
         checkpoint += min(max(8, checkpoint // 16), 4096)
     return checkpoint
 
@@ -80,26 +80,29 @@ def next_checkpoint(traces: int) -> int:
 class RunningScore:
     """The win rate of one pair so far, with the luck taken out.
 
-    To find a trace's luck, both players' tables are fitted to the traces before the last
-    checkpoint. The first traces have too few before them. They are divided into folds, and each
-    fold uses a fit to the other folds.
+    To find a mirrored pair's luck, both players' tables are fitted to the matches before the last
+    checkpoint. The first mirrored pairs have too few before them. They are divided into folds, and
+    each fold uses a fit to the other folds.
     """
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
-        self._open: list[Trace] = []  # The traces since the last fit.
+        self._open: list[MirroredPair] = []  # The mirrored pairs since the last fit.
         self._scores: list[float] = []
         self._evidence: Array | None = None
         self._estimate: tuple[Estimate, float] | None = None
-        self.traces = self.hands = 0
+        self.mirrored_pairs = self.hands = 0
 
-    def add(self, traces: Sequence[Trace]) -> None:
+    def add(self, mirrored_pairs: Sequence[MirroredPair]) -> None:
         self._estimate = None
-        for trace in traces:
-            self._open.append(trace)
-            self.traces += 1
-            self.hands += trace.hands
-            if self.traces >= _FIRST_TRACES and self.traces == next_checkpoint(self.traces - 1):
+        for mirrored_pair in mirrored_pairs:
+            self._open.append(mirrored_pair)
+            self.mirrored_pairs += 1
+            self.hands += mirrored_pair.hands
+            if (
+                self.mirrored_pairs >= _FIRST_MIRRORED_PAIRS
+                and self.mirrored_pairs == next_checkpoint(self.mirrored_pairs - 1)
+            ):
                 self._scores += self._open_scores()
                 latest = count_moves(self._rules, self._open)
                 self._open = []
@@ -111,7 +114,7 @@ class RunningScore:
         return self._estimate
 
     def scores(self) -> list[float]:
-        """Return each trace's score, with its luck subtracted."""
+        """Return each mirrored pair's score, with its luck subtracted."""
         return self._scores + self._open_scores()
 
     def _open_scores(self) -> list[float]:

@@ -46,7 +46,7 @@ class StoppingRule:
 
 
 class Series:
-    """The matches of one pair, counted in traces of two matches each.
+    """The matches of one pair, counted in mirrored pairs of two matches each.
 
     Workers may finish batches in any order. A batch is counted only after those that were issued
     before it, so that the result does not depend on timing.
@@ -56,9 +56,9 @@ class Series:
         self.sides = sides
         self._seed = seed
         self._precision = rule.precision
-        self._most_traces = inf if rule.matches is None else (rule.matches + 1) // 2
-        self._traces_wanted: float = (
-            self._most_traces if rule.precision is None else next_checkpoint(0)
+        self._most_mirrored_pairs = inf if rule.matches is None else (rule.matches + 1) // 2
+        self._mirrored_pairs_wanted: float = (
+            self._most_mirrored_pairs if rule.precision is None else next_checkpoint(0)
         )
         self._score = RunningScore(rules)
         self._faults = FaultCounts(), FaultCounts()
@@ -66,20 +66,24 @@ class Series:
         self.issued = self._counted = 0
         self._batch_size = 1
         self.seconds = 0.0
-        self._share_of_precision = 0.0  # The traces played, as a share of those that it needs.
+        self._share_of_precision = (
+            0.0  # The mirrored pairs played, as a share of those that it needs.
+        )
         self.is_done = self._is_abandoned = False
 
     @property
     def has_work(self) -> bool:
         """True if another batch may be issued now."""
-        return not self.is_done and self.issued < min(self._traces_wanted, self._most_traces)
+        return not self.is_done and self.issued < min(
+            self._mirrored_pairs_wanted, self._most_mirrored_pairs
+        )
 
     @property
     def share_done(self) -> float:
         return (
             1.0
             if self.is_done
-            else max(self._counted / self._most_traces, self._share_of_precision)
+            else max(self._counted / self._most_mirrored_pairs, self._share_of_precision)
         )
 
     @property
@@ -88,35 +92,39 @@ class Series:
         return self._score.estimate()[1]
 
     @property
-    def traces(self) -> int:
-        """The number of traces counted so far."""
-        return self._score.traces
+    def mirrored_pairs(self) -> int:
+        """The number of mirrored pairs counted so far."""
+        return self._score.mirrored_pairs
 
     def scores(self) -> list[float]:
         return self._score.scores()
 
-    def traces_needed(self, variance: float) -> float:
-        """Predict how many traces the pair needs in all, if their scores have this variance."""
+    def mirrored_pairs_needed(self, variance: float) -> float:
+        """Predict how many mirrored pairs are needed in all, if their scores have this variance."""
         if not self._precision:
-            return self._most_traces
-        return min(self._most_traces, variance * (Z / self._precision) ** 2)
+            return self._most_mirrored_pairs
+        return min(self._most_mirrored_pairs, variance * (Z / self._precision) ** 2)
 
     def next_batch(self) -> Batch:
         """Issue the next batch. It never runs past a checkpoint."""
         start = self.issued
-        self.issued = int(min(start + self._batch_size, next_checkpoint(start), self._most_traces))
+        self.issued = int(
+            min(start + self._batch_size, next_checkpoint(start), self._most_mirrored_pairs)
+        )
         return Batch(self.sides, self._seed, range(start, self.issued))
 
     def take(self, played: Played) -> None:
         """Take in a finished batch, and choose the size of the next one by its pace."""
         self.seconds += played.seconds
-        traces_that_fit = _SECONDS_PER_BATCH * len(played.traces) / max(played.seconds, 1e-6)
-        self._batch_size = max(1, min(4 * self._batch_size, int(traces_that_fit)))
+        mirrored_pairs_that_fit = (
+            _SECONDS_PER_BATCH * len(played.mirrored_pairs) / max(played.seconds, 1e-6)
+        )
+        self._batch_size = max(1, min(4 * self._batch_size, int(mirrored_pairs_that_fit)))
         self._early[played.batch.numbers.start] = played
         while not self.is_done and self._counted in self._early:
             self._count(self._early.pop(self._counted))
         if self._early:  # A batch is held up, and the others need not wait for it.
-            self._traces_wanted = max(self._traces_wanted, self.issued + 1)
+            self._mirrored_pairs_wanted = max(self._mirrored_pairs_wanted, self.issued + 1)
 
     def stop(self) -> None:
         """Count all that has been played, in spite of any batch that is missing."""
@@ -138,7 +146,7 @@ class Series:
             b,
             rate,
             exact=False,
-            matches=2 * self._score.traces,
+            matches=2 * self._score.mirrored_pairs,
             hands=self._score.hands,
             faults=self._faults,
             margin=margin,
@@ -146,17 +154,17 @@ class Series:
         )
 
     def _count(self, played: Played) -> None:
-        self._score.add(played.traces)
+        self._score.add(played.mirrored_pairs)
         self._counted = counted = played.batch.numbers.stop
         for total, faults in zip(self._faults, played.faults, strict=True):
             total.merge(faults)
-        self.is_done = counted >= self._most_traces
+        self.is_done = counted >= self._most_mirrored_pairs
         if self._precision and counted == next_checkpoint(counted - 1):
             times_too_wide = max(1e-9, self.margin / self._precision)
             self.is_done |= times_too_wide <= 1
             self._share_of_precision = max(self._share_of_precision, times_too_wide**-2)
             # Far from the goal, play on past the next checkpoint, so that no core stands idle.
-            self._traces_wanted = max(next_checkpoint(counted), counted * times_too_wide)
+            self._mirrored_pairs_wanted = max(next_checkpoint(counted), counted * times_too_wide)
 
 
 def pairs_in_rotation(

@@ -11,7 +11,7 @@ import numpy as np
 from kuhnbot.game import SEATS, SPOT_AFTER, SPOTS, HandResult, Match, Moves
 from kuhnbot.players.dealer import Conditions, Dealer
 from kuhnbot.players.guard import Guard
-from kuhnbot.solver.luck import Trace
+from kuhnbot.solver.luck import MirroredPair
 from kuhnbot.solver.sequences import ROW
 
 Sides: TypeAlias = Sequence[Guard]
@@ -23,7 +23,7 @@ def play(
     seed: str,
     until: float = inf,
     on_hand: Callable[[HandResult], None] | None = None,
-) -> Trace:
+) -> MirroredPair:
     """Play two matches with the same deals, and swap the players' seats for the second.
 
     `on_hand` is given each hand as side 0 saw it, with its true card.
@@ -79,4 +79,6 @@ def play(
             guard.end_match(match.result(side))
         score += match.score / 2
         hands += match.hands
-    return Trace(score, hands, np.array(nodes), np.array(taken, float), np.array(expected, float))
+    return MirroredPair(
+        score, hands, np.array(nodes), np.array(taken, float), np.array(expected, float)
+    )

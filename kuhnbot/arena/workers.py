@@ -23,7 +23,7 @@ from kuhnbot.players.host_process import SECONDS_UNTIL_STUCK
 from kuhnbot.players.opening import open_player
 from kuhnbot.players.player import PlayerSettings
 from kuhnbot.players.process_player import ProcessPlayer
-from kuhnbot.solver.luck import Trace
+from kuhnbot.solver.luck import MirroredPair
 from kuhnbot.strategies.syntax import StrategyName
 from kuhnbot.support.errors import InputError, KuhnbotError
 
@@ -37,14 +37,14 @@ class Batch(NamedTuple):
     """The two entrants, by their index."""
     seed: str
     numbers: range
-    """Each number stands for one trace, which is two matches with the same deals."""
+    """Each number stands for one mirrored pair, which is two matches with the same deals."""
 
 
 class Played(NamedTuple):
     """The result of a batch."""
 
     batch: Batch
-    traces: list[Trace]
+    mirrored_pairs: list[MirroredPair]
     """There are fewer than the batch asked for if time ran out, or if a bot was given up on."""
     faults: tuple[FaultCounts, FaultCounts]
     seconds: float
@@ -91,15 +91,17 @@ class Worker:
         sides[0].faults, sides[1].faults = faults
         for guard in sides:
             guard.readings = Counter()
-        traces = []
+        mirrored_pairs = []
         started = monotonic()
         with suppress(TimeoutError):
             for number in batch.numbers:
-                traces.append(play(sides, self._conditions, f"{batch.seed}-{number}", until))
+                mirrored_pairs.append(
+                    play(sides, self._conditions, f"{batch.seed}-{number}", until)
+                )
             for guard in sides:
                 guard.player.catch_up(None)
         readings = tuple(guard.readings for guard in sides)
-        return Played(batch, traces, faults, monotonic() - started, readings)
+        return Played(batch, mirrored_pairs, faults, monotonic() - started, readings)
 
 
 def _open(entrant: Entrant, settings: PlayerSettings) -> Guard:

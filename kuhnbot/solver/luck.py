@@ -25,8 +25,8 @@ _POOLED_WEIGHT = 10.0  # What the player does at all banks together.
 _EVEN_WEIGHT = 0.5  # A probability of one half, for an entry that was never seen.
 
 
-class Trace(NamedTuple):
-    """Some matches between sides 0 and 1, with a column for each move in them.
+class MirroredPair(NamedTuple):
+    """Two matches with the same cards and swapped seats, with a column for each move in them.
 
     A node is a flat index into (side 0's seat, its bank - 1, deal, spot).
     """
@@ -57,29 +57,34 @@ def _entries(rules: Rules) -> NDArray[np.intp]:
     return np.asarray(np.ravel_multi_index(entry, (2, banks, len(SPOTS), len(deck))))
 
 
-def count_moves(rules: Rules, traces: Sequence[Trace]) -> Array:
-    """Count the moves in some traces. The axes are (kind of count, side, bank - 1, spot, card).
+def count_moves(rules: Rules, mirrored_pairs: Sequence[MirroredPair]) -> Array:
+    """Count these matches' moves. The axes are (kind of count, side, bank - 1, spot, card).
 
     The three kinds are: bets and calls; all moves; and moves drawn from a stated probability.
     """
     shape = 2, len(rules.banks), len(SPOTS), len(rules.deck)
-    nodes, taken, expected = _joined(traces)
+    nodes, taken, expected = _joined(mirrored_pairs)
     entries = _entries(rules).ravel()[nodes]
     was_drawn = abs(taken - expected) > 1e-4
     counts = [np.bincount(entries, weights, prod(shape)) for weights in (expected, None, was_drawn)]
     return np.reshape(counts, (-1, *shape))
 
 
-def skill_scores(rules: Rules, traces: Sequence[Trace], evidence: Array) -> list[float]:
-    """Return each trace's score minus its luck. `evidence` must count other matches' moves."""
+def skill_scores(
+    rules: Rules, mirrored_pairs: Sequence[MirroredPair], evidence: Array
+) -> list[float]:
+    """Return each score minus its luck. `evidence` must count other matches' moves."""
     if rules.bank > MAX_BANK:
-        return [trace.score for trace in traces]
+        return [mirrored_pair.score for mirrored_pair in mirrored_pairs]
     deal_luck, swing = _worth(rules, _fit(evidence))
-    nodes, taken, expected = _joined(traces)
+    nodes, taken, expected = _joined(mirrored_pairs)
     luck = deal_luck[nodes] + (taken - expected) * swing[nodes]
-    starts = np.cumsum([0, *(len(trace.nodes) for trace in traces[:-1])])
+    starts = np.cumsum([0, *(len(mirrored_pair.nodes) for mirrored_pair in mirrored_pairs[:-1])])
     per_match = np.add.reduceat(luck, starts) / 2
-    return [trace.score - float(lucky) for trace, lucky in zip(traces, per_match, strict=True)]
+    return [
+        mirrored_pair.score - float(lucky)
+        for mirrored_pair, lucky in zip(mirrored_pairs, per_match, strict=True)
+    ]
 
 
 def node_of_deal(rules: Rules, standing: Standing, cards: Cards) -> int:
@@ -94,8 +99,8 @@ def luck_of_deals(rules: Rules, evidence: Array) -> Array:
     return _worth(rules, _fit(evidence))[0]
 
 
-def _joined(traces: Sequence[Trace]) -> tuple[NDArray[np.intp], Array, Array]:
-    _, _, nodes, taken, expected = zip(*traces, strict=True)
+def _joined(mirrored_pairs: Sequence[MirroredPair]) -> tuple[NDArray[np.intp], Array, Array]:
+    _, _, nodes, taken, expected = zip(*mirrored_pairs, strict=True)
     return np.concatenate(nodes), np.concatenate(taken), np.concatenate(expected)
 
 

@@ -15,7 +15,7 @@ from kuhnbot.support.ranking import Meeting, rank
 from tests.helpers import FOUR, THREE, field_policy
 
 
-def traces_of(names, rules, count):
+def mirrored_pairs_of(names, rules, count):
     sides = [open_player(name, PlayerSettings(rules)) for name in names]
     return [play(sides, Conditions(rules), f"{number}") for number in range(count)]
 
@@ -27,11 +27,11 @@ def exact(names, rules=THREE):
 @pytest.mark.parametrize("rules", [THREE, FOUR, Rules(THREE.deck, 1)])
 def test_a_true_fit_leaves_no_luck_and_a_wrong_one_no_bias(rules):
     names = ["frozen-confidence", "random"]
-    traces = traces_of(names, rules, 400)
-    true = skill_scores(rules, traces[:50], count_moves(rules, traces[50:]))
+    mirrored_pairs = mirrored_pairs_of(names, rules, 400)
+    true = skill_scores(rules, mirrored_pairs[:50], count_moves(rules, mirrored_pairs[50:]))
     assert true == pytest.approx([exact(names, rules)] * 50, abs=0.01)
-    strangers = count_moves(rules, traces_of(["top-card", "always-bet"], rules, 50))
-    rate, margin = mean_of(skill_scores(rules, traces, strangers))
+    strangers = count_moves(rules, mirrored_pairs_of(["top-card", "always-bet"], rules, 50))
+    rate, margin = mean_of(skill_scores(rules, mirrored_pairs, strangers))
     assert rate.value == pytest.approx(exact(names, rules), abs=1.5 * margin)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from kuhnbot.game import Move, Rules, decisions
 from kuhnbot.protocol.wire import split_moves
-from kuhnbot.solver.luck import Trace, count_moves, luck_of_deals, node_of_deal
+from kuhnbot.solver.luck import MirroredPair, count_moves, luck_of_deals, node_of_deal
 from kuhnbot.solver.match import MAX_BANK
 from kuhnbot.solver.sequences import ROW, Array
 from kuhnbot.support.intervals import Estimate, around, mean_of
@@ -95,7 +95,7 @@ def _scores_without_luck(league: PlayedLeague) -> dict[_Pair, list[float]]:
 def _count_moves(rules: Rules, matches: Sequence[_Match]) -> Array:
     moves = [move for match in matches for move in match.moves]
     nodes, taken = np.array(moves, int).reshape(-1, 2).T
-    return count_moves(rules, [Trace(0, 0, nodes, taken.astype(float), taken.astype(float))])
+    return count_moves(rules, [MirroredPair(0, 0, nodes, taken.astype(float), taken.astype(float))])
 
 
 def _parse_match(rules: Rules, team: int, is_won: bool, length: int, hands: str) -> _Match:
