@@ -11,6 +11,7 @@ from tests.helpers import ROOT, write
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python|json)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^(?:.* && )?(?:python -m )?kuhnbot (.*)", re.MULTILINE)
+SMALL_TRAINING = "--training 300 --test 50 --epochs 1 --fresh 600 --width 4"
 
 
 def text_of(page):
@@ -28,9 +29,13 @@ def anchors_of(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(text_of(p))], ids=lambda p: p.name
-)
+def with_its_marks(page):
+    trains = any("kuhnbot train" in code for _, code in BLOCK.findall(text_of(page)))
+    return pytest.param(page, id=page.name, marks=[pytest.mark.tensorflow] if trains else [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [with_its_marks(p) for p in PAGES if BLOCK.search(text_of(p))])
 def test_the_examples_run_in_order(kuhnbot, page):
     for language, code in BLOCK.findall(text_of(page)):
         if language == "json":
@@ -42,7 +47,8 @@ def test_the_examples_run_in_order(kuhnbot, page):
         else:
             # Installing is left to .ci/run.
             for command in COMMAND.findall(code):
-                ran = kuhnbot(*shlex.split(command, comments=True))
+                words = shlex.split(command, comments=True)
+                ran = kuhnbot(*words, SMALL_TRAINING if words[0] == "train" else "")
                 assert ran.code == 0, (command, ran.err)
                 assert "Traceback" not in ran.err, command
 

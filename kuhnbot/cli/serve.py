@@ -51,8 +51,8 @@ _SEATS = options.Whole(2, ServerLimits.contest_seats)
     "--players",
     type=options.Whole(1, 100_000),
     default=4,
-    help="Add test players until there are this many teams, and print their tokens. With a "
-    "roster, a tokens file or an existing database, the default is none.",
+    help="Add test players until there are this many teams, and print their tokens. The default "
+    "is none with --roster, --tokens, an existing --db, or both --db and --web.",
 )
 @click.option("--tokens", type=options.FILE, help="Import the teams in this JSON file.")
 @click.option(
@@ -151,7 +151,8 @@ def serve(
         raise click.UsageError("--roster needs --db, to keep the teams' tokens in.")
     if team_column is not None and not (roster and team_column.strip()):
         raise click.UsageError("--team-column needs --roster, and the title of one of its columns.")
-    if (roster or tokens or (db and db.exists())) and not options.was_given("players"):
+    has_real_teams = roster or tokens or (db and (db.exists() or web is not None))
+    if has_real_teams and not options.was_given("players"):
         players = 0
     if web is not None:
         require("flask", "web")

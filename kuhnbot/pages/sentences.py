@@ -90,7 +90,7 @@ def question_before_a_new_token(team: Account) -> str:
 def _what_a_league_awaits(organiser: LeagueOrganiser) -> str:
     left, deadline = count_of(organiser.unplayed, "match", "matches"), _deadline(organiser)
     match organiser.awaited:
-        case Awaits.ABSENT_TEAMS:
+        case Awaits.ABSENT_TEAMS if not organiser.between_matches:
             unconfirmed = organiser.unconfirmed
             awaited_teams = listed([*organiser.absent, *unconfirmed]) or "teams"
             waits = f"It has {left} left, and is waiting for {awaited_teams}."

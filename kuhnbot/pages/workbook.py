@@ -76,7 +76,7 @@ def _rows_of_students(
     """Each row has a student's cells of the roster, then the figure to grade by, then the rest."""
     contest, facts = standings.contest, _facts(standings)
     main = "place" if contest and not contest.is_league else "rating"
-    wanted = (main, "low", "high", "place", "roster_name", "matches", "withdrawn", "provisional")
+    wanted = [main, *_PERCENTAGES, "place", "roster_name", "matches", "withdrawn", "provisional"]
     figures = [column for column in dict.fromkeys(wanted) if results and column in results[0]]
     titles = list(dict.fromkeys(title for team in members for member in team for title in member))
     ours = {*figures, *facts}

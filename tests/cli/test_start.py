@@ -9,7 +9,17 @@ import pytest
 
 import kuhnbot as package
 from kuhnbot.cli.start import as_a_shell_would
-from tests.helpers import DATA, TOKEN, interrupt, log_entries, modules_after, start, write
+from tests.helpers import (
+    DATA,
+    KUHNBOT,
+    TOKEN,
+    interrupt,
+    log_entries,
+    modules_after,
+    start,
+    write,
+    write_strategy,
+)
 from tests.scripted import HAND, START, fall_silent, scripted_server
 
 
@@ -24,11 +34,21 @@ def test_nothing_slow_is_imported_before_ctrl_c_is_caught():
     assert added == {"kuhnbot"}
 
 
+def test_a_students_files_do_not_take_the_place_of_pythons_modules():
+    for name in ("token", "random", "signal", "numpy"):
+        write(f"{name}.py", "raise SystemExit('This is the file of a student.')")
+    write_strategy("bot.py", "return 1")
+    ran = subprocess.run([*KUHNBOT, "play", "--strategy", "bot.py"], capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    assert log_entries("match")[0]["errors"] == []
+
+
 @pytest.mark.parametrize("reaction", ["raise", "raise ImportError"])
 def test_ctrl_c_during_an_import_is_no_traceback(reaction):
     pressed = "try: signal.raise_signal(signal.SIGINT)\nexcept KeyboardInterrupt:"
-    write("click.py", f"import signal\n{pressed} {reaction}")
-    process = start("play")
+    write("first/click.py", f"import signal\n{pressed} {reaction}")
+    folders = [os.path.abspath("first"), *sys.path]
+    process = start("play", env=os.environ | {"PYTHONPATH": os.pathsep.join(folders)})
     assert (process.communicate(timeout=60)[1], process.returncode) == ("", 130)
 
 

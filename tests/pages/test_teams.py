@@ -1,5 +1,6 @@
 """The teacher manages the teams on the pages, and each team's page says what it must do."""
 
+import json
 import re
 from base64 import b64encode
 from io import BytesIO
@@ -8,6 +9,7 @@ import pytest
 from openpyxl import load_workbook
 
 from kuhnbot.client.connection import Connection
+from tests.helpers import interrupt, start
 from tests.served import Client, Visitor, eventually, hosting, together, words_on
 
 ROSTER = "Name,Number,Pair\nStudent 1,101,Red\nStudent 2,102,Red\nStudent 3,103,Blue\n"
@@ -58,6 +60,13 @@ def test_a_roster_is_shown_first_and_stored_only_when_the_teacher_confirms(serve
     assert server.tokens == tokens
 
 
+def test_a_class_that_will_upload_its_roster_gets_no_test_players():
+    with start("serve", "--port", 0, "--web", 0, "--db", "new.db", "--json") as process:
+        started = json.loads(process.stdout.readline())
+        interrupt(process)
+    assert started["tokens"] == []
+
+
 def test_a_team_is_added_and_removed_with_no_restart_unless_it_has_played(server, teacher, join):
     for name in ("Red", "Blue", "RED"):
         page = teacher.post("/teams", name=name)
@@ -84,6 +93,7 @@ def test_the_workbook_has_a_row_for_each_student_in_the_team_of_that_time(teache
         102: ("Red", teams["Red"]["rating"]),
         103: ("Blue", teams["Blue"]["rating"]),
     }
+    assert rows[103]["skill"] == teams["Blue"]["skill"] is not None
     facts = [rows[101][key] for key in ("contest", "cards", "state", "matches_for_a_pair")]
     assert facts == ["Week 1", 3, "finished", 3]
     assert re.fullmatch(r"20\d\d-\d\d-\d\d", rows[101]["date"])

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection
+from time import monotonic
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from kuhnbot.server.tasks import Tasks
 from kuhnbot.server.teams.accounts import Account
 
 _SECONDS_FOR_SKILLS = 20
+_SECONDS_BETWEEN_MATCHES = 1
 _SECONDS_TO_CONFIRM = 10  # After this long, the other teams stop waiting for a team's round.
 _WITHDRAWN = "The teacher has withdrawn this team from the league."
 
@@ -41,8 +43,8 @@ class LeagueOrganiser(Organiser):
         self._rankings = rankings
         self._free: list[Account] = []
         """These teams are present and have no opponent. The first has waited longest."""
-        self._confirming: set[Account] = set()
-        """These teams have only just ended a match, and are expected back at once."""
+        self._confirming: dict[Account, float] = {}
+        """The teams that are expected back at once, with the time at which their match ended."""
         self._count_pairs()
 
     @property
@@ -63,9 +65,15 @@ class LeagueOrganiser(Organiser):
     @property
     def unconfirmed(self) -> list[Account]:
         """The teams that get no next match because they have not confirmed their last result."""
-        busy_or_free = {*self._in_play, *self._free}
+        busy_or_free = {*self._in_play, *self._free, *self.between_matches}
         others = [team for team in self.ready if team not in busy_or_free]
         return league.with_matches_left(self.contest, self.scoreboard, others)
+
+    @property
+    def between_matches(self) -> list[Account]:
+        """The teams whose match ended too short a time ago to call them slow."""
+        just_now = monotonic() - _SECONDS_BETWEEN_MATCHES
+        return [team for team, ended in list(self._confirming.items()) if ended > just_now]
 
     @property
     def has_room(self) -> bool:
@@ -142,7 +150,9 @@ class LeagueOrganiser(Organiser):
             return
         if awaited in (Awaits.ABSENT_TEAMS, Awaits.LATECOMERS) and self.present:
             latecomers = self.missing_from_roster if self.has_room else []
-            seconds = self._seconds_for([*self.absent, *self.unconfirmed, *latecomers])
+            seconds = self._seconds_for(
+                [*self.absent, *self._confirming, *self.unconfirmed, *latecomers]
+            )
         if seconds is None:
             self._stop_timer()
         else:
@@ -201,7 +211,7 @@ class LeagueOrganiser(Organiser):
     def _step_out(self, seat: RemoteSeat) -> None:
         if seat.account in self._free:
             self._free.remove(seat.account)
-        self._confirming.discard(seat.account)
+        self._confirming.pop(seat.account, None)
         super()._step_out(seat)
 
     def _count_pairs(self) -> None:
@@ -234,7 +244,7 @@ class LeagueOrganiser(Organiser):
         for seat in sides:
             self._take_out_of_play(seat)
             if newest := self.present.get(seat.account):
-                self._confirming.add(seat.account)
+                self._confirming[seat.account] = monotonic()
                 self._tasks.start(self._come_back(newest))
         self.advance()
 
@@ -245,10 +255,10 @@ class LeagueOrganiser(Organiser):
             async with self._referee.clock.alarm(0 if seat.has_stalled else _SECONDS_TO_CONFIRM):
                 await seat.wait_until_idle()
         except TimeoutError:
-            self._confirming.discard(team)
+            self._confirming.pop(team, None)
             self.advance()
             await seat.wait_until_idle()
-        self._confirming.discard(team)
+        self._confirming.pop(team, None)
         if self.present.get(team) is seat and self._is_running():
             self._free.append(team)
         self.advance()

@@ -88,6 +88,8 @@ def _in_a_league(organiser: LeagueOrganiser, team: Account) -> str:
     title = organiser.contest.title
     if team not in organiser.ready:
         return f"This team's bot has stopped answering in {title}, so it must be started again."
+    if team in organiser.between_matches:
+        return f"This team has just ended a match in {title}, {_JUST_WAIT}"
     if team in organiser.unconfirmed:
         return (
             f"This team has not confirmed its last result in {title}, so if that lasts, its bot "
