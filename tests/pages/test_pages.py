@@ -184,56 +184,80 @@ def test_a_web_port_in_use_is_an_error(kuhnbot):
     assert ran.fails_with("Cannot listen", "--web", code=1)
 
 
-def test_a_spectator_and_the_teacher_in_a_real_browser(server):
+@pytest.fixture
+def browser():
     playwright = pytest.importorskip("playwright.sync_api", reason="no browser: needs playwright")
     program = next(filter(None, map(shutil.which, ("chromium", "google-chrome", "chrome"))), None)
     if program is None:
         pytest.skip("no browser: put chromium on the PATH to test the pages in one")
-    expect, troubles = playwright.expect, []
-    expect.set_options(timeout=60_000)
+    playwright.expect.set_options(timeout=60_000)
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=program, args=["--disable-quic"])
-        teacher = browser.new_page()
-        spectator = browser.new_page(viewport={"width": 360, "height": 740})
-        for page in (teacher, spectator):
-            page.on("console", lambda message: troubles.append(message.text))
-            page.on("pageerror", lambda error: troubles.append(error))
-        teacher.on("dialog", lambda dialog: dialog.accept())
-        spectator.goto(server.links.public)
-        teacher.goto(server.links.teacher)
-        teacher.get_by_label("Matches for each pair").fill(
-            ""
-        )  # Once hidden, it must not block Open.
-        teacher.get_by_label("Kind").select_option("Knock-out")
-        teacher.get_by_role("button", name="Open").click()
-        teacher.get_by_role("button", name="Cancel").click()
-        expect(teacher.locator("h1 .badge")).to_have_text("cancelled")
-        teacher.get_by_role("link", name="Standings").click()
-        teacher.get_by_label("Title").fill("Week 1")
-        teacher.get_by_label("Matches for each pair").fill("1")
-        expect(teacher.locator(".precision")).to_contain_text("±40.0 percentage points")
-        teacher.get_by_role("button", name="Open").click()
-        game = teacher.locator(".join").inner_text().split()[-1]
-        clients = [Client(player, game) for player in server.players]
-        expect(teacher.locator(".chips.large li")).to_have_count(3)  # With no reload.
-        spectator.get_by_role("link", name="Week 1").click()
-        expect(spectator.get_by_role("button")).to_have_count(0)
-        spectator.locator(".chips.large").select_text()
-        teacher.get_by_role("button", name="Start").click()
-        together(clients, "Close")
-        expect(spectator.get_by_text("Updates are paused")).to_be_visible()
-        spectator.locator("h1").click()
-        expect(spectator.locator(".standings .name")).to_have_count(3)
-        expect(spectator.locator("h1 .badge")).to_have_text("finished")
-        assert sorted(spectator.locator(".standings .name").all_inner_texts()) == sorted(NAMES)
-        expect(spectator.locator(".cross .ahead")).to_have_count(3)
-        assert spectator.evaluate("document.documentElement.scrollWidth") == 360
-        spectator.locator(".results a").first.click()
-        expect(spectator.locator("img.card").first).to_have_js_property("naturalWidth", 32)
-        teacher.locator(".standings").get_by_role("link", name="<b>").click()
-        teacher.get_by_role("button", name="Disable").click()
-        expect(teacher.locator("h1 .badge")).to_have_text("disabled")
+        browser.expect = playwright.expect
+        yield browser
         browser.close()
+
+
+def test_a_live_page_keeps_the_focus_and_is_readable_at_every_width(server, teacher, browser):
+    for player, name in zip(
+        server.players, ("Equilibrists", "Bluffers", "Red Queens"), strict=True
+    ):
+        player.rename(name)
+    game, page = teacher.open_contest(seats=3, matches=2), browser.new_page()
+    clients = [Client(player, game) for player in server.players]
+    eventually(lambda: server.store.contests[game].entrants)
+    page.goto(f"{server.links.public}/contests/{game}")
+    link = page.locator(".standings").get_by_role("link", name="Equilibrists")
+    link.focus()
+    together(clients, "Close")
+    browser.expect(page.locator("h1 .badge")).to_have_text("finished")
+    browser.expect(link).to_be_focused()
+    for width in (320, 720, 1000, 1050, 1100, 1920):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert link.bounding_box()["height"] < 30, f"The name takes two lines at {width} pixels."
+
+
+def test_a_spectator_and_the_teacher_in_a_real_browser(server, browser):
+    expect, troubles = browser.expect, []
+    teacher = browser.new_page()
+    spectator = browser.new_page(viewport={"width": 360, "height": 740})
+    for page in (teacher, spectator):
+        page.on("console", lambda message: troubles.append(message.text))
+        page.on("pageerror", lambda error: troubles.append(error))
+    teacher.on("dialog", lambda dialog: dialog.accept())
+    spectator.goto(server.links.public)
+    teacher.goto(server.links.teacher)
+    teacher.get_by_label("Matches for each pair").fill("")  # Once hidden, it must not block Open.
+    teacher.get_by_label("Kind").select_option("Knock-out")
+    teacher.get_by_role("button", name="Open").click()
+    teacher.get_by_role("button", name="Cancel").click()
+    expect(teacher.locator("h1 .badge")).to_have_text("cancelled")
+    teacher.get_by_role("link", name="Standings").click()
+    teacher.get_by_label("Title").fill("Week 1")
+    teacher.get_by_label("Matches for each pair").fill("1")
+    expect(teacher.locator(".precision")).to_contain_text("±69.3 percentage points")
+    teacher.get_by_role("button", name="Open").click()
+    game = teacher.locator(".join").inner_text().split()[-1]
+    clients = [Client(player, game) for player in server.players]
+    expect(teacher.locator(".chips.large li")).to_have_count(3)  # With no reload.
+    spectator.get_by_role("link", name="Week 1").click()
+    expect(spectator.get_by_role("button")).to_have_count(0)
+    spectator.locator(".chips.large").select_text()
+    teacher.get_by_role("button", name="Start").click()
+    together(clients, "Close")
+    expect(spectator.get_by_text("Updates are paused")).to_be_visible()
+    spectator.locator("h1").click()
+    expect(spectator.locator(".standings .name")).to_have_count(3)
+    expect(spectator.locator("h1 .badge")).to_have_text("finished")
+    assert sorted(spectator.locator(".standings .name").all_inner_texts()) == sorted(NAMES)
+    expect(spectator.locator(".cross .ahead")).to_have_count(3)
+    assert spectator.evaluate("document.documentElement.scrollWidth") == 360
+    spectator.locator(".results a").first.click()
+    expect(spectator.locator("img.card").first).to_have_js_property("naturalWidth", 32)
+    teacher.locator(".standings").get_by_role("link", name="<b>").click()
+    teacher.get_by_role("button", name="Disable").click()
+    expect(teacher.locator("h1 .badge")).to_have_text("disabled")
     assert troubles == []
 
 
