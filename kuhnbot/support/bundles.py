@@ -12,6 +12,7 @@ from functools import partial
 from io import FileIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Lock
 from typing import IO, NamedTuple, TypeAlias
 from zipfile import ZipFile
 
@@ -23,6 +24,7 @@ MOST_BYTES, MOST_FILES = 500 * MIB, 100_000
 
 _UNWANTED_FOLDERS = {".git", "__MACOSX", "__pycache__", ".ipynb_checkpoints", "site-packages"}
 _MARKS_OF_AN_ENVIRONMENT = {"pyvenv.cfg", "conda-meta"}
+_removing = Lock()
 
 
 class Entry(NamedTuple):
@@ -111,8 +113,9 @@ def throw_away_copy(entries: Iterable[Entry], name: str, stack: ExitStack) -> Pa
     """Write the entries into a new folder with this `name`, which goes when the `stack` closes."""
     bundle = checked(entries)
     temporary = TemporaryDirectory(prefix="kuhnbot-", ignore_cleanup_errors=True)
+    stack.callback(_remove, temporary)
     # The folders in between keep a bot's "../.." away from other programs' files.
-    folder = Path(stack.enter_context(temporary), "a", "b", name).resolve()
+    folder = Path(temporary.name, "a", "b", name).resolve()
     folder.mkdir(parents=True)
     for entry in bundle:
         target = folder.joinpath(*entry.parts)
@@ -127,3 +130,9 @@ def throw_away_copy(entries: Iterable[Entry], name: str, stack: ExitStack) -> Pa
             path = quoted("/".join(entry.parts))
             raise InputError(f"{path} is damaged or cannot be copied: {reason(error)}.") from error
     return folder
+
+
+def _remove(copy: TemporaryDirectory[str]) -> None:
+    # Each removal opens some files. A whole class at once would need more than macOS allows.
+    with _removing:
+        copy.cleanup()

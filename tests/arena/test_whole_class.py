@@ -1,6 +1,7 @@
 """The arena with many entrants states only what it measured, and runs one copy of each."""
 
 import math
+import os
 import sys
 from collections import Counter
 from functools import partial
@@ -21,7 +22,7 @@ from kuhnbot.arena.standings import standings
 from kuhnbot.cli.display import plots
 from kuhnbot.players.child_process import ChildProcess
 from kuhnbot.solver.sequences import table_of
-from tests.helpers import FIELD, THREE, field_policy, start, write_agent, write_strategy
+from tests.helpers import FIELD, THREE, field_policy, start, write, write_agent, write_strategy
 from tests.teams import write_team
 
 GIB = 2**30
@@ -173,15 +174,21 @@ def test_libraries_that_bots_share_are_not_counted_for_each():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sets a POSIX limit")
-def test_an_agent_needs_only_two_open_files():
+def test_an_agent_needs_only_two_open_files_and_its_copy_is_still_removed():
     import resource
 
     for number in range(20):
         write_agent(f"teams/{number}/agent.py", "pass")
+        for file in range(50):
+            write(f"teams/{number}/data/cards/{file}.txt", "")
+    Path("temporary").mkdir()
+    environment = os.environ | {"TMPDIR": os.path.abspath("temporary")}
     limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (56, 56))
-    process = start("arena", "teams", "--against", "random", "--matches", 2, preexec_fn=limit)
+    command = ["arena", "teams", "--against", "random", "--matches", 2]
+    process = start(*command, preexec_fn=limit, env=environment)
     out, err = process.communicate()
     assert (process.returncode, "20. " in out) == (0, True), err
+    assert os.listdir("temporary") == []
 
 
 def test_the_plot_of_a_large_class_stays_small():
