@@ -25,7 +25,7 @@ _SLIP = 0.01  # No sample is certain of a move, so one surprise cannot rule it o
 _CHANCE_OF_A_CHANGE = 0.002  # In each hand, the opponent may switch to another table.
 _TRUST_IN_PRIOR = 0.9  # The weight of the samples around a table that the user expects.
 # Most teams copy an equilibrium from a textbook, and some then get a few entries wrong.
-# More weight gains more against them, but at 0.5 `floor=run` loses 1.5 points against strangers.
+# More weight gains more against them, but loses against strangers.
 _TEXTBOOK_WEIGHT = 0.15
 _CHANGED_ENTRIES = (0, 0, 0, 1, 1, 2, 3)  # Each textbook sample draws one of these counts.
 # We never learn a table exactly, so we win less than its best counter-strategy would. A state's
@@ -33,6 +33,9 @@ _CHANGED_ENTRIES = (0, 0, 0, 1, 1, 2, 3)  # Each textbook sample draws one of th
 _FORESIGHT = 0.7
 _OPPONENTS_IN_THE_PRIOR = 2  # The fixed prior counts as much as this many opponents that were met.
 _OPPONENTS_REFITTED, _STEPS_OF_A_FIT = 40, 5
+# The next opponent may be like an earlier one without being the same. So in each step of a fit, a
+# sample spreads this share of its weight over its whole family.
+_SHARE_FOR_THE_FAMILY = 0.5
 _STATES_KEPT = 32  # Their scores take 0.1 MiB each, and a large bank has hundreds.
 _FACING_A_BET = np.array([int(spot.facing_a_bet) for spot in SPOTS])
 _IS_THE_OPENING = np.array([[float(not spot.history)] for spot in SPOTS])
@@ -177,7 +180,9 @@ class Field:
         for _ in range(_STEPS_OF_A_FIT):
             evidence = contract("ok,k->o", recent, self.weights)
             counts = self._settled + self.weights * contract("ok,o->k", recent, 1 / evidence)
-            self.weights = counts / counts.sum()
+            by_family = counts.reshape(-1, _SAMPLES_PER_FAMILY) / counts.sum()
+            shared = _SHARE_FOR_THE_FAMILY * by_family.mean(axis=1, keepdims=True)
+            self.weights = ((1 - _SHARE_FOR_THE_FAMILY) * by_family + shared).ravel()
 
 
 class OpponentModel:
