@@ -256,7 +256,8 @@ def _read(url: str) -> bytes:
 
 def _fill(database: Path, teams: int) -> str:
     """Half of the matches are one league's. The first is of the greatest length."""
-    rng, accounts = Random(0), Accounts(teams)
+    rng, accounts = Random(0), Accounts()
+    accounts.add_test_players(until=teams)
     plan = ContestPlan(None, Deck.of(3), matches=10_000)
     league = Contest(str(uuid4()), "League", plan, ContestState.RUNNING, accounts.teams[:256])
     pairs = cycle(combinations(range(1, len(league.entrants) + 1), 2))

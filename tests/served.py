@@ -111,8 +111,8 @@ def hosting(players=4, db=None, tokens=None, roster=None, web=False, receive=Non
     paths = (name and Path(name) for name in (db, tokens, roster))
     events, files = [], ServerFiles(*paths, settings.pop("team_column", None))
     with ExitStack() as stack:
-        settings = ServerSettings(port=0, **settings)
-        server = HostedServer(settings, receive or events.append, players, files, web)
+        settings = ServerSettings(port=0, has_pages=web, **settings)
+        server = HostedServer(settings, receive or events.append, players, files)
         connections = stack.enter_context(ExitStack())  # They outlast it, or they would forfeit.
         stack.enter_context(server)
         server.events = events

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from kuhnbot.arena.hand_ins import AGENT_NAME, HandIn, hand_ins_in, one_hand_in
 from kuhnbot.players.bot_files import BotFile
+from kuhnbot.players.pythons import take_python
 from kuhnbot.strategies.names import BUILT_IN, TEST_BOTS
 from kuhnbot.strategies.syntax import StrategyName
 from kuhnbot.support.bundles import is_unwanted
@@ -77,6 +78,7 @@ def _path_and_options(name: str) -> tuple[str, str]:
 
 def _entrant(hand_in: HandIn, options: str) -> Entrant:
     parsed = StrategyName.parse(f"{AGENT_NAME}:{options}").options
+    take_python(dict(parsed))  # A wrong environment is the user's mistake, and not each team's.
     return Entrant(hand_in.name, hand_in.agent, parsed, hand_in.problem)
 
 

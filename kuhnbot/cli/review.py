@@ -86,6 +86,7 @@ def review(
         found = count_of(summary.matches, "finished match", "finished matches")
         raise InputError(f"There is no match {wanted}: the logs hold {found}.")
 
+    exported = summary.export(export) if export else None
     content = view.summary_as_json(summary)
     if replay is not None and chosen:
         view.show_replay(output, chosen.match, show)
@@ -94,9 +95,8 @@ def review(
         view.show_summary(output, summary)
         if misread_count > _MISREADS_DRAWN and not (show or misreads):
             output.say("\n--show draws every misread card, and --misreads FOLDER saves them.")
-    if export:
-        venue = summary.export(export)
-        output.explain(f"The table of the opponents on {venue.server}: {export}")
+    if exported:
+        output.explain(f"The table of the opponents on {exported.server}: {export}")
     if plot and chosen:
         view.plot_banks(plot, chosen.match, chosen.number)
         output.explain(f"Plot: {plot}")

@@ -171,6 +171,7 @@ def serve(
         reveal_cards=reveal_cards,
         move_timeout=move_timeout,
         seed=seed,
+        has_pages=web is not None,
         contest=plan if seats else None,
     )
     log = EventLog(log_dir)
@@ -182,7 +183,7 @@ def serve(
     files = ServerFiles(db, tokens, roster, team_column)
     with ExitStack() as stack:
         stack.callback(show_last_warnings)
-        server = Server(settings, log.add, players, files, has_pages=web is not None)
+        server = Server(settings, log.add, players, files)
         log.open()
         stack.enter_context(server)
         links = None

@@ -32,12 +32,13 @@ def play_contest(
     """Play until the contest ends, the server refuses us, or nothing has happened for the wait."""
 
     @lru_cache(1)
-    def status_in(period: float) -> str:
+    def status_at(period: float, quiet_since: float | None) -> str:
+        """Ask the server again only when a few seconds have passed, or a match has been played."""
         about = connection.ask_once(game, _SECONDS_FOR_THE_STATUS)
         return about.terms.status if about and about.terms else ""
 
     def why_we_wait() -> str:
-        return status_in(monotonic() // _SECONDS_BETWEEN_QUESTIONS)
+        return status_at(monotonic() // _SECONDS_BETWEEN_QUESTIONS, pump.quiet_since)
 
     last_progress = last_reminder = monotonic()
     is_rejoining = False

@@ -16,6 +16,7 @@ from kuhnbot.support.errors import KuhnbotError
 
 # An id may be a knock-out. With eight players, its winner plays three matches.
 _MATCHES_TO_PREPARE = 3
+_NEEDS_A_SECOND_PLAYER = "Another player must join. To play the server's bot, add --play bot."
 
 
 def play_games(
@@ -70,10 +71,10 @@ def _queue_and_play(
 
     An error before the start is raised, unless queueing again for a random opponent may help.
     """
-    queued_at = monotonic()
+    queued_at, why_we_wait = monotonic(), _NEEDS_A_SECOND_PLAYER if game_id == RANDOM else ""
     while True:
         pump = Pump(game_id, guard, rng, queued_at)
-        stream = Stream(pump, guard.settings.rules, timeouts, observer)
+        stream = Stream(pump, guard.settings.rules, timeouts, observer, lambda: why_we_wait)
         try:
             stream.run(connection, game_id)
             return None

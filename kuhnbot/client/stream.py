@@ -35,7 +35,7 @@ class Stream:
         rules: Rules,
         timeouts: Timeouts,
         observer: Observer,
-        why_we_wait: Callable[[], str] = str,
+        why_we_wait: Callable[[], str],
     ) -> None:
         self._why_we_wait = why_we_wait
         self._pump, self._rules, self._timeouts, self._observer = pump, rules, timeouts, observer

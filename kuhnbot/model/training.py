@@ -184,7 +184,6 @@ class Examined:
     rival: str
     """The name of the reader in use, or of the shipped one if that cannot be loaded."""
     rival_exam: dict[Part, Score]
-    """The rival's scores on the deciding parts."""
     test: dict[str, Score]
     """The scores of the "new", "previous" and "shipped" networks on the stored test images."""
 
@@ -193,7 +192,7 @@ class Examined:
         return [
             part
             for part, rivals_score in self.rival_exam.items()
-            if self.exam[part].is_clearly_worse_than(rivals_score)
+            if part in DECIDING_PARTS and self.exam[part].is_clearly_worse_than(rivals_score)
         ]
 
 
@@ -212,6 +211,6 @@ def examine(path: Path, test: Labelled, on_error: Callable[[InputError], None]) 
     return Examined(
         exam={part: score(readers["new"], cards[part]) for part in cards},
         rival=rival.name if rival else "",
-        rival_exam={part: score(rival, cards[part]) for part in DECIDING_PARTS if rival},
+        rival_exam={part: score(rival, cards[part]) for part in cards if rival},
         test={name: score(reader, test) for name, reader in readers.items() if len(test.ranks)},
     )

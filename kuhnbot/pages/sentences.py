@@ -44,6 +44,8 @@ def question_before(action: str, organiser: Organiser) -> str:
             "This cannot be undone."
         )
     if action == "finish" and isinstance(organiser, LeagueOrganiser):
+        if not organiser.unplayed:
+            return f"Finish {contest.title}? The teams are sent away. You can reopen it later."
         unplayed = count_of(organiser.unplayed, "match", "matches")
         return (
             f"Finish {contest.title} now, with {unplayed} unplayed? Unplayed matches count for "

@@ -60,7 +60,6 @@ class Server:
         receive: Emit,
         players: int,
         files: ServerFiles = ServerFiles(),  # noqa: B008 (a tuple cannot change)
-        has_pages: bool = False,
     ) -> None:
         paths = [
             os.path.realpath(path) for path in (files.database, files.tokens, files.roster) if path
@@ -84,7 +83,7 @@ class Server:
             if files.database:
                 _claim(files.database, stack)
             emit = stack.enter_context(closing(Emitter(receive))).emit
-            replays = settings.limits.replays_in_memory if has_pages else 0
+            replays = settings.limits.replays_in_memory if settings.has_pages else 0
             self.store = store = stack.enter_context(closing(Store(files.database, emit, replays)))
             self.accounts = accounts = Accounts(store.players.values())
             self._bots = stack.enter_context(closing(BotPool(settings, emit)))

@@ -60,6 +60,7 @@ class ServerSettings:
     reveal_cards: bool = False
     move_timeout: float | None = 5.0
     seed: int | None = None
+    has_pages: bool = False
     contest: ContestPlan | None = None
     """The contest that --league or --tournament opens."""
     limits: ServerLimits = field(default_factory=ServerLimits)

@@ -73,7 +73,10 @@ class Leak:
         cost = f"costs {100 * self.cost:.1f} points of win rate"
         if self.cost < SMALLEST_GAIN / 2:
             cost = "this matters together with the next tips"
-        return f"{self._when()}{habit} {now:.0%} of the time: {cost}; try {move} {self.better:.0%}"
+        advice = f"try {move} {self.better:.0%}"
+        if self.better > self.probability > 0:  # The habit is then told by the other move.
+            advice += f" in place of {self.probability:.0%}"
+        return f"{self._when()}{habit} {now:.0%} of the time: {cost}; {advice}"
 
     def _when(self) -> str:
         if self.bank == 1:

@@ -112,6 +112,14 @@ def test_a_pattern_ranks_or_names_the_folders_that_it_missed(kuhnbot):
     assert [bool(row["place"]) for row in rows().values()] == [True, True, True, False]
 
 
+def test_a_wrong_environment_is_one_error_and_writes_no_sheet(kuhnbot):
+    for team in "ab":
+        write_team(f"teams/{team}")
+    ran = kuhnbot("arena teams:python=nowhere --out grades.csv")
+    assert ran.fails_with("python=nowhere")
+    assert (len(ran.err.splitlines()), Path("grades.csv").exists()) == (1, False)
+
+
 def test_one_teams_zip_is_one_hand_in(kuhnbot):
     Path("team.zip").write_bytes(zipped({"agent.py": BOLD, "client/state.py": "", "main.py": ""}))
     assert kuhnbot("arena team.zip random", QUICK).code == 0

@@ -45,6 +45,11 @@ def test_a_typed_value_that_disagrees_with_the_server_is_refused_before_play(kuh
     assert (server.events, log_entries()) == ([], [])
 
 
+def test_a_player_who_is_alone_is_told_how_to_play_the_bot(kuhnbot):
+    with hosting() as server:
+        assert kuhnbot("play --wait 2", where(server)).fails_with("add --play bot", code=1)
+
+
 def test_a_question_that_times_out_is_asked_again(monkeypatch):
     async def stall():
         time.sleep(1.5)

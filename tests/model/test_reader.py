@@ -106,6 +106,12 @@ def test_several_readers_take_the_same_exam(kuhnbot):
     assert Image.open("all.png").width > 500
 
 
+def test_a_comparison_fits_a_narrow_terminal(kuhnbot, monkeypatch):
+    monkeypatch.setattr("kuhnbot.cli.display.output.Output.width", 80)
+    lines = kuhnbot("evaluate --count 4 --model shipped --model shipped").out.splitlines()
+    assert sum("shipped, network alone" in line and "% to " in line for line in lines) == 2 * 5
+
+
 def test_several_readers_are_also_compared_on_a_folder(kuhnbot):
     save_card("K", "cards/K_1.png")
     save_card("K", "cards/Q_1.png")

@@ -69,8 +69,8 @@ class AnalysisView:
         else:
             output.say_paragraph(
                 f"A bot that kept to these tables would win {self._analysis.worst_case.value:.1%} "
-                "of its matches against their best counter. This bot may do better or far worse, "
-                "so its worst case is not known. To test it, run: "
+                "of its matches against the opponent that exploits them best. This bot may do "
+                "better or far worse, so its worst case is not known. To test it, run: "
                 f"kuhnbot arena {self._name} --against field --against adaptive:risk=0.5"
             )
         output.say()
@@ -168,8 +168,8 @@ class AnalysisView:
         tips, is_sampled = self._analysis.tips, self._tables.sample is not None
         if tips:
             output.say_paragraph(
-                "What to change, in this order. Each tip says what the bot does now, and ends with "
-                "what its tables win against their best counter after the tips up to there:"
+                "What to change, in this order. Each tip says what the bot does now. The figure "
+                "in brackets is the worst case of its tables, after that tip and those before it:"
             )
         for number, tip in enumerate(tips, start=1):
             # A tip about some banks starts with a condition, such as "with its last chip,".

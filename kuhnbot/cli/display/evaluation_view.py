@@ -12,6 +12,8 @@ from kuhnbot.model.scoring import Score, accuracy_as_json
 from kuhnbot.support.files import KIB
 from kuhnbot.support.plurals import count_of
 
+_WIDTH_OF_A_COMPARISON = 190
+
 
 def describe(style: CardStyle) -> str:
     least, most = style.noise
@@ -47,7 +49,10 @@ def show_calibration(output: Output, result: Score) -> None:
 def show_comparison(
     output: Output, examinees: Sequence[Examinee], results: Sequence[Mapping[str, Compared]]
 ) -> None:
-    """Show one row for each reader, and one column for each set of cards."""
+    """Show one row for each reader, and one column for each set of cards.
+
+    A terminal is seldom wide enough for that, and then gets one line for each cell.
+    """
     rows = []
     for examinee, result in zip(examinees, results, strict=True):
         cells = [
@@ -56,7 +61,16 @@ def show_comparison(
         ]
         size = "" if examinee.size is None else f"{examinee.size / KIB:,.0f} KiB"
         rows.append([examinee.label, *cells, size, f"{1000 * _seconds_per_card(result):.2f} ms"])
-    output.columns(["Reader", *results[0], "Size", "Time for a card"], rows)
+    titles = [*results[0], "Size", "Time for a card"]
+    if output.width >= _WIDTH_OF_A_COMPARISON:
+        output.columns(["Reader", *titles], rows)
+    else:
+        lines = [
+            [title if row is rows[0] else "", row[0], row[column]]
+            for column, title in enumerate(titles, start=1)
+            for row in rows
+        ]
+        output.columns(["", "Reader", "Result"], lines, left=3)
     output.say("\nEach accuracy has its 95% interval. All readers got the same images.")
     output.say("* marks a reader that is worse than the best one, by more than chance explains.")
     for examinee, result in zip(examinees, results, strict=True):

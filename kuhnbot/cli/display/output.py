@@ -124,6 +124,10 @@ class Output:
         if self.as_json:
             self.write(json.dumps(content) + "\n")
 
+    @property
+    def width(self) -> int:
+        return get_terminal_size().columns if is_terminal(self.stream) else 200
+
     def columns(self, header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> None:
         """Print rows in columns. The first `left` columns are aligned left, and the rest right."""
         if self.as_json:
@@ -141,8 +145,7 @@ class Output:
             table.add_row(*(Text(as_text(cell)) for cell in row))
         # Rich chooses its line characters by a file's encoding. It must not write to the stream.
         stand_in = io.TextIOWrapper(io.BytesIO(), self.stream.encoding)
-        width = get_terminal_size().columns if is_terminal(self.stream) else 200
-        console = Console(file=stand_in, width=width, force_terminal=has_colour(self.stream))
+        console = Console(file=stand_in, width=self.width, force_terminal=has_colour(self.stream))
         with console.capture() as captured:
             console.print(table)
         self.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))

@@ -79,7 +79,7 @@ class KnockOutOrganiser(Organiser):
         self._given_up_on.update(self.would_forfeit)
         if self.contest.state is ContestState.OPEN:
             empty_seats = (self.contest.seats or 0) - len(self.present)
-            names = [bot_name(self._settings.bot, number + 1) for number in range(empty_seats)]
+            names = [bot_name(self.settings.bot, number + 1) for number in range(empty_seats)]
             players = [*self.present, *map(self._referee.bot_account, names)]
             self.contest.entrants = self._rng.sample(players, len(players))
             self._take_step("start")

@@ -78,7 +78,7 @@ class LeagueOrganiser(Organiser):
     @property
     def has_room(self) -> bool:
         contest = self.contest
-        is_full = len(contest.entrants) >= self._settings.limits.contest_seats
+        is_full = len(contest.entrants) >= self.settings.limits.contest_seats
         return len(contest.still_in) < self._capacity and not is_full
 
     @property

@@ -41,7 +41,7 @@ class Organiser:
         tasks: Tasks,
         emit: Emit,
     ) -> None:
-        self.contest, self._settings, self._store = contest, settings, store
+        self.contest, self.settings, self._store = contest, settings, store
         self._referee, self._tasks, self._emit = referee, tasks, emit
         self.present: dict[Account, RemoteSeat] = {}
         """This holds the newest stream of each team that is connected."""
@@ -92,7 +92,7 @@ class Organiser:
 
     @property
     def _capacity(self) -> int:
-        return self.contest.seats or self._settings.limits.contest_seats
+        return self.contest.seats or self.settings.limits.contest_seats
 
     @property
     def ready(self) -> list[Account]:
@@ -156,7 +156,7 @@ class Organiser:
 
     def _require_the_same_terms(self) -> None:
         """Refuse a restart with another --bot or --bank, which would change the contest."""
-        contest, settings = self.contest, self._settings
+        contest, settings = self.contest, self.settings
         bots = {player.strategy for player in contest.entrants if player.strategy}
         banks = {str(self._store.banks.get(contest.id, settings.bank))}
         for flag, used, given in (("--bot", bots, settings.bot), ("--bank", banks, settings.bank)):

@@ -105,7 +105,7 @@ def _in_a_league(organiser: LeagueOrganiser, team: Account) -> str:
 
 def when_it_starts(organiser: Organiser) -> str:
     """Say what starts an open contest, as in "starts in 42 s"."""
-    causes = ["when the teacher presses Start"]
+    causes = ["when the teacher presses Start"] if organiser.settings.has_pages else []
     if seats := organiser.contest.seats:
         causes.insert(0, f"when all {seats} seats are taken")
     if (seconds := organiser.seconds_left) is not None:
