@@ -99,7 +99,7 @@ def test_a_contest_says_what_it_waits_for_and_a_full_league_shows_no_command():
         together(clients := [Client(player, game) for player in server.players], "CardDeal")
         assert ("has 2 matches left" in page(), "--play" in page()) == (True, False)
         clients[1].call.cancel()
-        clients[0].send("AVAILABLE_ACTIONS")
+        clients[0].until("GameResult")
         eventually(lambda: "waiting for Player 2" in page())
         assert re.search(r"it finishes in [56]\d\d s \(at \d\d:\d\d:\d\d\)", page())
         assert "--play" in page()

@@ -126,6 +126,9 @@ class Classroom:
             quiet_turns = 0 if self.answer() else quiet_turns + 1
             await self.server.store.is_stored(self.server.store.database.write())
             await asyncio.sleep(0)
+            # After a cut, a match waits a moment to see whether the other link was cut too.
+            if self.server.referee.live_matches and not self.stalling:
+                quiet_turns = 0
 
     async def let_every_wait_end(self):
         await self.play_until_quiet()

@@ -16,6 +16,7 @@ from kuhnbot.game import ENDINGS, SPOT_AFTER, Reading, decisions
 from kuhnbot.policy import tabulate
 from kuhnbot.solver import match
 from kuhnbot.solver.counters import counter_values, odds_against_each
+from kuhnbot.solver.equilibrium import match_stages
 from kuhnbot.solver.sequences import SPOTS_OF, greedy_grid, grid_of, plan_of, table_of
 from kuhnbot.strategies.adaptive import Adaptive
 from kuhnbot.strategies.opponent_model import Field, OpponentModel, Prior
@@ -23,6 +24,13 @@ from kuhnbot.strategies.simple import kuhn_equilibrium
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.intervals import proportion
 from tests.helpers import FOUR, THREE, field_path, field_policy, strategy_factory
+
+
+@pytest.fixture(autouse=True)
+def new_solver():
+    """The solver's last digits depend on what it solved before, and they decide a best reply's
+    ties. Without this, the seeded matches here would depend on the order of the tests."""
+    match_stages.cache_clear()
 
 
 def table_now(strategy, rules, standing, blind=False):
