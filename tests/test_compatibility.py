@@ -30,6 +30,7 @@ def test_a_policy_file(kuhnbot, recorded):
     assert pair["win_rate"] == pytest.approx(recorded["policy_win_rate"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("load", [model.CardReader, with_tensorflow(model.load_model)])
 def test_a_trained_model_and_a_data_set(recorded, load):
     features, labels, _, _ = data_sets.load_data_set("cards")

@@ -39,6 +39,7 @@ def test_the_samples_are_read(kind):
         READERS[kind].read(sample)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", READERS)
 @settings(max_examples=150, suppress_health_check=list(HealthCheck))
 @given(data=st.data())

@@ -23,6 +23,7 @@ LAST_CHIP_RULE = Policy(
 WORST_CASE = solver.worst_case_win_rate(THREE, LAST_CHIP_RULE)
 
 
+@pytest.mark.slow
 def test_a_strategy_file_is_asked_for_its_tables_and_they_can_be_saved(kuhnbot):
     write_strategy("bot.py", "return 1 if turn.card == 'K' or turn.bank == 1 else 0.3")
     (figures,) = kuhnbot("analyze bot.py --out tables.json --json").json
@@ -31,6 +32,7 @@ def test_a_strategy_file_is_asked_for_its_tables_and_they_can_be_saved(kuhnbot):
     assert np.allclose(*(grids_of(p, THREE) for p in (Policy.load("tables.json"), LAST_CHIP_RULE)))
 
 
+@pytest.mark.slow
 def test_a_strategy_file_that_draws_its_own_moves_is_estimated(kuhnbot):
     draws = "import random; return turn.card == 'K' or turn.bank == 1 or random.random() < 0.3"
     (figures,) = kuhnbot("analyze --seed 1 --json", write_strategy("bot.py", draws)).json
@@ -46,11 +48,13 @@ def test_an_agent_is_watched_and_the_spots_that_it_never_met_are_named(kuhnbot):
     assert "--betting-only" in ran.err
 
 
+@pytest.mark.slow
 def test_watching_stops_by_the_clock(kuhnbot):
     write_agent("agent.py", "def on_image(self, image): time.sleep(0.01)")
     assert kuhnbot("analyze agent.py --hands 1000000 --seconds 3 --json").json[0]["estimate"]
 
 
+@pytest.mark.slow
 def test_a_bot_that_faults_gets_no_tips(kuhnbot):
     (figures,) = kuhnbot("analyze --json", write_strategy("bot.py", "1 / 0")).json
     assert (figures["leaks"], "faults first" in figures["basis"]) == ([], True)
@@ -96,6 +100,7 @@ CAREFUL = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answer", ["0.4", "random.random() < 0.4"])
 def test_a_strategy_that_changes_with_its_history_gets_no_worst_case(kuhnbot, answer):
     write("bot.py", CAREFUL.format(answer))
@@ -126,6 +131,7 @@ def test_an_agent_that_learns_is_said_to_change_and_keeps_its_files(kuhnbot):
     assert ("Worst-case" in shown, Path("team/matches").read_text()) == (False, "0")
 
 
+@pytest.mark.slow
 def test_noise_in_an_equilibriums_moves_is_not_taken_for_leaks():
     truth, rng = field_policy("textbook", THREE), np.random.default_rng(0)
     grids, found = grids_of(truth, THREE), []
@@ -149,6 +155,7 @@ def sampled(policy, moves_in_a_fold, rng):
     return Tables(policy_of(sample.pooled(), THREE), sample)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moves_in_a_fold", [0.3, 3, 30])
 def test_the_interval_holds_for_a_table_that_depends_on_the_bank(moves_in_a_fold):
     truth, rng = make_strategy("match-nash").policy, np.random.default_rng(0)
@@ -157,6 +164,7 @@ def test_the_interval_holds_for_a_table_that_depends_on_the_bank(moves_in_a_fold
     assert np.mean([one.worst_case.low for one in found]) > 0.5 - 0.2 / moves_in_a_fold**0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["textbook", "frozen-confidence"])
 def test_a_tip_quotes_the_moves_seen_at_its_banks_and_the_tips_raise_the_worst_case(name):
     tables = sampled(field_policy(name, THREE), 20, np.random.default_rng(0))
@@ -189,6 +197,7 @@ def test_after_few_hands_it_says_that_it_saw_too_little_and_what_to_run(kuhnbot)
     assert "No step toward" not in shown
 
 
+@pytest.mark.slow
 def test_betting_only_watches_until_the_worst_case_is_known_within_a_point(kuhnbot):
     team = write_team("team", field_policy("top-card", THREE))
     (figures,) = kuhnbot("analyze --betting-only --seed 1 --json", team).json
@@ -199,6 +208,7 @@ def test_betting_only_watches_until_the_worst_case_is_known_within_a_point(kuhnb
 RELEASED_MARK = "The tables of a.py. This is an estimate, with 95% intervals, from 1,234 hands."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("saved_by", ["analyze", "an older kuhnbot"])
 def test_a_saved_estimate_stays_marked_as_one(kuhnbot, saved_by):
     if saved_by == "analyze":

@@ -23,6 +23,7 @@ def test_fixed_pairs_are_exact_and_others_are_simulated(kuhnbot):
     assert Image.open("a.png").width > 300
 
 
+@pytest.mark.slow
 def test_the_result_does_not_depend_on_the_number_of_workers():
     names = ["adaptive", "confidence"]
     alone, shared = (compare(names, Conditions(THREE), 400, 7, workers=n) for n in (1, 2))
@@ -40,6 +41,7 @@ def test_pairing_makes_a_mirror_match_even(kuhnbot):
     assert "too close to call" in ran.out
 
 
+@pytest.mark.slow
 def test_noise_sends_the_cards_through_the_reader(kuhnbot):
     clear, blind = (
         kuhnbot(
@@ -94,6 +96,7 @@ def test_known_intervals():
     assert mean_of([1.0] * 10)[0].low < 1
 
 
+@pytest.mark.slow
 def test_early_stopping_is_fixed_by_the_seed_whatever_the_workers():
     names = ["confidence:Q=0.2", "confidence"]
     alone, shared = (
@@ -103,6 +106,7 @@ def test_early_stopping_is_fixed_by_the_seed_whatever_the_workers():
     assert 0.0005 < alone[0].margin <= 0.0006
 
 
+@pytest.mark.slow
 def test_a_time_limit_ends_a_slow_pair_with_what_it_has(kuhnbot):
     write_agent("agent.py", "def on_image(self, image): time.sleep(0.005)")
     ran = kuhnbot("arena agent.py random --seconds 3 --precision 0.001 --seed 1 --json")
@@ -111,6 +115,7 @@ def test_a_time_limit_ends_a_slow_pair_with_what_it_has(kuhnbot):
     assert "--betting-only" in ran.err
 
 
+@pytest.mark.slow
 def test_ctrl_c_prints_the_results_so_far():
     process = start("arena", "confidence", "random", "--matches", 10**8, "--json")
     assert "confidence v random" in process.stderr.readline()

@@ -17,6 +17,7 @@ def make_action(self, state, round):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("python", ["", f":python={sys.executable}"])
 def test_a_team_with_no_weights_is_judged_by_its_betting_and_does_not_sleep(kuhnbot, python):
     team = Path(f"{write_team('team', pause=3600)}{python}")
@@ -29,6 +30,7 @@ def test_a_team_with_no_weights_is_judged_by_its_betting_and_does_not_sleep(kuhn
     assert not any(pair["a_faults"].values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "read",
     [
@@ -71,6 +73,7 @@ def write_king_player(answer, is_king, loads=True):
     return write_agent("team/agent.py", body)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "is_king", "loads"),
     [
@@ -89,6 +92,7 @@ def test_the_stand_in_answers_in_the_form_of_the_teams_identify(kuhnbot, answer,
     assert not any(pair["a_faults"].values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "is_king"),
     [("rank.argmax()", "card == 1"), ("{'rank': rank}", "card == {'rank': 'K'}")],
@@ -101,6 +105,7 @@ def test_an_agent_whose_answers_cannot_be_learned_gets_no_verdict(kuhnbot, answe
     assert (json.loads(ran.out)["verdict"], json.loads(ran.out)["win_rate"]) == ("no verdict", None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_king", ["True", "print(card) or True", "card in ('J', 'Q', 'K')"])
 def test_an_agent_that_plays_all_cards_alike_is_ranked(kuhnbot, is_king):
     team = write_king_player("rank", is_king, loads=False)
@@ -108,6 +113,7 @@ def test_an_agent_that_plays_all_cards_alike_is_ranked(kuhnbot, is_king):
     assert pair["win_rate"] == pytest.approx(0.807, abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("also", ["pass", "import model; model.identify(image, None)"])
 def test_an_agent_with_a_reader_elsewhere_gets_no_verdict(kuhnbot, also):
     write("model.py", NEEDS_TENSORFLOW)
@@ -145,6 +151,7 @@ def test_play_shows_and_logs_what_identify_answered_and_review_scores_it(kuhnbot
     assert review["reader_accuracy"] == pytest.approx(shown.count(("J", "J")) / len(shown))
 
 
+@pytest.mark.slow
 def test_analyze_reports_swapped_labels_first_and_judges_betting_by_the_card_read(kuhnbot):
     team = write_team("team", model=reader_that_answers("JKQ"))
     (figures,) = kuhnbot("analyze --hands 1000 --seed 1 --json", team).json
@@ -166,6 +173,7 @@ def test_a_reader_that_was_stood_in_for_gets_no_accuracy(kuhnbot):
     assert (figures["reader_accuracy"], figures["betting_only"]) == (None, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("batch", ["['Q']", "('Q',)", "__import__('numpy').array(['Q'])"])
 def test_a_reader_may_answer_with_a_batch_of_one_rank(kuhnbot, batch):
     model = f"def load_model(): pass\ndef identify(image, model): return {batch}\n"

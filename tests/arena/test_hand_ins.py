@@ -83,6 +83,7 @@ REASONS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("download", ["class.zip", "wrapped.zip", "class"])
 def test_every_hand_in_gets_a_row_best_first(kuhnbot, monkeypatch, download):
     monkeypatch.setattr("kuhnbot.support.bundles.MOST_BYTES", 2**20)
@@ -126,6 +127,7 @@ def test_one_teams_zip_is_one_hand_in(kuhnbot):
     assert set(rows()) == {"team.zip", "random"}
 
 
+@pytest.mark.slow
 def test_the_sheet_has_the_readers_accuracy_if_it_was_run(kuhnbot):
     write_team("teams/right", model=reader_that_answers("JQK"))
     write_team("teams/wrong", model=reader_that_answers("QKJ"))
@@ -137,6 +139,7 @@ def test_the_sheet_has_the_readers_accuracy_if_it_was_run(kuhnbot):
     assert kuhnbot("arena teams", QUICK).fails_with("--force")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [
@@ -173,6 +176,7 @@ def test_a_folder_beyond_the_limit_is_refused(kuhnbot):
     assert ran.fails_with("500 MiB", "--in-place")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 def test_ctrl_c_leaves_nothing_behind_and_still_writes_the_sheet(workers):
     signal = str(Path("playing").absolute())

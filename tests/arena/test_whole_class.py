@@ -69,6 +69,7 @@ def test_a_pair_that_was_not_played_has_no_rate_and_its_entrants_no_place(kuhnbo
     assert math.isnan(compare(["confidence", "random"], Conditions(THREE))[0].win_rate.value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("against", [(), FIELD])
 @pytest.mark.parametrize("batches", [20, 45, 100, 250])
 def test_wherever_it_stops_all_have_played_equally_and_the_intervals_hold(
@@ -94,6 +95,7 @@ def test_wherever_it_stops_all_have_played_equally_and_the_intervals_hold(
     assert sum(held) >= 13
 
 
+@pytest.mark.slow
 def test_a_class_is_named_by_a_pattern_with_options_and_fits_the_screen(kuhnbot):
     for number in range(11):
         write_team(f"teams/{number:02}")
@@ -107,6 +109,7 @@ def test_a_class_is_named_by_a_pattern_with_options_and_fits_the_screen(kuhnbot)
     assert kuhnbot("arena nobody/*/agent.py").fails_with("No file matches")
 
 
+@pytest.mark.slow
 def test_a_bot_runs_as_one_copy_so_its_own_files_stay_right(kuhnbot, monkeypatch):
     monkeypatch.setattr("os.sched_getaffinity", lambda process: range(2), raising=False)
     body = """
@@ -134,6 +137,7 @@ def test_it_warns_and_then_stops_before_the_entrants_fill_the_memory(kuhnbot, mo
     assert Path("loaded").read_text() == "xxx"
 
 
+@pytest.mark.slow
 def test_it_says_early_how_long_a_full_answer_will_take(kuhnbot, monkeypatch):
     monkeypatch.setattr("kuhnbot.cli.display.arena_view.SECONDS_UNTIL_FORECAST", 0)
     write_agent("agent.py", "pass")
@@ -173,6 +177,7 @@ def test_libraries_that_bots_share_are_not_counted_for_each():
     assert counted < 0.8 * resident or sys.platform != "linux"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sets a POSIX limit")
 def test_an_agent_needs_only_two_open_files_and_its_copy_is_still_removed():
     import resource
@@ -191,6 +196,7 @@ def test_an_agent_needs_only_two_open_files_and_its_copy_is_still_removed():
     assert os.listdir("temporary") == []
 
 
+@pytest.mark.slow
 def test_the_plot_of_a_large_class_stays_small():
     names = [f"team {number}" for number in range(100)]
     plots.win_rate_matrix(Path("p.png"), names, names, np.full((100, 100), 0.4).tolist())

@@ -56,6 +56,7 @@ def test_a_plot_does_not_replace_a_picture(kuhnbot, command):
     assert ran.out == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["bank.png", "bank.svg", "bank.pdf"])
 def test_a_plot_replaces_a_plot_but_not_a_document_that_includes_one(kuhnbot, name):
     assert [kuhnbot("review", LOG, "--plot", name).code for _ in range(2)] == [0, 0]

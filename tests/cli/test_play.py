@@ -136,6 +136,7 @@ def test_a_person_plays_through_a_terminal():
     assert termios.tcgetattr(terminal) == before
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX terminal")
 def test_a_key_that_comes_too_late_makes_no_move_in_the_next_hand():
     import pty

@@ -82,6 +82,7 @@ def test_a_closed_output_does_not_silence_the_errors():
     assert process.wait(60) == 2
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_a_persons_wait_for_an_opponent():
     with scripted_server([fall_silent]) as server:
         flags = f"--strategy human --token {TOKEN} --server {server.address}".split()

@@ -160,6 +160,7 @@ def test_a_deal_after_the_result_changes_nothing(play):
     assert [(match["result"], match["hands"]) for match in ran.json] == [("WIN", 3)]
 
 
+@pytest.mark.slow
 def test_a_knock_out_resets_the_banks_and_outwaits_the_silence_limit(play):
     script = [*MATCH, pause(1.3), START, pause(0.6), *HAND * 3, WIN, CLOSE]
     ran = play(script, flags="--silence-limit 0.3", game=GAME_ID)
@@ -185,6 +186,7 @@ def test_the_token_is_sent_in_lower_case_and_never_shown(play):
     assert not any(secret in everything for secret in (TOKEN, other, "\x1b"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "first",
     [
@@ -205,6 +207,7 @@ def test_a_broken_stream_is_not_retried(play):
     assert (ran.results, len(ran.server.metadata)) == (["UNFINISHED"], 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "game", "words"),
     [
@@ -259,6 +262,7 @@ def test_a_result_before_any_start_counts(play):
     assert play([left, WIN, CLOSE]).results == ["WIN"]
 
 
+@pytest.mark.slow
 def test_a_strategy_that_is_stuck_for_good_plays_the_next_match(play, monkeypatch):
     monkeypatch.setattr("kuhnbot.players.process_player.SECONDS_UNTIL_STUCK", 2)
     write_strategy("bot.py", "return time.sleep(1000 * (turn.card == 'Q')) or 1")
@@ -268,6 +272,7 @@ def test_a_strategy_that_is_stuck_for_good_plays_the_next_match(play, monkeypatc
     assert "bot.py hung: it did not answer" in ran.err
 
 
+@pytest.mark.slow
 def test_a_connection_that_dies_in_silence_is_noticed_by_its_pings(kuhnbot, monkeypatch):
     for name, value in connection._OPTIONS.items():
         if name.endswith("timeout_ms") or name == "grpc.keepalive_time_ms":
@@ -298,6 +303,7 @@ def test_unknown_events_and_fields_are_tolerated(play):
     assert play([START, message(99), *HAND * 3, extended, CLOSE]).results == ["WIN"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "kind"),
     [
@@ -426,6 +432,7 @@ def test_ctrl_c_leaves_a_whole_log():
     assert next(Path("logs").iterdir()).read_text().endswith("\n")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot end a blocked write there")
 def test_ctrl_c_works_and_the_log_is_whole_when_nobody_reads_the_output():
     played = Event()

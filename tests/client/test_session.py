@@ -1,5 +1,6 @@
 """The session keeps its invariants, whatever the server sends."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -36,6 +37,7 @@ def effects_of(*received):
     return [effect for one in received for effect in session.receive(one)]
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(st.lists(usual_messages | odd_messages, max_size=30))
 def test_any_order_of_events_keeps_the_invariants(received):

@@ -4,6 +4,7 @@ import json
 from random import Random
 
 import grpc
+import pytest
 
 from tests.helpers import TOKEN, log_entries, write
 from tests.scripted import (
@@ -71,6 +72,7 @@ def faulty_match(rng):
     )[0]
 
 
+@pytest.mark.slow
 def test_no_fault_causes_a_hang_an_illegal_move_or_a_crash(kuhnbot, request):
     rng, count = Random(0), request.config.getoption("--soak")
     scripts, results = zip(*(faulty_match(rng) for _ in range(count)), strict=True)

@@ -21,6 +21,7 @@ def where(server):
     return f"--server {server.address} --token {server.tokens[0]}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cards", [3, 4])
 @pytest.mark.parametrize("bank", [3, 7, 20])
 def test_match_nash_plays_the_policy_that_solve_gives_for_the_servers_rules(kuhnbot, bank, cards):
@@ -45,11 +46,13 @@ def test_a_typed_value_that_disagrees_with_the_server_is_refused_before_play(kuh
     assert (server.events, log_entries()) == ([], [])
 
 
+@pytest.mark.slow
 def test_a_player_who_is_alone_is_told_how_to_play_the_bot(kuhnbot):
     with hosting() as server:
         assert kuhnbot("play --wait 2", where(server)).fails_with("add --play bot", code=1)
 
 
+@pytest.mark.slow
 def test_a_question_that_times_out_is_asked_again(monkeypatch):
     async def stall():
         time.sleep(1.5)
@@ -87,6 +90,7 @@ def test_the_advice_fits_a_server_that_cannot_take_a_player_back(kuhnbot):
         assert kuhnbot(command).fails_with("Ask for a new game id", code=1)
 
 
+@pytest.mark.slow
 def test_a_proxy_that_refuses_is_named_without_its_password():
     with socket.socket() as refusing:
         refusing.bind(("127.0.0.1", 0))

@@ -19,6 +19,7 @@ def rng():
     return np.random.default_rng(0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", WITH_A_CARD)
 def test_the_card_in_a_picture_is_read(reader, rng, kind):
     assert tuple(identify(WITH_A_CARD[kind](rank, rng), reader) for rank in RANKS) == RANKS

@@ -28,6 +28,7 @@ def test_cfr_matches_open_spiel(iterations, open_spiel):
     assert trained("cfr", iterations).curve[-1][1] == pytest.approx(open_spiel, rel=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "iterations", "bound"),
     [
@@ -48,6 +49,7 @@ def test_a_short_run_nears_the_equilibrium(method, iterations, bound):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.tensorflow
 def test_a_short_ppo_run_beats_random():
     trained("ppo", 12, opponent="random")
@@ -75,6 +77,7 @@ def test_a_reservoir_keeps_old_and_new_rows_alike(keras):
     assert np.histogram(reservoir.rows, 3)[0] == pytest.approx([667] * 3, abs=70)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method", ["outcome-sampling", *map(with_tensorflow, ["deep-cfr", "self-play", "ppo"])]
 )
@@ -100,6 +103,7 @@ def test_an_interrupted_run_goes_on_to_its_planned_end(monkeypatch):
     assert resumed.curve == trained("cfr", 20, "whole").curve
 
 
+@pytest.mark.slow
 def test_learn_keeps_a_folder_and_resumes_it(kuhnbot):
     first = kuhnbot("learn cfr --iterations 50 --cards 4 --out mine.json --json").json[-1]
     kept = {path.name for path in Path(first["run_dir"]).iterdir()}
@@ -119,6 +123,7 @@ def test_learn_keeps_a_folder_and_resumes_it(kuhnbot):
     assert kuhnbot("learn cfrplus").fails_with("Did you mean 'cfr-plus'")
 
 
+@pytest.mark.slow
 @pytest.mark.tensorflow
 def test_tensorflow_does_not_chatter_on_the_terminal():
     with start("learn", "self-play", "--iterations", "1") as process:
@@ -153,6 +158,7 @@ OPPONENTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", OPPONENTS)
 @pytest.mark.tensorflow
 def test_ppo_meets_a_bot_in_a_file_resumes_and_leaves_no_process(kuhnbot, monkeypatch, kind):

@@ -42,6 +42,7 @@ def test_the_course_servers_cards_are_read(reader, course_cards, wear):
     assert score(reader, Labelled(cards, ranks)).accuracy.value >= 0.99
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("noise", "least", "error"), [(0.8, 1, 0.001), (0.9, 0.997, 0.005), (0.95, 0.955, 0.02)]
 )
@@ -85,6 +86,7 @@ def test_a_users_reader_reads_alone_unless_the_second_opinion_is_asked_for(kuhnb
     assert CardReader(second_opinion=True).second_opinion
 
 
+@pytest.mark.slow
 def test_several_readers_take_the_same_exam(kuhnbot):
     shutil.copytree(model_file.SHIPPED_READER.parent, "copy")
     kings = write("kings.py", "def load_model(): ...\ndef identify(image, model): return 'K'")
@@ -320,6 +322,7 @@ def test_the_plots_guessing_line_fits_the_deck(kuhnbot, monkeypatch, flags, gues
     assert heights == [guessing]
 
 
+@pytest.mark.slow
 def test_evaluate_generates_images_and_plots(kuhnbot):
     (result,) = kuhnbot("evaluate --count 40 --noise 0.2 --seed 1 --plot plot.png --json").json
     assert result["low"] < result["accuracy"] == result["high"] == 1

@@ -43,6 +43,7 @@ def test_it_is_scored_beside_the_shipped_reader(kuhnbot):
     assert Image.open("p.png").width > 500
 
 
+@pytest.mark.slow
 def test_a_reader_that_never_answers_ace_is_also_scored_without_aces(kuhnbot):
     command = f"evaluate --count 24 --seed 1 {LOCAL} --model {write('three.py', THREE_CARDS)}"
     (result,) = kuhnbot(command, "--json").json
@@ -57,6 +58,7 @@ def test_a_reader_that_never_answers_ace_is_also_scored_without_aces(kuhnbot):
     assert not result.keys() & {"without_aces", "local_server"}
 
 
+@pytest.mark.slow
 def test_it_is_also_scored_on_a_local_servers_cards(kuhnbot):
     ran = kuhnbot(
         "evaluate --count 24 --seed 1 --noise 1 --json --model", write("three.py", THREE_CARDS)
@@ -80,6 +82,7 @@ def test_the_plots_images_go_by_the_readers_pace(seconds, images):
     assert team_images_per_point(seconds, points=11) == images
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flags", "images"), [("", 12), ("--count 16", 16)])
 def test_a_slow_readers_plot_has_fewer_images_and_shows_progress(
     kuhnbot, monkeypatch, flags, images

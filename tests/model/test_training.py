@@ -23,7 +23,7 @@ from tests.helpers import card, modules_after, start, write
 
 TINY = "--training 8 --test 40 --fresh 0 --epochs 1 --width 1 --seed 1"
 
-pytestmark = pytest.mark.tensorflow
+pytestmark = [pytest.mark.tensorflow, pytest.mark.slow]
 
 
 @pytest.fixture

@@ -145,6 +145,7 @@ def test_the_workbook_has_no_empty_cell_for_a_skill_that_is_not_ready(server, te
     assert [row[header.index("skill")] for row in rows] == ["not computed yet"] * 2 + [None] * 2
 
 
+@pytest.mark.slow
 def test_the_front_page_leads_with_the_latest_contest_and_gives_no_other_medal(server, teacher):
     played(server, teacher, 4, title="Old")
     game = played(server, teacher, 2, title="New")
@@ -201,6 +202,7 @@ def test_a_double_click_opens_one_contest(server, teacher):
     assert len(server.store.contests) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cause", "said"),
     [
@@ -265,6 +267,7 @@ def test_a_crowd_shares_each_public_page_until_it_changes_or_is_old(monkeypatch)
     assert 16 <= len(built) <= 34
 
 
+@pytest.mark.slow
 def test_a_league_that_only_waits_for_latecomers_gives_the_skills_of_all_its_matches():
     plan = ContestPlan(3, THREE.deck, wait=60, matches=2)
     with hosting(3, web=True, contest=plan, bank=2, move_timeout=60) as server:

@@ -198,6 +198,7 @@ def browser():
         browser.close()
 
 
+@pytest.mark.slow
 def test_a_live_page_keeps_the_focus_and_is_readable_at_every_width(server, teacher, browser):
     for player, name in zip(
         server.players, ("Equilibrists", "Bluffers", "Red Queens"), strict=True
@@ -218,6 +219,7 @@ def test_a_live_page_keeps_the_focus_and_is_readable_at_every_width(server, teac
         assert link.bounding_box()["height"] < 30, f"The name takes two lines at {width} pixels."
 
 
+@pytest.mark.slow
 def test_a_spectator_and_the_teacher_in_a_real_browser(server, browser):
     expect, troubles = browser.expect, []
     teacher = browser.new_page()
@@ -261,6 +263,7 @@ def test_a_spectator_and_the_teacher_in_a_real_browser(server, browser):
     assert troubles == []
 
 
+@pytest.mark.slow
 def test_the_teacher_is_warned_for_as_long_as_the_database_is_locked(server, spectator, teacher):
     with closing(sqlite3.connect("class.db")) as editor:
         editor.execute("BEGIN IMMEDIATE")

@@ -33,6 +33,7 @@ def write_saver(kind, seconds):
     return write(bot, f"{bot.read_text()}import atexit\n@atexit.register\ndef save(): {save}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["agent", "strategy"])
 @pytest.mark.parametrize("command", ["play --strategy", "arena random --matches 2 --in-place"])
 def test_a_bot_gets_time_to_save_its_work(kuhnbot, kind, command):
@@ -41,6 +42,7 @@ def test_a_bot_gets_time_to_save_its_work(kuhnbot, kind, command):
     assert "killed" not in ran.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["agent", "strategy"])
 def test_killing_a_bot_that_does_not_end_is_reported(kuhnbot, monkeypatch, kind):
     monkeypatch.setattr("kuhnbot.players.process_player.SECONDS_UNTIL_STUCK", 2)
@@ -71,6 +73,7 @@ def test_a_pickle_from_the_script_loads(kuhnbot):
     assert kuhnbot("play --strategy bot.py").fails_with("Other", "a file of its own")
 
 
+@pytest.mark.slow
 def test_plots_work_in_a_command_that_a_notebook_started():
     draws = "import matplotlib.pyplot as plt; plt.plot([1, 2]); plt.show()"
     write_agent("agent.py", f"def on_game_end(self, state, result): {draws}")

@@ -63,6 +63,7 @@ def agent(name, body):
     return write(f"{name}/agent.py", COMMON + indent(dedent(body), "    "))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("habit", HABITS)
 def test_each_habit_plays_in_play_and_in_the_arena(kuhnbot, habit):
     path = agent(habit, HABITS[habit])
@@ -73,6 +74,7 @@ def test_each_habit_plays_in_play_and_in_the_arena(kuhnbot, habit):
     assert not any([*pair["a_faults"].values(), *pair["b_faults"].values()])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "kind"),
     [
@@ -96,6 +98,7 @@ def test_an_agent_that_raises_from_on_error_does_not_hide_the_error(kuhnbot):
     assert ran.err.endswith("Error: The server reported: out of cheese\n")
 
 
+@pytest.mark.slow
 def test_a_slow_constructor_costs_no_move_in_any_match_of_a_contest(kuhnbot):
     path = agent("slow", "def __init__(self): time.sleep(0.8)")
     with scripted_server(
@@ -106,6 +109,7 @@ def test_a_slow_constructor_costs_no_move_in_any_match_of_a_contest(kuhnbot):
     assert [match["late_moves"] for match in matches] == [0] * 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["--agent", "--strategy"])
 def test_a_bot_that_prints_to_a_closed_pipe_loses_no_move(kind):
     agent("loud", "def on_image(self, image): print('a card', flush=True)")
@@ -136,6 +140,7 @@ def test_an_agent_that_cannot_load_is_named(kuhnbot):
     assert not Path("logs").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="closes POSIX descriptors")
 def test_it_plays_with_no_standard_streams_at_all():
     path = agent("loud", HABITS["sleeps_and_prints"])

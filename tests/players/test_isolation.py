@@ -20,6 +20,7 @@ def impatient(monkeypatch):
     monkeypatch.setattr("kuhnbot.players.process_player.SECONDS_UNTIL_STUCK", 1.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("images", ["", "--noise 0"])
 @pytest.mark.parametrize("kind", ["strategy", "agent"])
 def test_there_is_one_safe_move_and_a_bot_that_needs_it_gets_no_verdict(kuhnbot, kind, images):
@@ -48,6 +49,7 @@ def test_a_rare_fault_or_crash_still_gets_a_verdict():
     assert (pairing.matches, pairing.verdict) == (600, "A is better")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("trouble", "words"), [(CRASHES, "code 3"), (HOLDS_THE_LOCK, "answer")])
 def test_the_arena_names_a_broken_bot_and_scores_the_other_pair(kuhnbot, impatient, trouble, words):
     write_strategy("bot.py", f"return {trouble} if turn.bank < 4 else 0")
@@ -57,6 +59,7 @@ def test_the_arena_names_a_broken_bot_and_scores_the_other_pair(kuhnbot, impatie
     assert "stopped waiting for bot.py" in ran.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ["--strategy bot.py --bot", "--bot bot.py --strategy"])
 @pytest.mark.parametrize("trouble", [CRASHES, HOLDS_THE_LOCK])
 def test_play_finishes_its_matches_and_starts_the_bot_again(kuhnbot, impatient, role, trouble):
@@ -68,6 +71,7 @@ def test_play_finishes_its_matches_and_starts_the_bot_again(kuhnbot, impatient, 
     assert "The process of bot.py" in ran.err
 
 
+@pytest.mark.slow
 def test_a_bot_that_loads_only_once_is_played_in_one_process():
     write_agent("agent.py", "open('lock', 'x')\ndef on_image(self, image): time.sleep(0.002)")
     conditions = Conditions(THREE, in_place=True)
@@ -81,6 +85,7 @@ def test_an_entrant_that_does_not_load_is_named_and_the_rest_are_compared(kuhnbo
     assert [json.loads(line)["b"] for line in ran.out.splitlines()] == ["always-bet"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["play --strategy", "arena random --matches 4", "analyze"])
 def test_what_a_child_process_prints_stays_out_of_the_json(command):
     engine = "subprocess.run([sys.executable, '-c', 'print(\"engine ready\")'])"
@@ -91,6 +96,7 @@ def test_what_a_child_process_prints_stays_out_of_the_json(command):
     assert "engine ready" in err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["interrupt", "terminate", "kill"])
 @pytest.mark.parametrize("command", ["play --strategy", "arena random"])
 def test_a_stuck_bot_and_its_children_end_with_kuhnbot(command, how):
@@ -105,6 +111,7 @@ def test_a_stuck_bot_and_its_children_end_with_kuhnbot(command, how):
         assert process.returncode == 130
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_a_killed_arena_leaves_no_worker():
     write_strategy("bot.py", "import os; os.write(2, b'%d\\n' % os.getppid()); return 1")
@@ -115,6 +122,7 @@ def test_a_killed_arena_leaves_no_worker():
     assert "Traceback" not in process.communicate(timeout=60)[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["play --move-limit 1 --strategy", "arena random --matches 2"])
 def test_the_clock_stops_at_a_breakpoint(command):
     once = "if not hasattr(time, 'stopped'): time.stopped = breakpoint()"
@@ -126,6 +134,7 @@ def test_the_clock_stops_at_a_breakpoint(command):
     assert result.get("b_faults", result)["late_moves"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_a_computer_that_sleeps_costs_no_bot_its_verdict():
     nap = "os.kill(os.getppid(), 19); time.sleep(3.5); os.kill(os.getppid(), 18); time.sleep(0.3)"

@@ -45,6 +45,7 @@ def test_a_strategy_file_that_imports_an_agent_plays_its_strategy(imported):
     assert win_rate("bot.py", "always-bet") == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["agent.py", "mine.py"])
 def test_each_kind_loads_in_its_own_folder_under_any_name(name):
     write("data.txt", "ours")
@@ -60,6 +61,7 @@ def test_a_probability_that_is_out_of_range_by_rounding_is_accepted(answer):
     assert win_rate(write_strategy("bot.py", f"return {answer}"), "random") == BETS_AGAINST_RANDOM
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("parameters", "options", "built"),
     [
@@ -113,6 +115,7 @@ def test_a_load_failure_is_a_few_lines_with_a_remedy(body, options, words):
     assert len(str(raised.value)) < 600
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stale", ["__init__", "state"])
 def test_stale_stubs_matter_only_to_an_agent_that_imports_them_itself(stale):
     write("client/__init__.py", "")
@@ -189,6 +192,7 @@ def test_a_strategy_that_asks_to_hear_of_new_opponents_lasts_the_run(kuhnbot, me
     assert log_entries("hand")[-1]["strategy_state"] == {"seen": state}
 
 
+@pytest.mark.slow
 def test_the_server_and_the_client_agree_on_the_hand_limit(kuhnbot):
     Policy(THREE.deck, tabulate(THREE.deck, lambda spot, _: not spot.facing_a_bet)).save("b.json")
     ran = kuhnbot("play --strategy b.json --bot b.json --bank 2 --json")

@@ -20,6 +20,7 @@ from tests.served import hosting
 RELEASED = (DATA / "version-1" / "log.jsonl").read_text()
 
 
+@pytest.mark.slow
 def test_the_record_the_noise_and_the_opponent(kuhnbot):
     played = kuhnbot(
         "play --json --games 25 --strategy random --bot top-card --noise 0.4 --seed 1"
@@ -169,6 +170,7 @@ def test_a_smaller_bank_is_known_by_its_key_or_by_an_old_logs_warning(kuhnbot, k
     assert (summary["wins"], summary["wins_by_forfeit"]) == (1, forfeits)
 
 
+@pytest.mark.slow
 def test_a_match_decided_by_lot_is_no_forfeit(kuhnbot):
     bets_and_folds = tabulate(THREE.deck, lambda spot, rank: not spot.facing_a_bet)
     Policy(THREE.deck, bets_and_folds).save("endless.json")

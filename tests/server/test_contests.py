@@ -40,6 +40,7 @@ def test_in_a_league_every_pair_plays_with_the_first_seat_alternating():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hangs", [False, True])
 def test_a_team_that_drops_out_forfeits_one_match_and_may_rejoin(hangs):
     with hosting(players=2, contest=league(2, 3), bank=2, move_timeout=1.5) as server:
@@ -58,6 +59,7 @@ def test_a_team_that_drops_out_forfeits_one_match_and_may_rejoin(hangs):
     assert (rows["Player 1"]["forfeits"], rows["Player 2"]["forfeits"]) == (1, 0)
 
 
+@pytest.mark.slow
 def test_a_league_ends_without_a_team_that_stays_away_and_can_be_reopened():
     with hosting(players=3, contest=league(3, 2, wait=1), bank=1, web=True) as server:
         gone, *others = join(server)
@@ -87,6 +89,7 @@ def test_a_league_with_free_seats_waits_for_latecomers():
     assert [row["matches"] for row in server.events[-1].standings] == [2, 2, 2]
 
 
+@pytest.mark.slow
 def test_a_league_that_was_played_out_stays_open_for_a_latecomer_once_it_is_reopened():
     with hosting(players=3, contest=league(3, 1, wait=1), bank=1, web=True) as server:
         together(join(server, server.players[:2]), "Close")
@@ -115,6 +118,7 @@ def test_a_restart_with_another_bank_does_not_change_a_league_half_way(kuhnbot):
     assert kuhnbot("serve --port 0 --db class.db").fails_with("'League 1'", "--bank 1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["agent", "strategy"])
 def test_a_bot_that_is_slow_to_build_loses_no_move_in_a_league(kuhnbot, kind):
     base, method = {
@@ -165,6 +169,7 @@ def test_whoever_does_not_come_back_to_a_knock_out_forfeits_after_the_wait():
     )
 
 
+@pytest.mark.slow
 def test_a_league_finishes_through_two_kills_with_the_results_that_were_told():
     def attend(client):
         with suppress(grpc.RpcError):

@@ -54,6 +54,7 @@ def test_whenever_a_league_stops_its_pairs_have_played_about_equally_often(serve
     assert max(played) - min(played) <= 4 < min(played)
 
 
+@pytest.mark.slow
 def test_a_team_that_leaves_early_holds_nobody_up_and_is_withdrawn_at_the_end(server, teacher):
     league, (leaving, *staying) = start(server, teacher, 4, matches=10)
     in_the_background(staying)
@@ -74,6 +75,7 @@ def test_a_team_that_leaves_early_holds_nobody_up_and_is_withdrawn_at_the_end(se
     assert (rows["A"]["matches"], rows["A"]["unplayed"], rows["A"]["provisional"]) == (1, 29, True)
 
 
+@pytest.mark.slow
 def test_a_team_that_connects_and_never_plays_changes_nobodys_grade(server, teacher):
     league, clients = start(server, teacher, 5, matches=2)
     in_the_background(clients)

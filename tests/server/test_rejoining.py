@@ -27,6 +27,7 @@ def play(kuhnbot, server, address, flags=""):
     return kuhnbot(f"play --json --bank 2 --strategy always-bet {where} {flags}")
 
 
+@pytest.mark.slow
 def test_play_rejoins_after_a_cut_and_after_a_restart_and_keeps_one_log(kuhnbot, tmp_path):
     with ThreadPoolExecutor() as pool, closing(Proxy(None)) as proxy:
         with hosting(2, "class.db", contest=league(2, 4), **PATIENT) as server:
@@ -53,6 +54,7 @@ def test_play_rejoins_after_a_cut_and_after_a_restart_and_keeps_one_log(kuhnbot,
     assert len(log_entries("match")) == 5
 
 
+@pytest.mark.slow
 def test_play_gives_up_rejoining_when_its_wait_is_over(kuhnbot):
     with ThreadPoolExecutor() as pool:
         with hosting(2, contest=league(2, 4), **PATIENT) as server:
@@ -106,6 +108,7 @@ def test_after_a_restart_a_league_gives_its_test_players_ten_minutes():
     assert server.events[-1].unplayed == 0
 
 
+@pytest.mark.slow
 def test_a_team_that_waited_in_vain_is_told_why_the_league_ended():
     with hosting(2, contest=league(2, 3, wait=2), **PATIENT) as server:
         staying, leaving = (Client(player, server.contest_id) for player in server.players)
@@ -236,6 +239,7 @@ def test_a_team_that_stalls_while_the_other_answers_forfeits_the_final():
     assert (server.events[0].loser, server.events[0].forfeit) == ("Player 1", "stalled")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("button", ["token", "disable"])
 def test_a_match_that_the_teachers_button_cuts_short_is_played_again(button):
     with hosting(2, contest=league(2, 2), web=True, **PATIENT) as server:
@@ -252,6 +256,7 @@ def test_a_match_that_the_teachers_button_cuts_short_is_played_again(button):
     assert [(row["matches"], row["forfeits"]) for row in rows] == [(2, 0), (2, 0)]
 
 
+@pytest.mark.slow
 def test_play_says_why_it_waits_and_goes_on_after_a_match_that_is_called_off(kuhnbot):
     with ThreadPoolExecutor() as pool, hosting(2, contest=league(2, 1), **PATIENT) as server:
         game, other = server.contest_id, server.accounts.teams[1]

@@ -32,6 +32,7 @@ from tests.helpers import (
 from tests.served import Client, eventually, hosting, seated_pair, together
 
 
+@pytest.mark.slow
 def test_many_matches_at_once_keep_the_rules_and_the_secrets(reader):
     with hosting(players=24) as server:
         decks = [(THREE.deck, FOUR.deck)[index % 2] for index in range(24)]
@@ -118,6 +119,7 @@ def test_refusals_use_the_courses_words():
         assert "same id" in Client(third, "random").until("Error").error
 
 
+@pytest.mark.slow
 def test_idle_streams_and_abandoned_games_hit_their_limits():
     limits = ServerLimits(
         streams_per_token=1,
@@ -173,6 +175,7 @@ def test_a_bot_that_raises_is_played_for():
     assert server.events[-1].forfeit is None
 
 
+@pytest.mark.slow
 def test_the_servers_own_delay_is_not_charged_to_a_player():
     async def stall():
         time.sleep(2.5)
@@ -209,6 +212,7 @@ def test_a_port_in_use_is_an_error():
     assert process.returncode == 1
 
 
+@pytest.mark.slow
 def test_serve_and_play_work_together(kuhnbot, monkeypatch):
     process = start("serve", "--port", 0, "--players", 2, "--bank", 3)
     try:

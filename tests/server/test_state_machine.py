@@ -201,6 +201,7 @@ class Classroom:
         await self.play_until_quiet()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(16))
 def test_a_contest_stays_right_whatever_happens_and_finishes_when_all_are_back(seed, caplog):
     rng, is_league, wait = Random(seed), seed % 2, WAIT if seed % 4 > 1 else None

@@ -80,6 +80,7 @@ def test_version_1_is_copied_before_it_is_upgraded_to_the_tables_of_a_new_databa
     assert columns("class.db") == columns("new.db") != columns("class-version-1.db")
 
 
+@pytest.mark.slow
 def test_a_league_that_a_release_stopped_halfway_is_finished():
     shutil.copytree(HALFWAY, ".", dirs_exist_ok=True)
     recorded = json.loads(Path("recorded.json").read_text(encoding="utf-8"))

@@ -116,6 +116,7 @@ TOO_LARGE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", TOO_LARGE)
 def test_a_small_file_that_holds_too_much_is_refused(kuhnbot, kind):
     old, new, cause = TOO_LARGE[kind]

@@ -35,6 +35,7 @@ def test_a_true_fit_leaves_no_luck_and_a_wrong_one_no_bias(rules):
     assert rate.value == pytest.approx(exact(names, rules), abs=1.5 * margin)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [{"matches": 20}, {"matches": None, "precision": 0.05}])
 def test_intervals_cover_the_exact_value_when_only_moves_are_shown(monkeypatch, stop):
     rng, state = np.random.default_rng(0), StrategyPlayer.move

@@ -45,6 +45,7 @@ def test_the_reference_values(rules):
         assert rates == close_to(figures["win_rate_against"])
 
 
+@pytest.mark.slow
 @both_decks
 @pytest.mark.parametrize("bank", [1, 2, 5, 12])
 def test_the_match_equilibrium_cannot_be_beaten(rules, bank):

@@ -107,6 +107,7 @@ def least_expected_promise(strategy, rules, standing, blind=False):
     return total
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", [THREE, FOUR, Rules(THREE.deck, 2)])
 @pytest.mark.parametrize("options", ["risk=0", "risk=0.1", "prior={}"])
 def test_the_guarantee_holds_exactly_at_every_hand(rules, options):
@@ -153,6 +154,7 @@ def win_rate_against_a_hustler(name, feint_hands, matches=400):
     return proportion(wins, matches)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("feint_hands", [0, 6])
 def test_opponents_built_to_break_it_beat_only_the_unlimited_risk(feint_hands):
     assert win_rate_against_a_hustler("adaptive", feint_hands).high >= 0.5
@@ -215,6 +217,7 @@ def test_best_responders_take_back_only_what_weak_opponents_gave(rules, risk):
     assert saved / 2 < sum(taken) <= saved + matches * risk + 1e-6
 
 
+@pytest.mark.slow
 def test_a_run_of_bait_and_then_best_responders_beats_only_the_unlimited_risk():
     def win_rate(name, runs):
         factory, rng, wins = strategy_factory(name, THREE), Random(0), []
@@ -334,6 +337,7 @@ for name in ("hand-nash", "adaptive", "random"):
     assert ran.returncode == 0, ran.stderr
 
 
+@pytest.mark.slow
 def test_it_exploits_a_weak_opponent_more_than_the_equilibrium_does():
     weak = field_policy("always-call", THREE)
     (pairing,) = compare(["adaptive", "always-call"], Conditions(THREE), matches=1000)
@@ -374,6 +378,7 @@ def test_the_textbook_family_gains_against_a_textbook_team():
     assert worth_of_its_tables(Prior(THREE.deck)) > worth_of_its_tables(without_the_family)
 
 
+@pytest.mark.slow
 def test_a_true_prior_helps():
     Policy(FOUR.deck, field_policy("top-card", FOUR).table).save("seen.json")
     rates = [

@@ -140,6 +140,7 @@ def test_a_numpy_truth_value_is_a_probability():
     assert policy_of("bot.py").table == field_policy("top-card", THREE).table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "words"),
     [
