@@ -36,6 +36,11 @@ class _Trial(NamedTuple):
     is_meaning_known: bool
     """False if kuhnbot does not know for sure which answer stands for which rank."""
 
+    @property
+    def is_clean(self) -> bool:
+        """True if the agent played without many faults, and never read the image itself."""
+        return not (self.faults.spoils_the_score or self.use.has_looked)
+
 
 def tell_true_cards(guard: Guard, name: str) -> None:
     """Choose the form of answer that this agent understands. Any other player needs nothing."""
@@ -54,8 +59,10 @@ def tell_true_cards(guard: Guard, name: str) -> None:
 
 
 def _form_understood(guard: Guard, player: ProcessPlayer) -> str:
-    trials = {}
+    trials: dict[str, _Trial] = {}
     for form in FORMS:
+        if form == OWN and any(t.use.has_recognized and t.is_clean for t in trials.values()):
+            break  # It knows the ranks as text, so we need not load its reader, which is slow.
         if (trial := _try_form(guard, player, form)) is None:
             continue
         trials[form] = trial
@@ -71,7 +78,7 @@ def _form_understood(guard: Guard, player: ProcessPlayer) -> str:
     # It played all cards alike. It may have understood them, or it may never look at them.
     for form, trial in trials.items():
         is_understood = trial.use.has_recognized or (form == OWN and trial.is_meaning_known)
-        if is_understood and not (trial.faults.spoils_the_score or trial.use.has_looked):
+        if is_understood and trial.is_clean:
             return form
     plain, spy = trials[PLAIN], _try_form(guard, player, SPY)
     if plain.use.has_recognized or (spy and not (spy.use.has_examined or spy.use.has_looked)):
@@ -98,6 +105,8 @@ def _try_form(guard: Guard, player: ProcessPlayer, form: str) -> _Trial | None:
             watcher.play_a_round(f"trial-{watcher.rounds}", inf)
             counts = watcher.sample(by_card_read=False).totals()
             plays_by_its_card = _dependence_on_card(*counts.sum(axis=1)) > _BEYOND_CHANCE
+            if guard.faults.counts.total() > guard.faults.moves / 2:
+                break  # It fails on most moves, so more rounds would show nothing new.
     use = player.ask("card_use")
     if guard.faults.is_beyond_help or use is None:
         fatal = guard.faults.first.get((FaultKind.LATE, True))

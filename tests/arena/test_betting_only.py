@@ -113,6 +113,16 @@ def test_an_agent_that_plays_all_cards_alike_is_ranked(kuhnbot, is_king):
     assert pair["win_rate"] == pytest.approx(0.807, abs=0.02)
 
 
+def test_the_reader_of_an_agent_that_knows_ranks_as_text_is_not_loaded(kuhnbot):
+    team = write_king_player("rank", "card in ('J', 'Q', 'K')")
+    loaded = Path("loaded.txt").resolve()
+    write("team/model.py", f"open({str(loaded)!r}, 'w').close()\n{reader_that_answers('JQK')}")
+    assert kuhnbot("arena --betting-only --matches 2", team, "random").code == 0
+    assert not loaded.exists()
+    assert kuhnbot("arena --matches 2", team, "random").code == 0
+    assert loaded.exists()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("also", ["pass", "import model; model.identify(image, None)"])
 def test_an_agent_with_a_reader_elsewhere_gets_no_verdict(kuhnbot, also):
