@@ -179,7 +179,7 @@ def crowd(options: Options) -> None:
         resource.RLIMIT_NOFILE, (8192, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     )
     counts: Counter[str] = Counter()
-    with running([*serve_command(CROWD + 1), "--tokens", "tokens.json"]) as server:
+    with running(serve_command(CROWD + 1)) as server:
         *tokens, spare = server["tokens"]
         visit = [sys.executable, "-m", __name__, server["address"], server["web"], spare]
         root = Path(__file__).parent.parent
