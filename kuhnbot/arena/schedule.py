@@ -66,17 +66,15 @@ class Series:
         self.issued = self._counted = 0
         self._batch_size = 1
         self.seconds = 0.0
-        self._share_of_precision = (
-            0.0  # The mirrored pairs played, as a share of those that it needs.
-        )
+        self._share_of_precision = 0.0
+        """The mirrored pairs played, as a share of those that the precision needs."""
         self.is_done = self._is_abandoned = False
 
     @property
     def has_work(self) -> bool:
         """True if another batch may be issued now."""
-        return not self.is_done and self.issued < min(
-            self._mirrored_pairs_wanted, self._most_mirrored_pairs
-        )
+        limit = min(self._mirrored_pairs_wanted, self._most_mirrored_pairs)
+        return not self.is_done and self.issued < limit
 
     @property
     def share_done(self) -> float:
