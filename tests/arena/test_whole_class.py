@@ -177,6 +177,20 @@ def test_libraries_that_bots_share_are_not_counted_for_each():
     assert counted < 0.8 * resident or sys.platform != "linux"
 
 
+@pytest.mark.parametrize("refusal", [psutil.AccessDenied(), OSError("Invalid parameter")])
+def test_all_memory_counts_if_the_system_does_not_say_what_is_shared(monkeypatch, refusal):
+    def refuse(process):
+        raise refusal
+
+    monkeypatch.setattr("psutil.Process.memory_info", lambda process: SimpleNamespace(rss=GIB))
+    monkeypatch.setattr("psutil.Process.memory_full_info", refuse)
+    monkeypatch.setattr("psutil.Process.children", lambda process, recursive: [])
+    child = ChildProcess("serve = lambda requests, replies: requests.recv()")
+    counted = child.memory()
+    child.end(0)
+    assert counted == GIB
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sets a POSIX limit")
 def test_an_agent_needs_only_two_open_files_and_its_copy_is_still_removed():
