@@ -1,5 +1,6 @@
 """Agents written for the course, one for each habit that the public ones have."""
 
+import inspect
 import os
 import subprocess
 import sys
@@ -10,7 +11,8 @@ from zipfile import ZipFile
 
 import pytest
 
-from tests.helpers import GAME_ID, ROOT, TOKEN, log_entries, start, write, write_strategy
+from kuhnbot.host import state
+from tests.helpers import GAME_ID, TOKEN, log_entries, start, write, write_strategy
 from tests.scripted import CLOSE, MATCH, START, error, scripted_server
 
 COMMON = """
@@ -156,7 +158,7 @@ def test_an_error_in_the_waiting_room_comes_before_there_is_an_agent_to_tell(kuh
 
 
 def test_an_agent_gets_its_teams_own_state_classes(kuhnbot):
-    ours = (ROOT / "kuhnbot/host/state.py").read_text().replace("self.rounds", "self._rounds")
+    ours = inspect.getsource(state).replace("self.rounds", "self._rounds")
     theirs = ours.replace("    rounds: list", "    _rounds: list")
     write("own/client/state.py", f"{theirs}\n    def hands(self): return len(self._rounds)")
     body = "def on_round_end(self, state, round): assert state.hands() == len(state._rounds) > 0"
