@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from secrets import token_urlsafe
 from tempfile import TemporaryDirectory
-from threading import Thread
+from threading import Event, Thread
 from typing import Any, NamedTuple
 
 from flask import Flask, Response, g, render_template, request
@@ -41,7 +41,6 @@ _HEADERS = {
 }
 _LARGEST_REQUEST = 2 * LARGEST_FILE  # A form may carry a roster, in base64.
 _WAITRESS: dict[str, Any] = {
-    "asyncore_use_poll": True,  # `select` fails once the players have a thousand sockets.
     "connection_limit": 400,  # Windows allows `select` 512.
     "channel_timeout": 10,
     "cleanup_interval": 5,
@@ -70,7 +69,8 @@ def serving_pages(server: Server, port: int, defaults: ContestPlan) -> Iterator[
     logging.getLogger("waitress").setLevel(logging.CRITICAL)  # It warns of every short queue.
     channels: dict[int, Any] = {}
     web: Any = create_server(shared_pages, channels, sockets=[listener], **_WAITRESS)
-    thread = Thread(target=web.run, name="pages", daemon=True)
+    stop = Event()
+    thread = Thread(target=_serve_until, args=(stop, channels), name="pages", daemon=True)
     thread.start()
     # Copies of the database pass through here. They hold every token, so none may outlast us.
     app.config["COPIES"] = copies = TemporaryDirectory(
@@ -80,10 +80,18 @@ def serving_pages(server: Server, port: int, defaults: ContestPlan) -> Iterator[
         yield Links(f"http://{address}", f"http://{address}{PREFIX}/enter/{app.config['LINK']}")
     finally:
         web.task_dispatcher.shutdown(timeout=1)
-        web.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
-        thread.join(timeout=1)
+        stop.set()
+        web.trigger.pull_trigger()  # This wakes the thread.
+        thread.join()
+        wasyncore.close_all(channels)  # Only now, because the trigger is one of the channels.
         server.store.database.stop_copying()
         copies.cleanup()
+
+
+def _serve_until(stop: Event, channels: dict[int, Any]) -> None:
+    while not stop.is_set():
+        # Without `use_poll`, this fails once the players have a thousand sockets.
+        wasyncore.loop(timeout=1, use_poll=True, map=channels, count=1)
 
 
 def _version_of(server: Server) -> object:

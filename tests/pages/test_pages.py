@@ -4,6 +4,7 @@ import re
 import shutil
 import socket
 import sqlite3
+import time
 from base64 import b64decode
 from contextlib import closing
 from io import BytesIO
@@ -11,6 +12,7 @@ from io import BytesIO
 import grpc
 import pytest
 from PIL import Image
+from waitress.trigger import trigger
 
 from kuhnbot.client.connection import Connection
 from kuhnbot.protocol import game_pb2 as messages
@@ -176,6 +178,20 @@ def test_without_a_database_only_the_latest_replays_are_kept():
         visitor = Visitor(server.links.public)
         assert [bool(images_on(visitor.get(f"/matches/{id}"))) for id in (1, 2, 3)] == [0, 1, 1]
         assert visitor.standings()["Player 1"]["matches"] == 3
+
+
+def test_the_pages_stop_cleanly_although_a_request_ends_at_that_moment(monkeypatch):
+    wake = trigger._physical_pull
+
+    def wake_after_the_request(self):
+        wake(self)
+        time.sleep(0.2)
+        wake(self)
+
+    with hosting(web=True) as server:
+        monkeypatch.setattr(trigger, "_physical_pull", wake_after_the_request)
+    port = int(server.links.public.rpartition(":")[2])
+    socket.create_server(("127.0.0.1", port)).close()  # The port is free again.
 
 
 def test_a_web_port_in_use_is_an_error(kuhnbot):
