@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
+from unittest.mock import patch
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
@@ -120,6 +121,8 @@ def hosting(players=4, db=None, tokens=None, roster=None, web=False, receive=Non
             connections.enter_context(Connection(server.address, token)) for token in server.tokens
         ]
         if web:
+            # A download gives up on the skills after a while. A busy machine must not fail a test.
+            stack.enter_context(patch("kuhnbot.pages.downloads._SECONDS_FOR_SKILLS", 50))
             pages = serving_pages(server, 0, ContestPlan(None, THREE.deck))
             server.links = stack.enter_context(pages)
         yield server
