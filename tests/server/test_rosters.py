@@ -187,6 +187,8 @@ def test_a_file_that_is_not_unicode_is_refused_with_how_to_save_it(kuhnbot, enco
         ("name\n", "no rows below its header"),
         (f"name\n{'x' * 128}\n", "row 2: a name can have at most 127"),
         ("team,student\n#N/A,1\n", "row 2: the team is the error #N/A"),
+        ("```csv\nteam\nRed\nBlue\n```\n", "row 5: '```' is a line of marks"),
+        ("team\n-----\nRed\nBlue\n", "row 2: '-----' is a line of marks"),
         ("team,members\nAda,Lee,Kim\n", "row 2: it has more cells"),
         ('name\n"Ada\nBo\n', "not CSV"),
         ("Team,Team\nAda,Bo\n", "both 'Team' and 'Team (2)'"),

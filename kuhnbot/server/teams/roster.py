@@ -91,6 +91,8 @@ def _problem_with(name: str) -> str | None:
         return "the team is a formula with no result. Open the file in a spreadsheet and save it."
     if _SPREADSHEET_ERROR.fullmatch(name):
         return f"the team is the error {name}. Correct the cell, or empty it."
+    if re.fullmatch(r"[-=_*~`]{3,}", name):  # A list that was copied from a chat has such lines.
+        return f"{quoted(name)} is a line of marks, not a team. Remove the row."
     return None
 
 
