@@ -102,7 +102,8 @@ class ServerView:
             about = f"It {when_it_starts(organiser)}."
             if seconds := seconds_to_wait(contest, bool(organiser.missing_from_roster)):
                 about = f"{about} It waits {seconds:g} s at most after the first team has joined."
-        self._output.say(f"{about} It has {len(contest.plan.deck)} cards. Join with --play ID.")
+        how_to_join = f"Join with --play {contest.id}"
+        self._output.say(f"{about} It has {len(contest.plan.deck)} cards. {how_to_join}")
 
     def _show_bracket(self, bracket: Bracket) -> None:
         for number, matches in enumerate(bracket.rounds, start=1):
