@@ -38,7 +38,7 @@ class Proxy:
     def _accept(self):
         self._listener.settimeout(0.05)
         while self._is_open:
-            with suppress(OSError):  # Mostly, no client has come in this time.
+            with suppress(OSError):  # The timeout lets the loop notice `close`.
                 self._link(self._listener.accept()[0])
 
     def _link(self, client):

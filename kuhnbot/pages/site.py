@@ -83,14 +83,15 @@ def serving_pages(server: Server, port: int, defaults: ContestPlan) -> Iterator[
         stop.set()
         web.trigger.pull_trigger()  # This wakes the thread.
         thread.join()
-        wasyncore.close_all(channels)  # Only now, because the trigger is one of the channels.
+        # The trigger is one of the channels, so they must stay open until the thread has ended.
+        wasyncore.close_all(channels)
         server.store.database.stop_copying()
         copies.cleanup()
 
 
 def _serve_until(stop: Event, channels: dict[int, Any]) -> None:
     while not stop.is_set():
-        # Without `use_poll`, this fails once the players have a thousand sockets.
+        # Without `use_poll`, the loop fails once the players have a thousand sockets.
         wasyncore.loop(timeout=1, use_poll=True, map=channels, count=1)
 
 

@@ -137,7 +137,8 @@ class ChildProcess:
             info = process.memory_info()
             if hasattr(info, "shared"):  # Only Linux says this.
                 return int(info.rss - info.shared)
-            with suppress(psutil.AccessDenied, OSError):  # The system may refuse to say this.
+            # A system may refuse to say how much memory is private. Then all memory counts.
+            with suppress(psutil.AccessDenied, OSError):
                 return int(process.memory_full_info().uss)
             return int(info.rss)
 
