@@ -108,8 +108,27 @@ def test_a_league_that_is_finished_early_says_so_to_the_players_and_in_its_table
         together(clients := join(server), "GameStart")
         teacher = Visitor(server.links.public, server.links.teacher)
         assert "3 matches unplayed" in teacher.post(f"/contests/{server.contest_id}/finish")
-        assert ["counts for nobody" in m.error for m in together(clients, "Error")] == [True] * 2
+        assert ["counts for nobody" in m.error for m in together(clients, "Close")] == [True] * 2
         assert eventually(lambda: server.events)[-1].unplayed == 3
+
+
+def test_play_does_not_fail_when_the_teacher_finishes_the_league_during_its_match(kuhnbot):
+    with (
+        hosting(players=2, contest=league(2, 3), move_timeout=60, web=True) as server,
+        ThreadPoolExecutor() as pool,
+    ):
+
+        def finish_during_the_match():
+            together(join(server, server.players[1:]), "GameStart")
+            teacher = Visitor(server.links.public, server.links.teacher)
+            teacher.post(f"/contests/{server.contest_id}/finish")
+
+        finishing = pool.submit(finish_during_the_match)
+        flags = f"--server {server.address} --token {server.tokens[0]}"
+        played = kuhnbot(f"play --json --play {server.contest_id}", flags)
+        finishing.result()
+    assert (played.code, [match["result"] for match in played.json]) == (0, ["UNFINISHED"])
+    assert "The teacher has ended this league" in played.err
 
 
 def test_a_restart_with_another_bank_does_not_change_a_league_half_way(kuhnbot):

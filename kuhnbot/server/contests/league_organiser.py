@@ -110,8 +110,8 @@ class LeagueOrganiser(Organiser):
             seat for seat in self._in_play.values() if isinstance(seat, RemoteSeat) and seat.inbox
         ]
         self._end(withdrawing, "The teacher has ended this league.")
-        for seat in in_play:
-            seat.refuse("The teacher has ended this league. This match counts for nobody.")
+        for seat in in_play:  # They have no result to confirm, so they need not wait to be let go.
+            seat.dismiss("The teacher has ended this league. This match counts for nobody.")
 
     def reopen(self) -> None:
         """Let a finished league go on. It then stays open until another match is played."""
