@@ -33,6 +33,7 @@ def identify(
       kuhnbot identify screenshot.png data/test_images --show
     """
     from kuhnbot.cli.display.card_art import draw
+    from kuhnbot.data_sets.features import denoise, picture_of_mask
     from kuhnbot.data_sets.pictures.image_files import image_paths, read_picture
     from kuhnbot.data_sets.pictures.search import find_card
     from kuhnbot.model.reader import CardReader, read_if_card
@@ -62,7 +63,7 @@ def identify(
             continue
         _show_reading(output, file, read_if_card(card, reader, Deck.of(cards)))
         if show and card is not None:
-            draw(output, card, with_mask=True)
+            draw(output, card, picture_of_mask(denoise(card).mask))
     if failures:
         click.get_current_context().exit(WRONG_INPUT)
 

@@ -60,6 +60,11 @@ def _touching(weak: NDArray[np.bool_], strong: NDArray[np.bool_]) -> NDArray[np.
     return np.asarray(is_kept[blots].reshape(weak.shape) & weak)
 
 
+def picture_of_mask(mask: NDArray[np.bool_]) -> Pixels:
+    """Draw a mask as black ink on white paper."""
+    return np.where(mask, 0, WHITE).astype(np.uint8)
+
+
 def extract_features(img: Image.Image, file_name: str | None = None) -> Floats:
     """Return the network's input. Its channels are the mask, the grey, "is white" and "is black".
 
@@ -70,7 +75,7 @@ def extract_features(img: Image.Image, file_name: str | None = None) -> Floats:
     """
     features = _channels_of(card_pixels(img))
     if file_name is not None:
-        picture = Image.fromarray(np.where(features[..., 0], 0, WHITE).astype(np.uint8))
+        picture = Image.fromarray(picture_of_mask(features[..., 0] > 0))
         save_without_generate(picture, file_name, FEATURE_IMAGE_DIR)
     return features
 

@@ -13,7 +13,17 @@ from kuhnbot import Policy, Rules
 from kuhnbot.policy import tabulate
 from kuhnbot.records.journal import Journal
 from kuhnbot.solver.sequences import grid_of
-from tests.helpers import DATA, THREE, TOKEN, field_policy, interrupt, log_entries, start, write
+from tests.helpers import (
+    DATA,
+    THREE,
+    TOKEN,
+    field_policy,
+    interrupt,
+    log_entries,
+    modules_after,
+    start,
+    write,
+)
 from tests.scripted import CLOSE, HAND, MATCH, START, WIN, fall_silent, message, scripted_server
 from tests.served import hosting
 
@@ -232,3 +242,8 @@ def test_a_match_that_we_left_is_lost_by_forfeit(kuhnbot):
     assert log_entries("match")[0]["errors"] == ["The player left the match."]
     (summary,) = kuhnbot("review --json").json
     assert [summary[key] for key in ("matches", "wins", "defeats_by_forfeit")] == [1, 0, 1]
+
+
+def test_review_does_not_wait_for_the_libraries_that_read_cards():
+    imported = modules_after("import kuhnbot.cli.display.review_view")
+    assert imported.isdisjoint({"scipy", "ai_edge_litert"})

@@ -4,27 +4,23 @@ import numpy as np
 
 from kuhnbot.cli.display.output import Output, has_colour
 from kuhnbot.data_sets.drawing import WHITE, Pixels
-from kuhnbot.data_sets.features import denoise
 
 _UPPER_HALF = "\u2580"
 _SHADES = "@#*+:. "
 _GREYS = (16, *range(232, 256), 231)  # The 256-colour palette, from black to white.
 
 
-def draw(output: Output, card: Pixels, with_mask: bool = False) -> None:
-    """Draw a card in shades of grey if the terminal has them, and otherwise in ASCII."""
+def draw(output: Output, *cards: Pixels) -> None:
+    """Draw cards side by side: in greys if the terminal has them, and otherwise in ASCII."""
     if output.as_json:
         return
-    pictures = [card]
-    if with_mask:
-        pictures.append(np.where(denoise(card).mask, 0, WHITE).astype(np.uint8))
     in_colour = has_colour(output.stream) and "utf" in (output.stream.encoding or "").lower()
     if in_colour:
         from rich.console import detect_legacy_windows
 
         in_colour = not detect_legacy_windows()  # Such a console has no greys.
     to_lines = _coloured_lines if in_colour else _ascii_lines
-    side_by_side = zip(*map(to_lines, pictures), strict=True)
+    side_by_side = zip(*map(to_lines, cards), strict=True)
     output.write("".join(f"  {'  '.join(parts)}\n" for parts in side_by_side))
 
 

@@ -32,7 +32,8 @@ def card_pixels(image: Image.Image) -> Pixels:
 def from_wire(image: bytes) -> Pixels:
     """Turn the bytes that a server sends, which are a square of any size, into a card."""
     side = isqrt(len(image))
-    return card_pixels(Image.frombytes("L", (side, side), image))
+    pixels = np.frombuffer(image, np.uint8).reshape(side, side)
+    return pixels if side == SIZE else card_pixels(Image.fromarray(pixels))
 
 
 def in_grey(image: Image.Image) -> Pixels:
