@@ -1,7 +1,8 @@
 """kuhnbot is a Kuhn poker bot that reads its card from a noisy image, with tools to judge yours."""
 
 # The names are imported on first use, so that the command can catch Ctrl-C from its first moment.
-# For the same reason `typing` is not imported. Type checkers take this name to be true.
+# Not even `typing` or `lazy_loader` is imported here, because a student's token.py would break
+# them until `__main__` has changed the import path. Type checkers take this name to be true.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kuhnbot.game import Deck, HandResult, Move, Rules, Spot

@@ -1,4 +1,4 @@
-"""A policy holds the probabilities to bet or call. This module also reads and writes its file."""
+"""A policy, which holds the probabilities to bet or call, and how to read and write its file."""
 
 from __future__ import annotations
 

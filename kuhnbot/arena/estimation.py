@@ -115,10 +115,8 @@ def _watch(
     sample = watcher.sample(by_card_read=readings is not None)
     has_misread = readings is not None and bool(readings.confusions())
     by_card_dealt = watcher.sample(by_card_read=False) if has_misread else None
-    policy, has_changed = (
-        _estimated_policy(rules, sample, "hands"),
-        watcher.history.has_changed_its_play(),
-    )
+    policy = _estimated_policy(rules, sample, "hands")
+    has_changed = watcher.history.has_changed_its_play()
     return Tables(policy, sample, readings, by_card_dealt, depends_on_history=has_changed)
 
 

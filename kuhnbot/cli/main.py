@@ -31,7 +31,7 @@ from kuhnbot.support.streams import open_missing_streams
 
 
 class _Commands(click.Group):
-    """This group lists its commands in our own order, and handles the errors of all of them."""
+    """Lists the commands in our own order, and handles the errors of all of them."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)

@@ -1,4 +1,4 @@
-"""This package plays on a server.
+"""Play on a server.
 
 `session.py` decides how to answer each message, with no I/O. `pump.py` carries out its answers,
 `stream.py` follows one call to its end, and `games.py` makes one call after another.

@@ -55,7 +55,7 @@ class ServerAnswer(NamedTuple):
 
 
 class Connection:
-    """A connection is one player's channel to a server. Use it in a `with` statement.
+    """One player's channel to a server. Use it in a `with` statement.
 
     On entering, it waits up to START_WAIT seconds for a server that is still starting.
     """

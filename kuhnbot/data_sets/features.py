@@ -115,7 +115,7 @@ def features_fingerprint() -> str:
 
 
 def _trial_cards() -> Pixels:
-    """These come from no font and no random generator, because those change between versions."""
+    """Make cards with no font and no random generator, because those change between versions."""
     random_bytes = np.frombuffer(shake_128().digest(8 * SIZE**2), np.uint8)
     greys, chances = random_bytes.reshape(2, 4, SIZE, SIZE)
     cross = np.full((SIZE, SIZE), WHITE, np.uint8)

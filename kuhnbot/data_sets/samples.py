@@ -30,7 +30,7 @@ class Labelled(NamedTuple):
 
     @property
     def one_hot(self) -> Floats:
-        """This has a row for each card, with 1 for its rank and 0 for the other ranks."""
+        """A row for each card, with 1 for its rank and 0 for the other ranks."""
         return np.eye(len(RANKS), dtype=np.float32)[self.ranks]
 
     def in_deck(self, deck: Deck) -> "Labelled":
@@ -48,7 +48,7 @@ class Labelled(NamedTuple):
 
 @dataclass(frozen=True)
 class CardStyle:
-    """A style says how to draw a set of cards. Each card's noise lies between the two bounds."""
+    """How to draw a set of cards. Each card's noise lies between the two bounds."""
 
     noise: tuple[float, float] = (0.0, 0.7)
     rotation: float = ANY_ANGLE

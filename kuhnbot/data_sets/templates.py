@@ -33,7 +33,7 @@ _PRIOR_LOG_ODDS = 2
 
 
 class TemplateFit(NamedTuple):
-    """This says how well the templates explain one card."""
+    """How well the templates explain one card."""
 
     probabilities: NDArray[np.float64]
     """The probability of each rank, assuming that a server drew the card."""

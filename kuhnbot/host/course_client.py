@@ -25,7 +25,7 @@ STAND_IN_TOKEN = "00000000-0000-4000-8000-000000000000"
 
 
 class _PlayWasCalled(BaseException):
-    """This stops `main.py`, which would otherwise go on as if a match had been played."""
+    """Stops `main.py`, which would otherwise go on as if a match had been played."""
 
     def __init__(self, factory: Callable[[], Any]) -> None:
         self.factory = factory

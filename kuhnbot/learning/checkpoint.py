@@ -31,7 +31,7 @@ _MOST_SCORES = 10**5
 
 @dataclass
 class Checkpoint:
-    """A checkpoint holds all that is needed to resume a run."""
+    """All that is needed to resume a run."""
 
     settings: RunSettings
     iterations: int

@@ -55,7 +55,7 @@ def _weighted_squared_error(outputs: Any, targets: Any, weights: Any) -> Any:
 
 
 class DeepCfr(AveragingLearner):
-    """This learner has one network and one reservoir for each seat."""
+    """A learner with one network and one reservoir for each seat."""
 
     def __init__(self, rules: Rules, seed: int) -> None:
         super().__init__(rules)

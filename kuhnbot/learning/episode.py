@@ -31,7 +31,7 @@ def open_opponent(name: str, rules: Rules) -> Guard:
 
 
 class Episode:
-    """An episode is one match. Until it is over, the learner holds `card` and moves at `spot`."""
+    """One match. Until it is over, the learner holds `card` and moves at `spot`."""
 
     spot: Spot
 

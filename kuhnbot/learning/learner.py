@@ -1,4 +1,4 @@
-"""These base classes say what a run needs from a learning method."""
+"""What a run needs from a learning method."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ class Learner(ABC):
     """A learner improves a policy, one iteration at a time."""
 
     measure: str
-    """This names what `score` returns: "exploitability" or "win_rate"."""
+    """The name of what `score` returns: "exploitability" or "win_rate"."""
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
@@ -49,7 +49,7 @@ class Learner(ABC):
 
 
 class AveragingLearner(Learner):
-    """This kind of learner looks for the equilibrium of one hand.
+    """A learner that looks for the equilibrium of one hand.
 
     Its latest play may circle around the equilibrium for ever. Its result is therefore the average
     of all that it has played, which does converge.

@@ -24,12 +24,12 @@ ITERATIONS = {
     "self-play": 600,
     PPO: 100,
 }
-"""This lists every method, with the number of iterations in its default run."""
+"""Every method, with the number of iterations in its default run."""
 
 
 @dataclass(frozen=True)
 class RunSettings:
-    """These settings decide everything about a run except its length."""
+    """Everything about a run, except its length."""
 
     method: str
     cards: int = 3

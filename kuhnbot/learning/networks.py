@@ -18,7 +18,7 @@ _HIDDEN_UNITS = 64
 
 
 class DecisionNetwork:
-    """This network always gets the same `inputs`, which have a row for each decision.
+    """A network that always gets the same `inputs`, which have a row for each decision.
 
     Its outputs start at zero. `train(steps, *data)` lowers `loss(outputs, *data)`.
     """

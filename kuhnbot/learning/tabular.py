@@ -29,7 +29,7 @@ _SAMPLES_PER_ITERATION = 256
 
 @dataclass(frozen=True)
 class Variant:
-    """A variant holds the settings that turn the engine into one method."""
+    """The settings that turn the engine into one method."""
 
     sampler: Callable[[Deck, int, Array, int, np.random.Generator], Array] | None = None
     """The sampler estimates the scores. Without one, they are exact."""
@@ -52,7 +52,7 @@ VARIANTS = {
 
 
 class Tabular(AveragingLearner):
-    """This learner keeps a number for every decision, and needs no network."""
+    """A learner that keeps a number for every decision, and needs no network."""
 
     def __init__(self, rules: Rules, variant: Variant) -> None:
         super().__init__(rules)

@@ -13,7 +13,7 @@ def default_validation(stored: int) -> int:
 
 @dataclass(frozen=True)
 class Recipe:
-    """A recipe says how to train the network. The defaults take about three minutes on two cores.
+    """How to train the network. The defaults take about three minutes on two cores.
 
     *Stored* images are read from a folder. *Fresh* images are drawn during training, and seen once.
     """
@@ -23,7 +23,7 @@ class Recipe:
     epochs: int = 10
     """The network sees each stored image this many times."""
     fresh: int = 320_000
-    """This many fresh images are spread evenly over the epochs."""
+    """The number of fresh images. They are spread evenly over the epochs."""
     noise: float = 0.7
     """The most noise on the stored images, and on about half of the fresh ones."""
     fresh_noise: float = 0.96
@@ -44,11 +44,11 @@ class TrainingSettings:
 
     recipe: Recipe
     training: int
-    """This many images are generated in the training folder."""
+    """The number of images to generate in the training folder."""
     validation: int
-    """This many images of the training folder are kept out of training."""
+    """How many images of the training folder to keep out of training."""
     test: int
-    """This many images are generated in the test folder."""
+    """The number of images to generate in the test folder."""
     seed: int
     code: Path | None = None
     """A user's file with some of the course's functions."""

@@ -1,4 +1,4 @@
-"""These constants say how many images `evaluate` generates.
+"""How many images `evaluate` generates.
 
 `--help` shows them, so nothing slow is imported here.
 """

@@ -27,16 +27,16 @@ _BEYOND_CHANCE = 0.025  # This is one tail of the 95% intervals that are used ev
 
 @dataclass(frozen=True)
 class Score:
-    """A score describes how one reader did on one set of cards."""
+    """How one reader did on one set of cards."""
 
     images: int
     accuracy: Estimate
     confusion: NDArray[np.intp]
-    """This counts images by true rank (row) and rank read (column). "No card" is the last one."""
+    """The images, by true rank (row) and rank read (column). "No card" is the last one."""
     calibration_error: float
     """The mean gap between certainty and accuracy, over 15 equal bands of certainty."""
     is_right: NDArray[np.bool_]
-    """This says for each image whether it was read correctly."""
+    """For each image, whether it was read correctly."""
     seconds_per_card: float
     """The median time that one card took, from its pixels to its rank."""
 
@@ -70,7 +70,7 @@ class Score:
 
 
 Progress: TypeAlias = Callable[[float, str], None]
-"""This function is told the share of the work that is done, and a few words about it."""
+"""A function that is told the share of the work that is done, and a few words about it."""
 
 
 def score(network: CardNetwork, labelled: Labelled, deck: Deck = FULL_DECK) -> Score:

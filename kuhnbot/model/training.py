@@ -42,7 +42,7 @@ class Images(NamedTuple):
     validation: Labelled
     test: Labelled
     copies: int
-    """This many validation and test images were left out, because they are training images too."""
+    """How many validation and test images were left out, because they are training images too."""
 
 
 class Trained(NamedTuple):

@@ -60,7 +60,7 @@ class BankChart(NamedTuple):
     lines: list[str]
     """The points of the winner's line and of the loser's."""
     levels: list[tuple[int, float]]
-    """These banks get a horizontal line, at these heights."""
+    """Each bank that gets a horizontal line, with that line's height."""
     first_hand: int
 
 

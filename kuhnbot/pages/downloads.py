@@ -76,13 +76,10 @@ def database() -> Response:
     """A copy of the whole database, which `kuhnbot serve --db` can open."""
     if not g.is_teacher:
         abort(403, _ONLY_THE_TEACHER)
-    store, folder = (
-        current_server().store,
-        TemporaryDirectory(dir=current_app.config["COPIES"].name, ignore_cleanup_errors=True),
-    )
+    folder = TemporaryDirectory(dir=current_app.config["COPIES"].name, ignore_cleanup_errors=True)
     copy = Path(folder.name, "copy.db")
     try:
-        store.database.copy_to(copy)
+        current_server().store.database.copy_to(copy)
     except KuhnbotError as error:
         folder.cleanup()
         abort(503, str(error))

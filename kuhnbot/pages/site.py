@@ -153,9 +153,8 @@ def _application(server: Server, port: int, defaults: ContestPlan) -> Flask:
     @app.errorhandler(Exception)
     def explain(error: Exception) -> tuple[str, int]:
         if isinstance(error, HTTPException):
-            return render_template("error.html", title=error.name, text=error.description), (
-                error.code or 400
-            )
+            page = render_template("error.html", title=error.name, text=error.description)
+            return page, error.code or 400
         # As a warning, it is printed just once however often the page reloads.
         app.logger.warning("Cannot show the page %s: %s", request.url_rule, reason(error))
         text = "The server's output says why. The matches go on."

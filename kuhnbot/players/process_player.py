@@ -71,7 +71,7 @@ class ProcessPlayer(Player):
         self._seconds_until_stuck = max(SECONDS_UNTIL_STUCK, settings.move_limit or 0)
         self._time_to_build = 0.0
         self.first_calls: Calls = []
-        """These are made again whenever the bot is started again."""
+        """The calls to make again whenever the bot is started again."""
         self.on_fault = lambda fault: None
         with ExitStack() as stack:
             if self.reads_images and not settings.in_place:

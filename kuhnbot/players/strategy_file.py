@@ -4,15 +4,7 @@ from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
-from kuhnbot.game import (
-    SPOT_AFTER,
-    Deck,
-    HandResult,
-    Reading,
-    Rules,
-    Standing,
-    ending_of,
-)
+from kuhnbot.game import SPOT_AFTER, Deck, HandResult, Reading, Rules, Standing, ending_of
 from kuhnbot.players.player import Deal, PlayerSettings
 from kuhnbot.players.strategy_player import StrategyPlayer
 from kuhnbot.strategies.files import factory_in

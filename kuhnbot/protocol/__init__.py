@@ -1,1 +1,1 @@
-"""This package describes the course server's protocol, for both our client and our server."""
+"""The course server's protocol, for both our client and our server."""

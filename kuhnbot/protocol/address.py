@@ -1,4 +1,4 @@
-"""An address says where a server listens."""
+"""Where a server listens."""
 
 import ipaddress
 from typing import NamedTuple

@@ -1,1 +1,1 @@
-"""This package writes the match log, reads it back, and sums it up for `kuhnbot review`."""
+"""Write the match log, read it back, and sum it up for `kuhnbot review`."""

@@ -75,7 +75,7 @@ def _files_in(path: Path) -> list[Path]:
 
 
 class _Log:
-    """This reads one log file, and remembers what it had to skip."""
+    """Reads one log file, and remembers what it had to skip."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

@@ -14,12 +14,12 @@ FORMAT = "kuhnbot-log"
 VERSION = 1
 PRACTICE = "practice"
 WE_LEFT = "The player left the match."
-"""This error in an unfinished match marks a forfeit. Stored logs have these very words."""
+"""The error that marks an unfinished match as a forfeit. Stored logs have these very words."""
 
 
 @dataclass(frozen=True)
 class LogHeader:
-    """The header holds what all the matches in one log have in common."""
+    """What all the matches in one log have in common."""
 
     rules: Rules
     strategy: str

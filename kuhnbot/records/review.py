@@ -26,7 +26,7 @@ from kuhnbot.support.intervals import Estimate, proportion
 
 @dataclass
 class Mean:
-    """This keeps the total and the count of the values that were added to it."""
+    """The total and the count of the values that were added."""
 
     total: float = 0.0
     count: int = 0
@@ -43,7 +43,7 @@ class Mean:
 
 @dataclass
 class WinCounts:
-    """This counts one strategy's wins. Forfeits are kept apart, as they do not show its skill."""
+    """One strategy's wins. Forfeits are kept apart, as they do not show its skill."""
 
     played_out: Mean = field(default_factory=Mean)
     forfeits: Mean = field(default_factory=Mean)
@@ -83,7 +83,7 @@ class Review:
     )
     """The wins are counted for each server, strategy and deck size. Practice is a server here."""
     reads: Mean = field(default_factory=Mean)
-    """This counts the right readings among the cards that the server showed."""
+    """The right readings among the cards that the server showed."""
     noise: dict[str, Mean] = field(default_factory=lambda: defaultdict(Mean))
     """The noise is measured for each server."""
     sightings: dict[Venue, Counter[Sighting]] = field(default_factory=dict)

@@ -12,7 +12,7 @@ _MOST_UNPRINTED = 1000
 
 
 class EventLog:
-    """This logs each event, and queues it for the thread that prints.
+    """Logs each event, and queues it for the thread that prints.
 
     Any thread may add an event. An output that nobody reads therefore holds up no match.
     """

@@ -87,7 +87,7 @@ def as_record(outcome: Outcome) -> dict[str, object]:
 
 
 class Emitter:
-    """This passes events on from its own thread, because the receiver may write to a disk."""
+    """Passes events on from its own thread, because the receiver may write to a disk."""
 
     def __init__(self, receive: Emit) -> None:
         self._receive, self._thread = receive, ThreadPoolExecutor(1, "emitter")

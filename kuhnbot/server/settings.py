@@ -10,7 +10,7 @@ DEFAULT_MATCHES = 10
 
 @dataclass(frozen=True)
 class ServerLimits:
-    """These limits have no flags. Only the tests change them."""
+    """The limits that have no flags. Only the tests change them."""
 
     streams: int = 2048
     streams_per_token: int = 256

@@ -6,7 +6,7 @@ from typing import Any
 
 
 class Tasks:
-    """This starts tasks, and calls them all off when the server stops."""
+    """Starts tasks, and calls them all off when the server stops."""
 
     def __init__(self) -> None:
         self._running: set[asyncio.Task[None]] = set()

@@ -169,10 +169,8 @@ def _judged(rules: Rules, grids: Array, leaks: list[Leak]) -> list[Leak]:
     start, judged = _worst_case(rules, grids), []
     for leak in leaks:
         mended = leak.mend(rules, grids)
-        reaches, chips = (
-            _worst_case(rules, mended),
-            chips_lost(grids, leak) - chips_lost(mended, leak),
-        )
+        reaches = _worst_case(rules, mended)
+        chips = chips_lost(grids, leak) - chips_lost(mended, leak)
         judged.append(replace(leak, cost=reaches - start, chips=chips, reaches=reaches))
     return sorted(judged, key=lambda leak: -round(leak.cost, 9))
 

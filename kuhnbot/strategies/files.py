@@ -7,11 +7,7 @@ from itertools import count
 from pathlib import Path
 from types import ModuleType
 
-from kuhnbot.game import (
-    STARTING_BANK,
-    Deck,
-    Rules,
-)
+from kuhnbot.game import STARTING_BANK, Deck, Rules
 from kuhnbot.host.failures import load_failure
 from kuhnbot.host.loading import classes_defined_in, import_file, literal
 from kuhnbot.strategies.base import Strategy

@@ -1,1 +1,1 @@
-"""This package holds general helpers, such as errors, files and statistics, and no poker."""
+"""General helpers, such as errors, files and statistics, and no poker."""

@@ -1,4 +1,4 @@
-"""These errors are for expected failures. Each names the cause and, if it can, what to do."""
+"""The errors for expected failures. Each names the cause and, if it can, what to do."""
 
 import reprlib
 from collections.abc import Iterable

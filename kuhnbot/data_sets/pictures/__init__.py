@@ -1,1 +1,1 @@
-"""This package opens image files, and finds the card in a picture that holds other things too."""
+"""Open image files, and find the card in a picture that holds other things too."""

@@ -22,7 +22,7 @@ _KNOCKED_OUT = "This team has lost a match, and is out of the knock-out."
 
 
 class KnockOutOrganiser(Organiser):
-    """This organiser plays the matches of a bracket, and decides when the absent forfeit."""
+    """Plays the matches of a bracket, and decides when the absent forfeit."""
 
     def __init__(
         self,
@@ -36,7 +36,7 @@ class KnockOutOrganiser(Organiser):
         super().__init__(contest, settings, store, referee, tasks, emit)
         self._matches = self._store.knock_out_matches[self.contest.id]
         self._given_up_on: set[Account] = set()
-        """These teams forfeit their next match, unless they are back before it starts."""
+        """The teams that forfeit their next match, unless they are back before it starts."""
         self._wait_ends_at: dict[Account, float] = {}
 
     @property

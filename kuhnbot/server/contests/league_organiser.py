@@ -27,7 +27,7 @@ _WITHDRAWN = "The teacher has withdrawn this team from the league."
 
 
 class LeagueOrganiser(Organiser):
-    """This organiser pairs the free teams of a league, and decides when the league ends."""
+    """Pairs the free teams of a league, and decides when the league ends."""
 
     def __init__(
         self,
@@ -42,7 +42,7 @@ class LeagueOrganiser(Organiser):
         super().__init__(contest, settings, store, referee, tasks, emit)
         self._rankings = rankings
         self._free: list[Account] = []
-        """These teams are present and have no opponent. The first has waited longest."""
+        """The teams that are present and have no opponent. The first has waited longest."""
         self._confirming: dict[Account, float] = {}
         """The teams that are expected back at once, with the time at which their match ended."""
         self._count_pairs()
@@ -119,10 +119,8 @@ class LeagueOrganiser(Organiser):
         contest = self.contest
         self._free.clear()
         self._confirming.clear()
-        contest.withdrawn, contest.withdrawn_at_end = (
-            contest.withdrawn - contest.withdrawn_at_end,
-            set(),
-        )
+        contest.withdrawn = contest.withdrawn - contest.withdrawn_at_end
+        contest.withdrawn_at_end = set()
         contest.matches_when_reopened = self.scoreboard.matches
         self._count_pairs()
         self._take_step("reopen")

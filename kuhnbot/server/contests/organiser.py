@@ -44,7 +44,7 @@ class Organiser:
         self.contest, self.settings, self._store = contest, settings, store
         self._referee, self._tasks, self._emit = referee, tasks, emit
         self.present: dict[Account, RemoteSeat] = {}
-        """This holds the newest stream of each team that is connected."""
+        """The newest stream of each team that is connected."""
         self._in_play: dict[Account, Seat] = {}
         self._not_back_since_restart = {team for team in contest.entrants if team.token}
         self._game = Game(contest.id, Rules(contest.plan.deck, settings.bank), contest)

@@ -20,7 +20,7 @@ from kuhnbot.support.intervals import Estimate
 
 
 class Rankings:
-    """This gives the standings of any contest, and keeps them until the results change.
+    """Gives the standings of any contest, and keeps them until the results change.
 
     A large class takes time, so do not ask for them on the event loop.
     """

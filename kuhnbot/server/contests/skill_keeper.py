@@ -31,7 +31,7 @@ class _Kept:
 
 
 class SkillKeeper:
-    """This computes each league's skills on request, in a process of their own, and keeps them.
+    """Computes each league's skills on request, in a process of their own, and keeps them.
 
     A thread would not do: Python runs one thread at a time, so the matches would wait for it.
     """

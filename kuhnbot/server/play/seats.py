@@ -67,7 +67,7 @@ class Seat:
 
 
 class AbsentSeat(Seat):
-    """This stands for a team that is not there. It forfeits at once."""
+    """The seat of a team that is not there. It forfeits at once."""
 
     def __init__(self, account: Account, why: str) -> None:
         super().__init__(account)

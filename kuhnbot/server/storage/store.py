@@ -68,7 +68,7 @@ class Store:
         """Each contest's id has one. The one under None counts all matches between teams."""
         self.knock_out_matches: dict[str, list[MatchRow]] = defaultdict(list)
         self.edits = 0
-        """This counts how often a player or a contest has been saved."""
+        """How often a player or a contest has been saved."""
         self.banks: dict[str | None, int] = {}
         """The starting bank of each contest that has a match."""
         self.last_match_id = 0

@@ -18,7 +18,7 @@ _BOTS_NAME = re.compile(r"(.*) bot( \d+)?")
 
 @dataclass(eq=False)
 class Account:
-    """An account is a team, or one of the server's bots."""
+    """A team, or one of the server's bots."""
 
     id: int
     token: str | None
@@ -26,7 +26,7 @@ class Account:
     name: str
     is_disabled: bool = False
     old_tokens: tuple[str, ...] = ()
-    """These are remembered, so that a tokens file that still has one cannot bring it back."""
+    """Replaced tokens are kept, so that a tokens file that still has one cannot bring it back."""
     roster_name: str | None = None
     """The team's name on the roster. It stays the same when the team renames itself."""
     members: list[Member] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""This module says how a team's name is shown and compared, and which names are not allowed."""
+"""How a team's name is shown and compared, and which names are not allowed."""
 
 import re
 import unicodedata

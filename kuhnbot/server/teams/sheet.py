@@ -26,7 +26,7 @@ class Sheet(NamedTuple):
     """A header and the rows below it. All titles differ, and every row has a cell for each."""
 
     source: str
-    """This names the file in messages, and the sheet if the file has several."""
+    """The file's name for messages, with the sheet's if the file has several."""
     header: list[str]
     rows: list[Row]
     delimiter: str = ","

@@ -16,7 +16,7 @@ from kuhnbot.support.files import MIB
 
 MOST_ROWS, MOST_COLUMNS = 10_000, 100
 UNCOMPUTED_FORMULA = "#FORMULA!"
-"""This stands for a formula whose result is not in the file. Only a spreadsheet computes one."""
+"""Stands for a formula whose result is not in the file. Only a spreadsheet computes one."""
 
 _LARGEST_UNPACKED = 16 * MIB
 _MOST_XML_TAGS = 1_000_000  # The time to read a workbook depends on these, more than on its bytes.
