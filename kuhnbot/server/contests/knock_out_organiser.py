@@ -8,13 +8,9 @@ from kuhnbot.protocol.wire import Refusal
 from kuhnbot.server.contests import knock_out
 from kuhnbot.server.contests.knock_out import Box
 from kuhnbot.server.contests.organiser import Organiser
-from kuhnbot.server.events import Bracket, Emit, MatchSummary
-from kuhnbot.server.play.referee import Referee
+from kuhnbot.server.events import Bracket, MatchSummary
 from kuhnbot.server.play.seats import AbsentSeat, RefusedError, RemoteSeat, Seat
-from kuhnbot.server.results import Contest, ContestState
-from kuhnbot.server.settings import ServerSettings
-from kuhnbot.server.storage.store import Store
-from kuhnbot.server.tasks import Tasks
+from kuhnbot.server.results import ContestState
 from kuhnbot.server.teams.accounts import Account, bot_name
 
 _SECONDS_TO_ANSWER_AGAIN = 30  # After a failure of the network, a dead link is noticed within this.
@@ -24,16 +20,8 @@ _KNOCKED_OUT = "This team has lost a match, and is out of the knock-out."
 class KnockOutOrganiser(Organiser):
     """Plays the matches of a bracket, and decides when the absent forfeit."""
 
-    def __init__(
-        self,
-        contest: Contest,
-        settings: ServerSettings,
-        store: Store,
-        referee: Referee,
-        tasks: Tasks,
-        emit: Emit,
-    ) -> None:
-        super().__init__(contest, settings, store, referee, tasks, emit)
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self._matches = self._store.knock_out_matches[self.contest.id]
         self._given_up_on: set[Account] = set()
         """The teams that forfeit their next match, unless they are back before it starts."""

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection
+from dataclasses import dataclass
 from time import monotonic
 
 import numpy as np
@@ -11,13 +12,8 @@ from kuhnbot.server.contests import league
 from kuhnbot.server.contests.league import Awaits
 from kuhnbot.server.contests.organiser import Organiser
 from kuhnbot.server.contests.rankings import Rankings
-from kuhnbot.server.events import Emit, LeagueStandings
-from kuhnbot.server.play.referee import Referee
+from kuhnbot.server.events import LeagueStandings
 from kuhnbot.server.play.seats import RefusedError, RemoteSeat
-from kuhnbot.server.results import Contest
-from kuhnbot.server.settings import ServerSettings
-from kuhnbot.server.storage.store import Store
-from kuhnbot.server.tasks import Tasks
 from kuhnbot.server.teams.accounts import Account
 
 _SECONDS_FOR_SKILLS = 20
@@ -26,21 +22,14 @@ _SECONDS_TO_CONFIRM = 10  # After this long, the other teams stop waiting for a 
 _WITHDRAWN = "The teacher has withdrawn this team from the league."
 
 
+@dataclass(eq=False)
 class LeagueOrganiser(Organiser):
     """Pairs the free teams of a league, and decides when the league ends."""
 
-    def __init__(
-        self,
-        contest: Contest,
-        settings: ServerSettings,
-        store: Store,
-        referee: Referee,
-        tasks: Tasks,
-        emit: Emit,
-        rankings: Rankings,
-    ) -> None:
-        super().__init__(contest, settings, store, referee, tasks, emit)
-        self._rankings = rankings
+    _rankings: Rankings
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self._free: list[Account] = []
         """The teams that are present and have no opponent. The first has waited longest."""
         self._confirming: dict[Account, float] = {}

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
+from dataclasses import dataclass
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -25,6 +26,7 @@ _REPLACED = "This team has joined again, and its newer stream has taken the seat
 _CANCELLED = f"The teacher has {Refusal.CANCELLED}."
 
 
+@dataclass(eq=False)
 class Organiser:
     """An organiser runs one contest.
 
@@ -32,24 +34,22 @@ class Organiser:
     follows from what is stored, so a new organiser can go on after a restart.
     """
 
-    def __init__(
-        self,
-        contest: Contest,
-        settings: ServerSettings,
-        store: Store,
-        referee: Referee,
-        tasks: Tasks,
-        emit: Emit,
-    ) -> None:
-        self.contest, self.settings, self._store = contest, settings, store
-        self._referee, self._tasks, self._emit = referee, tasks, emit
+    contest: Contest
+    settings: ServerSettings
+    _store: Store
+    _referee: Referee
+    _tasks: Tasks
+    _emit: Emit
+
+    def __post_init__(self) -> None:
+        contest = self.contest
         self.present: dict[Account, RemoteSeat] = {}
         """The newest stream of each team that is connected."""
         self._in_play: dict[Account, Seat] = {}
         self._not_back_since_restart = {team for team in contest.entrants if team.token}
-        self._game = Game(contest.id, Rules(contest.plan.deck, settings.bank), contest)
-        self.scoreboard = store.scoreboards[contest.id]
-        self._rng = referee.fork()
+        self._game = Game(contest.id, Rules(contest.plan.deck, self.settings.bank), contest)
+        self.scoreboard = self._store.scoreboards[contest.id]
+        self._rng = self._referee.fork()
         self._matches_in_play: set[asyncio.Task[None]] = set()
         self._timer: asyncio.TimerHandle | None = None
         if not contest.is_over:
