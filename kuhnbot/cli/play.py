@@ -174,14 +174,17 @@ def play(
             connection = stack.enter_context(Connection(*remote))
             about = connection.ask_about(game, wait, warn)
         rules = _rules_on_server(Rules(deck, bank), about.terms)
-        settings = PlayerSettings.for_play(
+        is_practice = remote is None
+        settings = PlayerSettings(
             rules,
             model,
-            move_limit=move_limit,
+            move_limit=None if is_human and is_practice else move_limit,
+            has_server_clock=not is_practice,
+            is_live=True,
+            is_a_run=True,
+            has_one_opponent=is_practice or game == BOT,
             seed=seed,
-            is_human=is_human,
-            is_practice=remote is None,
-            is_against_a_bot=game == BOT,
+            in_place=True,
         )
         human = partial(_human, output, settings)
         guard = open_player(name, settings, prefers_agent=bool(agent), human=human)

@@ -36,30 +36,6 @@ class PlayerSettings:
     in_place: bool = False
     """A course agent runs in its real folder, and not in a throw-away copy of it."""
 
-    @staticmethod
-    def for_play(
-        rules: Rules,
-        model: str | None,
-        *,
-        move_limit: float,
-        seed: int | None,
-        is_human: bool,
-        is_practice: bool,
-        is_against_a_bot: bool,
-    ) -> "PlayerSettings":
-        """Return the settings for `kuhnbot play`. In practice, a person has no time limit."""
-        return PlayerSettings(
-            rules,
-            model,
-            move_limit=None if is_human and is_practice else move_limit,
-            has_server_clock=not is_practice,
-            is_live=True,
-            is_a_run=True,
-            has_one_opponent=is_practice or is_against_a_bot,
-            seed=seed,
-            in_place=True,
-        )
-
 
 class Deal(NamedTuple):
     """The start of a hand. With neither an image nor a rank, the card is unknown."""
