@@ -40,11 +40,7 @@ class _Host:
         self._requests, self._replies = requests, replies
         self._was_debugged = self._is_loaded = False
         self._agent: Any = None
-        self._calls: dict[str, Any] = {
-            "load": self._load,
-            "load_reader": self._load_reader,
-            "seed": _seed,
-        }
+        self._calls: dict[str, Any] = {"load": self._load, "seed": _seed}
         self._terminal = [os.dup(descriptor) for descriptor in (0, 1, 2)]
         _disconnect(0)  # The keyboard is kuhnbot's, until a debugger starts.
         sys.stdout = sys.stderr = _ForgivingOutput()
@@ -82,12 +78,18 @@ class _Host:
             self._send(IN_DEBUGGER)
 
     def _load(self, request: dict[str, Any]) -> tuple[Any, ...]:
+        """Load the user's file, and let kuhnbot call the public methods of what hosts it."""
+        loaders = {"agent": self._load_agent, "strategy": _load_strategy, "reader": _load_reader}
+        _seed(request["seed"])
         try:
-            _seed(request["settings"]["seed"])
-            load = self._load_agent if request["as_agent"] else self._load_strategy
-            return self._adopt(load(request))
+            hosted = loaders[request["kind"]](request)
         except BaseException as error:
             return tuple(load_failure(request["name"], error, request["has_own_python"]))
+        for name in dir(hosted):
+            if not name.startswith("_"):
+                self._calls[name] = getattr(hosted, name)
+        self._is_loaded = True
+        return tuple(Loaded(hosted.remark))
 
     def _load_agent(self, request: dict[str, Any]) -> Any:
         from .agent_builder import builder_for
@@ -100,34 +102,25 @@ class _Host:
         self._agent = HostedAgent(builder_for(path, request), request, team_model)
         return self._agent
 
-    def _load_strategy(self, request: dict[str, Any]) -> Any:
-        """Load a strategy file. Its folder comes last on the path, so that it hides no library."""
-        path = Path(request["path"]).resolve()
-        sys.argv = [str(path)]
-        sys.path += [str(path.parent), *request["import_path"]]
-        # A pickle that the file saved as a script names its classes' module "__main__".
-        module = import_file(path, SCRIPT_NAME, ["__main__"])
-        _seed(request["settings"]["seed"])  # NumPy may have been imported since.
-        from kuhnbot.players.strategy_file import HostedStrategy
 
-        return HostedStrategy(module, request)
+def _load_strategy(request: dict[str, Any]) -> Any:
+    """Load a strategy file. Its folder comes last on the path, so that it hides no library."""
+    path = Path(request["path"]).resolve()
+    sys.argv = [str(path)]
+    sys.path += [str(path.parent), *request["import_path"]]
+    # A pickle that the file saved as a script names its classes' module "__main__".
+    module = import_file(path, SCRIPT_NAME, ["__main__"])
+    _seed(request["seed"])  # NumPy may have been imported since.
+    from kuhnbot.players.strategy_file import HostedStrategy
 
-    def _load_reader(self, request: dict[str, Any]) -> tuple[Any, ...]:
-        try:
-            from .course_reader import HostedReader
+    return HostedStrategy(module, request)
 
-            path = _enter_folder_of_team(request)
-            return self._adopt(HostedReader(import_file(path, path.stem, ["__main__"])))
-        except BaseException as error:
-            return tuple(load_failure(request["name"], error, request["has_own_python"]))
 
-    def _adopt(self, hosted: Any) -> tuple[Any, ...]:
-        """Let kuhnbot call the public methods of a hosted agent, strategy or reader."""
-        for name in dir(hosted):
-            if not name.startswith("_"):
-                self._calls[name] = getattr(hosted, name)
-        self._is_loaded = True
-        return tuple(Loaded(hosted.remark))
+def _load_reader(request: dict[str, Any]) -> Any:
+    from .course_reader import HostedReader
+
+    path = _enter_folder_of_team(request)
+    return HostedReader(import_file(path, path.stem, ["__main__"]))
 
 
 def _enter_folder_of_team(request: dict[str, Any]) -> Path:

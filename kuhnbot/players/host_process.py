@@ -14,12 +14,12 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, TypeAlias
 
-from kuhnbot.host.failures import IN_DEBUGGER
+from kuhnbot.host.failures import IN_DEBUGGER, Loaded
 from kuhnbot.players.bot_files import BotFile
 from kuhnbot.players.child_process import ChildProcess
 from kuhnbot.players.faults import Fault, FaultKind
 from kuhnbot.players.pythons import activated
-from kuhnbot.support.errors import KuhnbotError
+from kuhnbot.support.errors import InputError, KuhnbotError
 from kuhnbot.support.extras import without_notebook_plots
 
 _log = logging.getLogger(__name__)
@@ -73,11 +73,32 @@ class HostProcess:
             environment = activated(python, environment)
         self._child = ChildProcess(_START_HOST, str(python or sys.executable), environment)
         self._file, self._has_server_clock = file, has_server_clock
+        self._has_own_python = python is not None
         self._is_logged = _log.isEnabledFor(logging.DEBUG)
         self._patience = 0.0
         self.state = ProcessState.IDLE
         self.seconds_waited = 0.0
         """How long we have waited for the last batch, apart from sleep and debugging."""
+
+    def load_request(self, kind: str, seed: int | None, shows_prints: bool) -> dict[str, Any]:
+        """Make the argument of the first call, which loads an "agent", "strategy" or "reader"."""
+        return {
+            "kind": kind,
+            "seed": seed,
+            "path": str(self._file.path),
+            "name": self._file.name,
+            "is_quiet": not (shows_prints or self._is_logged),
+            "has_own_python": self._has_own_python,
+        }
+
+    def check_loaded(self, answer: tuple[str, ...]) -> None:
+        """Raise InputError if this answer to the first call says that the file did not load."""
+        loaded = Loaded(*map(self._file.as_known, answer))
+        if loaded.failure:
+            _log.debug("%s", loaded.traceback)
+            raise InputError(loaded.failure)
+        if loaded.remark:
+            _log.warning("%s", loaded.remark)
 
     def send(self, batch: Calls, patience: float) -> None:
         """Send a batch. The process is stopped once we have waited `patience` seconds for it."""

@@ -3,7 +3,6 @@
 Calls to the bot are queued and sent together, so a move costs one round trip.
 """
 
-import logging
 import os
 import sys
 from contextlib import ExitStack
@@ -15,7 +14,6 @@ from time import monotonic
 from typing import Any
 
 from kuhnbot.game import RANKS, SPOTS, HandResult, Move, Reading, Result, Spot
-from kuhnbot.host.failures import Loaded
 from kuhnbot.players.bot_files import BotFile, is_agent_file
 from kuhnbot.players.faults import Fault, late_fault
 from kuhnbot.players.host_process import (
@@ -31,8 +29,6 @@ from kuhnbot.players.pythons import take_python
 from kuhnbot.protocol.wire import OFFERS
 from kuhnbot.strategies.syntax import StrategyName
 from kuhnbot.support.errors import InputError
-
-_log = logging.getLogger(__name__)
 
 _SECONDS_FOR_AN_INTERRUPTED_MOVE = 1.0
 _SECONDS_OF_A_QUICK_START = 0.001
@@ -184,13 +180,9 @@ class ProcessPlayer(Player):
         self._process = HostProcess(self._file, self._python, settings.has_server_clock)
         self._answers, self._loss = {}, None
         self._is_slow_to_start = settings.move_limit is None
-        request = {
-            "path": str(self._file.path),
-            "name": self._file.name,
+        kind = "agent" if self.reads_images else "strategy"
+        request = self._process.load_request(kind, settings.seed, shows_prints=settings.is_live) | {
             "options": self._options,
-            "as_agent": self.reads_images,
-            "is_quiet": not (settings.is_live or _log.isEnabledFor(logging.DEBUG)),
-            "has_own_python": self._python is not None,
             "import_path": [] if self._python else sys.path,
             "cards": len(settings.rules.deck),
             "bank": settings.rules.bank,
@@ -208,12 +200,7 @@ class ProcessPlayer(Player):
                 if self._python and os.environ.get(variable):
                     message += f"\n{variable} is set, and may not suit that Python. Unset it."
             raise InputError(message)
-        loaded = Loaded(*map(self._file.as_known, self._answers["load"]))
-        if loaded.failure:
-            _log.debug("%s", loaded.traceback)
-            raise InputError(loaded.failure)
-        if loaded.remark:
-            _log.warning("%s", loaded.remark)
+        self._process.check_loaded(self._answers["load"])
         # The load included building the bot once, and a batch builds it three times at the most.
         self._time_to_build = 3 * (monotonic() - started)
 

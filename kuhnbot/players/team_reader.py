@@ -1,18 +1,13 @@
 """Run a team's own card reader as its agent would: in its folder, and in its Python."""
 
-import logging
 from contextlib import ExitStack
 from typing import Any
 
-from kuhnbot.host.failures import Loaded
 from kuhnbot.players.bot_files import BotFile, read_python
 from kuhnbot.players.faults import FaultCounts
 from kuhnbot.players.host_process import SECONDS_TO_LOAD, SECONDS_UNTIL_STUCK, HostProcess
 from kuhnbot.players.pythons import take_python
 from kuhnbot.strategies.syntax import StrategyName
-from kuhnbot.support.errors import InputError
-
-_log = logging.getLogger(__name__)
 
 
 class TeamReader(ExitStack):
@@ -29,16 +24,8 @@ class TeamReader(ExitStack):
                 file = file.in_a_copy(stack)
             self._process = HostProcess(file, python)
             stack.callback(self._process.end)
-            request = {
-                "path": str(file.path),
-                "name": file.name,
-                "is_quiet": not _log.isEnabledFor(logging.DEBUG),
-                "has_own_python": python is not None,
-            }
-            loaded = Loaded(*map(file.as_known, self._ask("load_reader", request, SECONDS_TO_LOAD)))
-            if loaded.failure:
-                _log.debug("%s", loaded.traceback)
-                raise InputError(loaded.failure)
+            request = self._process.load_request("reader", seed=None, shows_prints=False)
+            self._process.check_loaded(self._ask("load", request, SECONDS_TO_LOAD))
             self.push(stack.pop_all())
         self.push(self._let_it_finish)
 
