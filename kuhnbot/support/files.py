@@ -107,13 +107,16 @@ def write_text(path: StrPath, text: str) -> None:
 
 def read_bytes(path: StrPath, limit: int = 32 * MIB) -> bytes:
     """Read a file, or raise InputError if that fails or the file is larger than `limit`."""
+    data = bytearray()
     try:
         with open(path, "rb") as file:
-            data = file.read(limit + 1)
+            # One read up to the limit would first ask the system for that much memory.
+            while len(data) <= limit and (piece := file.read(MIB)):
+                data += piece
     except (OSError, ValueError) as error:  # ValueError means a name that no file can have.
         raise InputError(f"Cannot read {path}: {reason(error)}.") from error
     check_size(path, len(data), limit)
-    return data
+    return bytes(data)
 
 
 def read_text(path: StrPath, limit: int = 4 * MIB) -> str:

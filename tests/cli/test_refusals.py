@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from kuhnbot.support.files import read_text
+from kuhnbot.support.files import MIB, read_bytes, read_text
 from tests.helpers import THREE, TOKEN, field_path, write
 
 POLICY = json.dumps(json.loads(field_path("random", THREE).read_text()))
@@ -86,3 +86,9 @@ def test_text_keeps_its_accents_however_it_is_saved(encoding):
 def test_a_file_that_is_not_unicode_is_refused_with_how_to_save_it(kuhnbot):
     Path("p.json").write_bytes('{"about": "Zo\u00eb"}'.encode("cp1252"))
     assert kuhnbot("analyze p.json").fails_with("p.json is not Unicode", "Save it as UTF-8")
+
+
+def test_a_file_is_read_whole_without_asking_for_the_memory_of_its_limit():
+    content = bytes(range(251)) * (3 * MIB // 251)
+    Path("reader").write_bytes(content)
+    assert read_bytes("reader", limit=2**60) == content
