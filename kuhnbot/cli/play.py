@@ -3,6 +3,7 @@
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
+from random import Random
 
 import click
 
@@ -143,8 +144,8 @@ def play(
     from kuhnbot.cli.display.match_view import MatchView
     from kuhnbot.client.connection import Connection, ServerAnswer
     from kuhnbot.client.games import play_games
-    from kuhnbot.client.recorder import Recorder
-    from kuhnbot.records.match_log import PRACTICE, LogHeader
+    from kuhnbot.client.stream import PlaySetup
+    from kuhnbot.records.match_log import PRACTICE, LogHeader, MatchLog
 
     output = Output(as_json, is_optional=True)
     game = parse_game(game)
@@ -212,11 +213,12 @@ def play(
         output.explain(f"Strategy: {name}. Card reader: {reader or 'its own'}.")
 
         view = MatchView(output, name, rules, draws_cards=show, lists_hands=not is_human)
-        recorder = Recorder(log_dir, header, view)
-        stack.callback(lambda: view.show_summary(recorder.path))
-        with recorder, suppress(LeaveMatch):
-            timeouts = Timeouts(silence_limit, wait)
-            play_games(connection, game, about, guard, recorder, games, timeouts)
+        log = MatchLog(log_dir, header, view.warn)
+        stack.callback(lambda: view.show_summary(log.journal.path))
+        rng = Random(None if seed is None else f"moves-{seed}")
+        setup = PlaySetup(connection, game, guard, rng, Timeouts(silence_limit, wait), log, view)
+        with log, suppress(LeaveMatch):
+            play_games(setup, about, games)
 
 
 def _rules_on_server(typed: Rules, terms: Terms | None) -> Rules:

@@ -4,16 +4,11 @@ The course's server cannot resume anything, so no other kind of game is rejoined
 """
 
 from functools import lru_cache
-from random import Random, SystemRandom
+from random import SystemRandom
 from time import monotonic, sleep
 
-from kuhnbot.client.connection import Connection
-from kuhnbot.client.pump import Pump
 from kuhnbot.client.refusals import ConnectionLostError, ServerError
-from kuhnbot.client.reports import Observer
-from kuhnbot.client.stream import Stream
-from kuhnbot.client.timeouts import Timeouts
-from kuhnbot.players.guard import Guard
+from kuhnbot.client.stream import PlaySetup, Stream
 from kuhnbot.protocol.wire import Refusal
 from kuhnbot.support.errors import KuhnbotError
 
@@ -21,42 +16,35 @@ _SECONDS_BETWEEN_REMINDERS = 30
 _SECONDS_BETWEEN_QUESTIONS, _SECONDS_FOR_THE_STATUS = 3, 1
 
 
-def play_contest(
-    connection: Connection,
-    game: str,
-    guard: Guard,
-    observer: Observer,
-    timeouts: Timeouts,
-    rng: Random,
-) -> None:
+def play_contest(setup: PlaySetup) -> None:
     """Play until the contest ends, the server refuses us, or nothing has happened for the wait."""
+    connection, timeouts = setup.connection, setup.timeouts
 
     @lru_cache(1)
     def status_at(period: float, quiet_since: float | None) -> str:
         """Ask the server again only when a few seconds have passed, or a match has been played."""
-        about = connection.ask_once(game, _SECONDS_FOR_THE_STATUS)
+        about = connection.ask_once(setup.game_id, _SECONDS_FOR_THE_STATUS)
         return about.terms.status if about and about.terms else ""
 
     def why_we_wait() -> str:
-        return status_at(monotonic() // _SECONDS_BETWEEN_QUESTIONS, pump.quiet_since)
+        return status_at(monotonic() // _SECONDS_BETWEEN_QUESTIONS, stream.pump.quiet_since)
 
     last_progress = last_reminder = monotonic()
     is_rejoining = False
     pause = timeouts.first_rejoin_pause
     while True:
         connection.renew_for_a_contest()
-        pump = Pump(game, guard, rng, last_progress)
-        stream = Stream(pump, guard.settings.rules, timeouts, observer, why_we_wait)
+        stream = Stream(setup, last_progress, why_we_wait)
         try:
-            stream.run(connection, game)
+            stream.run()
             return
         except ServerError as error:
             if not is_rejoining or error.refusal is not Refusal.FINISHED:
                 raise
-            observer.note(error.text)  # It ended while we were away.
+            setup.observer.note(error.text)  # It ended while we were away.
             return
         except ConnectionLostError as error:
-            last_progress = pump.quiet_since or monotonic()
+            last_progress = stream.pump.quiet_since or monotonic()
             seconds_left = last_progress + timeouts.wait - monotonic()
             if seconds_left <= 0:
                 gave_up = f"Gave up rejoining after {timeouts.wait:g} s (--wait)."
@@ -66,9 +54,8 @@ def play_contest(
             if not is_rejoining or monotonic() - last_reminder > _SECONDS_BETWEEN_REMINDERS:
                 is_rejoining, last_reminder = True, monotonic()
                 next_step = f"Trying to rejoin the contest, for up to {seconds_left:.0f} s."
-                observer.game_failed(error, next_step)
+                setup.report_failure(error, next_step)
         # The pause is partly random, so that a whole class does not come back at the same moment.
         sleep(min(seconds_left, pause * SystemRandom().uniform(0.5, 1)))
         pause = min(2 * pause, timeouts.longest_rejoin_pause)
-        guard.on_fault = observer.fault
-        guard.get_ready(1)
+        setup.get_ready(1)

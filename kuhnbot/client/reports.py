@@ -1,4 +1,4 @@
-"""Turn what happens on a stream into records, and tell an observer."""
+"""Turn what happens on a stream into records, log them, and tell an observer."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -9,8 +9,7 @@ from kuhnbot.client.session import Closed, MatchEnded, MatchStarted, Notice
 from kuhnbot.game import HandResult, Reading, Result
 from kuhnbot.players.faults import Fault, FaultCounts
 from kuhnbot.protocol.secrecy import without_tokens
-from kuhnbot.records.match_log import HandRecord, MatchRecord
-from kuhnbot.support.errors import KuhnbotError
+from kuhnbot.records.match_log import PRACTICE, HandRecord, MatchLog, MatchRecord
 
 
 class Observer:
@@ -19,7 +18,7 @@ class Observer:
     def waiting(self, seconds: float, why: str) -> None:
         """Called often while no match is being played. `why` is empty if it is unknown."""
 
-    def match_started(self, game_id: str) -> None: ...
+    def match_started(self) -> None: ...
 
     def hand_ended(self, record: HandRecord) -> None: ...
 
@@ -30,9 +29,6 @@ class Observer:
     def warn(self, message: str) -> None: ...
 
     def note(self, message: str) -> None: ...
-
-    def game_failed(self, error: KuhnbotError, next_step: str) -> None:
-        """Called when a stream has ended in an error, and another will be opened."""
 
 
 @dataclass(frozen=True)
@@ -53,10 +49,10 @@ Report: TypeAlias = MatchStarted | HandPlayed | Remarks | MatchEnded | Notice | 
 
 
 class Reporter:
-    """A reporter collects the pump's reports into records of hands and matches for an observer."""
+    """Collects the pump's reports into records. Each is logged before the observer gets it."""
 
-    def __init__(self, observer: Observer, bank: int) -> None:
-        self._observer, self._bank = observer, bank
+    def __init__(self, log: MatchLog, observer: Observer, bank: int) -> None:
+        self._log, self._observer, self._bank = log, observer, bank
         self._errors: list[str] = []
         self._hand: HandRecord | None = None
         self.match: MatchRecord | None = None
@@ -76,8 +72,10 @@ class Reporter:
                 self._observer.fault(fault)
             case MatchStarted(game_id), _:
                 self.has_started = True
+                if self._log.is_practice:
+                    game_id = PRACTICE  # A random id would make two seeded runs differ.
                 self.match = MatchRecord(game_id, Result.UNFINISHED, 0, self._bank, FaultCounts())
-                self._observer.match_started(game_id)
+                self._observer.match_started()
             case HandPlayed(hand, image), MatchRecord() as match:
                 self._hand = HandRecord(match.hands + 1, hand, image, None, {}, [])
                 match.hands, match.bank = self._hand.number, self._hand.bank
@@ -100,6 +98,7 @@ class Reporter:
         match.errors = self._take_errors()
         if error:
             match.errors.append(error)
+        self._log.add_match(match)
         self._observer.match_ended(match)
 
     def _end_hand(self, reading: Reading | None, state: Mapping[str, Any]) -> None:
@@ -110,6 +109,7 @@ class Reporter:
         hand = replace(
             hand, reading=reading, strategy_state=dict(state), errors=self._take_errors()
         )
+        self._log.add_hand(hand)
         self._observer.hand_ended(hand)
 
     def _take_errors(self) -> list[str]:

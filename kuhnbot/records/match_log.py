@@ -4,11 +4,12 @@ from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from kuhnbot.game import HandResult, Reading, Result, Rules
 from kuhnbot.players.faults import FaultCounts
 from kuhnbot.records.journal import Journal
+from kuhnbot.support.errors import KuhnbotError
 
 FORMAT = "kuhnbot-log"
 VERSION = 1
@@ -86,7 +87,10 @@ class MatchRecord:
 
 
 class MatchLog:
-    """A MatchLog writes one new log file in `folder`, and numbers the matches in it from 1."""
+    """Writes one new log file in `folder`, and numbers the matches in it from 1.
+
+    Use it in a `with` block, so that an error that ends the command is logged too.
+    """
 
     def __init__(self, folder: Path, header: LogHeader, warn: Callable[[str], None]) -> None:
         first_line = {
@@ -100,7 +104,16 @@ class MatchLog:
             "model": header.model,
         }
         self.journal = Journal(folder, first_line, warn)
+        self.is_practice = header.server == PRACTICE
         self._match = 1
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, KuhnbotError):
+            self.add_error(str(error))
+        self.journal.close()
 
     def add_hand(self, record: HandRecord) -> None:
         self.journal.write({"type": "hand", "match": self._match, **record.as_json()})

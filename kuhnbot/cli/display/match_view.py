@@ -13,7 +13,7 @@ from kuhnbot.game import Result, Rules
 from kuhnbot.players.faults import Fault, FaultCounts
 from kuhnbot.protocol.secrecy import without_tokens
 from kuhnbot.records.match_log import HandRecord, MatchRecord
-from kuhnbot.support.errors import KuhnbotError, shortened
+from kuhnbot.support.errors import shortened
 from kuhnbot.support.intervals import proportion
 from kuhnbot.support.plurals import count_of
 
@@ -57,7 +57,7 @@ class MatchView(Observer):
             why = shortened(without_tokens(why), _LONGEST_NOTE)
             note(f"Waiting for the next match to start ({seconds:.0f} s so far). {why}".strip())
 
-    def match_started(self, game_id: str) -> None:
+    def match_started(self) -> None:
         if self._lists_hands:
             self._output.say(f"\n{HAND_HEADER}")
 
@@ -90,6 +90,3 @@ class MatchView(Observer):
 
     def note(self, message: str) -> None:
         note(shortened(message, _LONGEST_NOTE))
-
-    def game_failed(self, error: KuhnbotError, next_step: str) -> None:
-        warn(f"{error} {next_step}")
