@@ -20,6 +20,9 @@ from kuhnbot.solver.sequences import (
 )
 
 _ROUNDS = 3
+# Each hand costs this share of the win rate, so that a quick win is better than a slow one. Against
+# a very weak table every plan wins, and rounding would otherwise choose plans that never end.
+_COST_OF_A_HAND = 1e-9
 # With the states in order of bank and then seat, a hand moves at most this many up or down.
 _REACH = len(SEATS) * max(OUTCOMES) + 1
 
@@ -68,7 +71,7 @@ def counter_values(rules: Rules, odds: list[Array]) -> Array:
                     wins[state] += chance
                 elif at + chips >= 0:
                     successor = seats * (at + chips) + 1 - seat
-                    steps[state, _REACH + successor - state] = chance
+                    steps[state, _REACH + successor - state] = (1 - _COST_OF_A_HAND) * chance
         values = _solve_chain(steps, wins).reshape(banks, seats, tables).swapaxes(0, 1)
     return values
 

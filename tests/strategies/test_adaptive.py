@@ -323,6 +323,13 @@ def test_counters_solved_together_match_those_solved_one_by_one(rules):
         assert together[..., index] == pytest.approx(alone, abs=tolerance)
 
 
+@pytest.mark.parametrize("deck", [THREE.deck, FOUR.deck])
+def test_the_counter_to_every_table_wins_half_its_matches_or_more_at_the_largest_bank(deck):
+    rules = Rules(deck, match.MAX_BANK)
+    values = counter_values(rules, odds_against_each(deck, Prior(deck).grids))
+    assert values[:, rules.bank - 1].mean(axis=0).min() >= 0.5
+
+
 def test_a_users_own_highs_threads_neither_break_the_solver_nor_are_broken_by_it():
     script = """
 import highspy, kuhnbot
