@@ -8,7 +8,7 @@ from __future__ import annotations
 import ast
 import reprlib
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -20,6 +20,7 @@ from PIL import Image
 
 from kuhnbot.data_sets.features import Floats
 from kuhnbot.host.failures import describe, place_of
+from kuhnbot.model.needed_code import part_needed_for
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.extras import load_tensorflow
 from kuhnbot.support.files import MIB, StrPath, read_bytes
@@ -111,7 +112,7 @@ class OwnCode:
 
     def _load_function(self, name: str) -> Callable[..., Any] | None:
         if name == "extract_features":  # A match needs this one, and must not wait for TensorFlow.
-            module = self._run(_part_needed_for(name, self._tree), "features")
+            module = self._run(part_needed_for(name, self._tree), "features")
         else:
             module = self._whole_module
         function: Callable[..., Any] | None = getattr(module, name, None)
@@ -146,52 +147,3 @@ def _packages_imported(tree: ast.Module) -> set[str]:
         elif isinstance(node, ast.ImportFrom) and node.module:
             modules.append(node.module)
     return {module.partition(".")[0] for module in modules}
-
-
-def _part_needed_for(name: str, tree: ast.Module) -> ast.Module:
-    """Leave out the imports, functions and classes that the file does not need to define `name`."""
-    statements = [statement for statement in tree.body if not _is_main_block(statement)]
-    used_names = {name} | _definitions_that_run_own_code(statements)
-    while True:
-        kept = [statement for statement in statements if _is_needed(statement, used_names)]
-        if _names_in(kept) <= used_names:
-            return ast.Module(kept, type_ignores=[])
-        used_names |= _names_in(kept)
-
-
-def _definitions_that_run_own_code(statements: list[ast.stmt]) -> set[str]:
-    """Name the functions and classes whose decorator or base class comes from the file itself.
-
-    That code may put them in a list of steps, so they can be needed without being named again.
-    """
-    definitions = [s for s in statements if isinstance(s, ast.FunctionDef | ast.ClassDef)]
-    variables = _names_in(s for s in statements if isinstance(s, ast.Assign | ast.AnnAssign))
-    own_names = variables | {definition.name for definition in definitions}
-    found = set()
-    for definition in definitions:
-        heading: list[ast.AST] = [*definition.decorator_list]
-        if isinstance(definition, ast.ClassDef):
-            heading += [*definition.bases, *definition.keywords]
-        if _names_in(heading) & own_names:
-            found.add(definition.name)
-    return found
-
-
-def _names_in(trees: Iterable[ast.AST]) -> set[str]:
-    return {node.id for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name)}
-
-
-def _is_needed(statement: ast.stmt, used_names: set[str]) -> bool:
-    match statement:
-        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
-            return name in used_names
-        case ast.ImportFrom(module="__future__") | ast.ImportFrom(names=[ast.alias(name="*")]):
-            return True
-        case ast.Import(names=aliases) | ast.ImportFrom(names=aliases):
-            names = {alias.asname or alias.name.partition(".")[0] for alias in aliases}
-            return bool(names & used_names)
-    return True
-
-
-def _is_main_block(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'"
