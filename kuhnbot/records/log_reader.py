@@ -3,6 +3,8 @@
 from base64 import b64decode
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from io import TextIOWrapper
+from json import detect_encoding
 from pathlib import Path
 from stat import S_ISDIR
 from typing import NamedTuple, TextIO
@@ -103,7 +105,8 @@ class _Log:
 
     def matches(self) -> Iterator[LoggedMatch]:
         try:
-            with self._path.open(encoding="utf-8-sig", errors="replace") as file:
+            with self._path.open("rb") as data:
+                file = TextIOWrapper(data, detect_encoding(data.peek()), errors="replace")
                 header = _parse_header(file.readline(_LONGEST_LINE), self._path)
                 yield from self._read(header, file)
         except OSError as error:

@@ -78,6 +78,13 @@ def test_torn_unfinished_and_foreign_files_are_skipped_with_a_warning(kuhnbot):
         assert words in ran.err
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_log_that_powershell_or_notepad_saved_again_gives_the_same_review(kuhnbot, encoding):
+    Path("saved.jsonl").write_text(RELEASED, encoding, newline="\r\n")
+    expected = kuhnbot("review --json", write("clean.jsonl", RELEASED)).json
+    assert kuhnbot("review --json saved.jsonl").json == expected
+
+
 def test_wrong_input_is_named(kuhnbot):
     assert kuhnbot("review").fails_with("Play a match first")
     assert kuhnbot("review nowhere").fails_with("nowhere")
