@@ -82,8 +82,15 @@ class MatchRecord:
     """If so, the match only seemed to end with chips on both sides, and was no forfeit."""
 
     def as_json(self) -> dict[str, Any]:
-        summary = {"result": self.result, "hands": self.hands, "bank": self.bank}
-        return {**summary, "game_id": self.game_id, **self.faults.as_json(), "errors": self.errors}
+        return {
+            "result": self.result,
+            "hands": self.hands,
+            "bank": self.bank,
+            "game_id": self.game_id,
+            **self.faults.as_json(),
+            "errors": self.errors,
+            "server_bank_seems_smaller": self.server_bank_seems_smaller,
+        }
 
 
 class MatchLog:
@@ -119,8 +126,7 @@ class MatchLog:
         self.journal.write({"type": "hand", "match": self._match, **record.as_json()})
 
     def add_match(self, record: MatchRecord) -> None:
-        entry = {"type": "match", "match": self._match, **record.as_json()}
-        self.journal.write(entry | {"server_bank_seems_smaller": record.server_bank_seems_smaller})
+        self.journal.write({"type": "match", "match": self._match, **record.as_json()})
         self._match += 1
 
     def add_error(self, message: str) -> None:

@@ -85,6 +85,11 @@ def test_a_log_that_powershell_or_notepad_saved_again_gives_the_same_review(kuhn
     assert kuhnbot("review --json saved.jsonl").json == expected
 
 
+def test_play_prints_the_keys_that_it_logs_for_a_match(kuhnbot):
+    (printed,), (logged,) = kuhnbot("play --json").json, log_entries("match")
+    assert logged == {"type": "match", "match": 1, **printed}
+
+
 def test_wrong_input_is_named(kuhnbot):
     assert kuhnbot("review").fails_with("Play a match first")
     assert kuhnbot("review nowhere").fails_with("nowhere")
