@@ -15,7 +15,8 @@ from kuhnbot.arena.forecast import seconds_for_a_full_answer
 from kuhnbot.arena.memory import MemoryWatch
 from kuhnbot.arena.pairing import Pairing
 from kuhnbot.arena.schedule import Series, StoppingRule, next_to_play, pairs_in_rotation
-from kuhnbot.arena.workers import Played, Worker, WorkerProcess, close_together
+from kuhnbot.arena.workers import Played, Worker, WorkerProcess
+from kuhnbot.players.child_process import close_together
 from kuhnbot.players.dealer import Conditions
 from kuhnbot.players.faults import FaultCounts
 from kuhnbot.policy import Policy

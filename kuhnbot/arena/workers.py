@@ -3,19 +3,18 @@
 import logging
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from math import inf
 from tempfile import TemporaryDirectory
-from threading import Thread
 from time import monotonic
 from typing import Any, NamedTuple
 
 from kuhnbot.arena.card_check import tell_true_cards
 from kuhnbot.arena.entrants import Entrant
 from kuhnbot.arena.simulation import play
-from kuhnbot.players.child_process import ChildProcess
+from kuhnbot.players.child_process import ChildProcess, close_together
 from kuhnbot.players.dealer import Conditions
 from kuhnbot.players.faults import FaultCounts
 from kuhnbot.players.guard import Guard
@@ -50,16 +49,6 @@ class Played(NamedTuple):
     seconds: float
     readings: tuple[Counter[bool | None], ...]
     """Each side's `Guard.readings`."""
-
-
-def close_together(closers: Iterable[Callable[[], object]]) -> None:
-    """Call all the functions at once. Each bot may take 10 s to end, and these must not add up."""
-    threads = [Thread(target=close, daemon=True) for close in closers]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        while thread.is_alive():
-            thread.join(0.1)  # On Windows, a longer wait would not notice a second Ctrl-C.
 
 
 class Worker:

@@ -5,7 +5,7 @@ import pickle
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from multiprocessing import Pipe
@@ -170,3 +170,13 @@ class ChildProcess:
             if last_message:
                 self.send(last_message)
             self._requests.send_bytes(pickle.dumps(None, _PICKLE_PROTOCOL))
+
+
+def close_together(closers: Iterable[Callable[[], object]]) -> None:
+    """Call all the functions at once. Each bot may take 10 s to end, and these must not add up."""
+    threads = [Thread(target=close, daemon=True) for close in closers]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        while thread.is_alive():
+            thread.join(0.1)  # On Windows, a longer wait would not notice a second Ctrl-C.
