@@ -205,6 +205,30 @@ def test_new_calls_go_before_tables_that_wait_but_cannot_stop_them():
     assert asyncio.run(passes_for_five_turns(1)) > 10
 
 
+WAITS_FOR_ITS_COPY = """
+import atexit, os, time
+from pathlib import Path
+import kuhnbot
+
+class Bot(kuhnbot.Strategy):
+    def confidence(self, turn):
+        return 1
+
+@atexit.register
+def save():
+    Path(f"ending-{os.getpid()}").touch()
+    while len(list(Path().glob("ending-*"))) < 2:
+        time.sleep(0.01)
+    Path(f"saved-{os.getpid()}").touch()
+"""
+
+
+def test_the_copies_of_a_bot_file_save_their_work_at_the_same_time_when_the_server_stops():
+    with hosting(bot=str(write("bot.py", WAITS_FOR_ITS_COPY))):  # It opens one for each deck.
+        pass
+    assert len(list(Path().glob("saved-*"))) == 2
+
+
 def test_a_port_in_use_is_an_error():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         process = start("serve", "--port", taken.getsockname()[1])

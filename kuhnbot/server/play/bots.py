@@ -8,6 +8,7 @@ from random import Random
 from typing import Any
 
 from kuhnbot.game import Cards, Deck, HandResult, Result, Rules, Spot
+from kuhnbot.players.child_process import close_together
 from kuhnbot.players.faults import Fault, FaultKind, OnFault
 from kuhnbot.players.guard import Guard
 from kuhnbot.players.opening import open_player, player_opener
@@ -115,8 +116,7 @@ class BotPool:
                 self._idle[deck] += filter(self._opened.__contains__, guards)
 
     def close(self) -> None:
-        for guard in self._opened:
-            guard.player.close()
+        close_together(guard.player.close for guard in self._opened)
 
     async def _ready_player(self, deck: Deck) -> Guard:
         idle = self._idle[deck].pop() if self._idle[deck] else None
