@@ -76,12 +76,6 @@ def _rotated(
     return np.asarray(letter.rotate(angle, translate=shift, fillcolor=WHITE))
 
 
-def server_letter(rank: str, rotation: float, rng: np.random.Generator) -> Pixels:
-    """Draw a clean letter in one of the server's fonts, turned by up to `rotation` degrees."""
-    index, year = divmod(rng.integers(len(SERVER_FONTS) * len(YEARS)), len(YEARS))
-    return _rotated(upright_letter(rank, SERVER_FONTS[index], YEARS[year]), rotation, rng)
-
-
 def foreign_letter(
     rank: str, fonts: tuple[Font, ...], rotation: float, rng: np.random.Generator
 ) -> Pixels:
@@ -104,7 +98,9 @@ def draw_card(rank: str, noise: float, rotation: float, rng: np.random.Generator
         raise InputError(f"The rank must be one of {', '.join(RANKS)}, not {rank!r}.")
     if not 0 <= noise <= 1:
         raise InputError(f"The noise level must be from 0 to 1, not {noise}.")
-    return add_noise(server_letter(rank, rotation, rng), noise, rng)
+    index, year = divmod(rng.integers(len(SERVER_FONTS) * len(YEARS)), len(YEARS))
+    letter = upright_letter(rank, SERVER_FONTS[index], YEARS[year])
+    return add_noise(_rotated(letter, rotation, rng), noise, rng)
 
 
 def generate_noisy_image(

@@ -1,1 +1,1 @@
-"""One match: its seats, its clock, the server's bots and the card images."""
+"""One match: its seats, its clock and the server's bots."""

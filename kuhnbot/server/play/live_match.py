@@ -5,11 +5,13 @@ from collections import deque
 from random import Random
 from typing import NamedTuple
 
+import numpy as np
+
+from kuhnbot.data_sets.drawing import draw_card
 from kuhnbot.game import SEATS, SPOT_AFTER, Match, Move, Moves, Rules, Spot
 from kuhnbot.players.player import Deal
 from kuhnbot.protocol.secrecy import without_tokens
 from kuhnbot.protocol.wire import Word, join_moves
-from kuhnbot.server.play.card_images import CardImages
 from kuhnbot.server.play.seats import AbsentSeat, Inbox, Seat
 from kuhnbot.server.play.timing import Clock, Pacer
 from kuhnbot.server.results import Contest, Forfeit, HandRow
@@ -48,16 +50,13 @@ class LiveMatch:
     """A match in play. It deals, asks for the moves, keeps the time, and decides on forfeits."""
 
     def __init__(
-        self,
-        game: Game,
-        sides: tuple[Seat, Seat],
-        settings: ServerSettings,
-        rng: Random,
-        card_images: CardImages,
+        self, game: Game, sides: tuple[Seat, Seat], settings: ServerSettings, rng: Random
     ) -> None:
         """The first of `sides` opens the first hand."""
         self.game, self.sides, self.match = game, sides, Match(game.rules)
-        self._settings, self._rng, self._card_images = settings, rng, card_images
+        self._settings, self._rng = settings, rng
+        # Players see the noise, so it has a generator of its own, which tells nothing of the deals.
+        self._image_rng = np.random.default_rng(rng.getrandbits(128))
         self._inbox: Inbox = asyncio.Queue()
         self._waiting_for, self._awaited = list(sides), ""
         self.hands: deque[HandRow] = deque(maxlen=settings.limits.hands_in_a_replay)
@@ -160,7 +159,7 @@ class LiveMatch:
         for side in map(self.match.side_at, SEATS):
             seat, standing = self.sides[side], self.match.standing_of[side]
             rank = cards[standing.seat]
-            image = self._card_images.image(rank) if seat.needs_an_image else None
+            image = self._image_of(rank) if seat.needs_an_image else None
             seat.deal(Deal(standing, image, rank if settings.reveal_cards or not image else None))
             images.append(image)
         moves: Moves = ()
@@ -174,6 +173,10 @@ class LiveMatch:
             self.hands.append(HandRow(self.match.hands + 1, *opener, *played, *images))
         for seat, hand in zip(self.sides, self.match.settle(moves, cards), strict=True):
             seat.end_hand(hand, cards)
+
+    def _image_of(self, rank: str) -> bytes:
+        settings = self._settings
+        return draw_card(rank, settings.noise, settings.rotation, self._image_rng).tobytes()
 
     async def _move(self, spot: Spot) -> Move:
         mover = self.sides[self.match.side_at(spot.seat)]

@@ -8,7 +8,6 @@ from time import time
 from kuhnbot.game import Result
 from kuhnbot.server.events import Emit, MatchSummary
 from kuhnbot.server.play.bots import BotPool, BotSeat
-from kuhnbot.server.play.card_images import CardImages
 from kuhnbot.server.play.live_match import Game, LiveMatch, Verdict
 from kuhnbot.server.play.seats import Seat
 from kuhnbot.server.play.timing import Clock, Pacer
@@ -30,7 +29,6 @@ class Referee:
         self._settings, self._accounts, self._store = settings, accounts, store
         self._bots, self._emit = bots, emit
         self._rng = SystemRandom() if settings.seed is None else Random(settings.seed)
-        self._card_images = CardImages(settings, seed=None)
         self._failures_in_a_row: Counter[tuple[str, frozenset[int]]] = Counter()
         self.clock, self.pacer = Clock(), Pacer()
         self.live_matches: dict[LiveMatch, None] = {}
@@ -41,10 +39,7 @@ class Referee:
 
         Neither seat can play again before `wait_until_idle`.
         """
-        settings, rng, card_images = self._settings, self.fork(rng), self._card_images
-        if settings.seed is not None:
-            card_images = CardImages(settings, rng.getrandbits(128))
-        live_match = LiveMatch(game, sides, settings, rng, card_images)
+        live_match = LiveMatch(game, sides, self._settings, self.fork(rng))
         pair = game.id, frozenset(seat.account.id for seat in sides)
         async with self._bots.seated(sides, game.rules.deck):
             self.live_matches[live_match] = None
