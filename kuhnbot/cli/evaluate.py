@@ -50,12 +50,7 @@ class _Chosen(NamedTuple):
     help=f"Generate this many images.  [default: {IMAGES}; {IMAGES_PER_EXAM_PART} for each "
     f"part of the exam; {TEAM_IMAGES} for a team's reader]",
 )
-@click.option(
-    "--cards",
-    type=options.DECK_SIZE,
-    default="4",
-    help="The size of the deck. With 3, no card is an A.",
-)
+@options.readers_cards
 @click.option(
     "--noise",
     type=options.NOISE,

@@ -15,12 +15,7 @@ from kuhnbot.support.errors import InputError
 @click.option(
     "--show", is_flag=True, help="Draw each card, and beside it the letter without its noise."
 )
-@click.option(
-    "--cards",
-    type=options.DECK_SIZE,
-    default="4",
-    help="The size of the deck. With 3, no card is an A.",
-)
+@options.readers_cards
 @options.model
 @options.as_json
 def identify(

@@ -12,6 +12,7 @@ import click
 
 from kuhnbot.game import STARTING_BANK, Deck
 from kuhnbot.policy import is_policy_file
+from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_ROTATION
 from kuhnbot.strategies.names import BUILT_IN
 from kuhnbot.support.files import check_output
 
@@ -60,6 +61,21 @@ cards = click.option(
     default="3",
     callback=lambda context, option, value: Deck.of(value),
     help="The deck: J Q K, or J Q K A.",
+)
+readers_cards = click.option(
+    "--cards", type=DECK_SIZE, default="4", help="The size of the deck. With 3, no card is an A."
+)
+servers_noise = click.option(
+    "--noise",
+    type=NOISE,
+    default=DEFAULT_NOISE,
+    help="The share of each card's pixels that are noise.",
+)
+servers_rotation = click.option(
+    "--rotation",
+    type=DEGREES,
+    default=DEFAULT_ROTATION,
+    help="Turn each card by up to this many degrees.",
 )
 bank = click.option(
     "--bank", type=Whole(1, 1000), default=STARTING_BANK, help="Each player's starting chips."

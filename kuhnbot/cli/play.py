@@ -18,7 +18,7 @@ from kuhnbot.players.opening import open_player
 from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, LeaveMatch, Player, PlayerSettings
 from kuhnbot.protocol.address import LOCAL, Address
 from kuhnbot.protocol.terms import Terms
-from kuhnbot.protocol.wire import BOT, DEFAULT_NOISE, DEFAULT_ROTATION, RANDOM
+from kuhnbot.protocol.wire import BOT, RANDOM
 from kuhnbot.strategies.names import DEFAULT_STRATEGY, HUMAN
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import LOG_DIR
@@ -74,18 +74,8 @@ from kuhnbot.support.files import LOG_DIR
 @options.model
 @options.bank
 @click.option("--bot", default="random", metavar="STRATEGY", help="The practice opponent.")
-@click.option(
-    "--noise",
-    type=options.NOISE,
-    default=DEFAULT_NOISE,
-    help="The share of each card's pixels that are noise.",
-)
-@click.option(
-    "--rotation",
-    type=options.DEGREES,
-    default=DEFAULT_ROTATION,
-    help="Turn each card by up to this many degrees.",
-)
+@options.servers_noise
+@options.servers_rotation
 @click.option(
     "--move-limit",
     type=options.SECONDS,

@@ -75,18 +75,8 @@ _SEATS = options.Whole(2, ServerLimits.contest_seats)
     "for absent teams.  [default: no limit for a team of the roster, and 60 for a test player]",
 )
 @options.cards
-@click.option(
-    "--noise",
-    type=options.NOISE,
-    default=ServerSettings.noise,
-    help="This share of each card's pixels is replaced by noise.",
-)
-@click.option(
-    "--rotation",
-    type=options.DEGREES,
-    default=ServerSettings.rotation,
-    help="Each card is turned by up to this many degrees.",
-)
+@options.servers_noise
+@options.servers_rotation
 @options.bank
 @click.option("--reveal-cards", is_flag=True, help="Send each player its rank with the image.")
 @click.option(
