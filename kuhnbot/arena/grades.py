@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kuhnbot.arena.comparison import Comparison
-from kuhnbot.arena.standings import standings
+from kuhnbot.arena.standings import counted_meetings, standings
 from kuhnbot.support.files import read_bytes, replacing
 from kuhnbot.support.spreadsheets import as_csv
 
@@ -21,6 +21,7 @@ class Grade(NamedTuple):
     low: float | None = None
     high: float | None = None
     opponents_met: int | None = None
+    """An opponent with too many faults does not count here, or in the win rate."""
     moves: int | None = None
     faults: int | None = None
     reader_accuracy: float | None = None
@@ -30,16 +31,14 @@ class Grade(NamedTuple):
 
 def grades(comparison: Comparison) -> list[Grade]:
     pairings = comparison.pairings()
-    places = standings(comparison, pairings)
+    places, meetings = standings(comparison, pairings), counted_meetings(comparison, pairings)
 
     def measured(index: int) -> Grade:
         faults, readings = comparison.faults[index], comparison.readings[index]
         accuracy = readings[True] / readings.total() if readings[True] + readings[False] else None
         return Grade(
             comparison.names[index],
-            opponents_met=sum(
-                pair.has_a_rate for sides, pair in pairings.items() if index in sides
-            ),
+            opponents_met=sum(meeting is not None for meeting in meetings[index].values()),
             moves=faults.moves,
             faults=faults.counts.total(),
             reader_accuracy=accuracy and round(accuracy, _DECIMALS),

@@ -1,7 +1,5 @@
 """Rank a comparison's entrants by the pairs that were played."""
 
-from statistics import fmean
-
 from kuhnbot.arena.comparison import Comparison
 from kuhnbot.arena.pairing import Pairing
 from kuhnbot.support.ranking import Meeting, Place, rank
@@ -12,21 +10,10 @@ _MOVES_TO_JUDGE_FAULTS = 500
 
 def standings(comparison: Comparison, pairings: dict[tuple[int, int], Pairing]) -> list[Place[int]]:
     """Return the places, best first. An entrant that has no match has no place."""
-    return rank(_meetings(comparison, pairings))
+    return rank(counted_meetings(comparison, pairings))
 
 
-def measured_means(
-    comparison: Comparison, pairings: dict[tuple[int, int], Pairing]
-) -> dict[int, float]:
-    """Return each entrant's mean win rate over just the opponents that it met."""
-    return {
-        index: fmean(meeting.win_rate for meeting in row.values() if meeting)
-        for index, row in _meetings(comparison, pairings).items()
-        if any(row.values())
-    }
-
-
-def _meetings(
+def counted_meetings(
     comparison: Comparison, pairings: dict[tuple[int, int], Pairing]
 ) -> dict[int, dict[int, Meeting | None]]:
     """Collect each entrant's result against each opponent, or None where they did not play.

@@ -192,3 +192,11 @@ def test_ctrl_c_leaves_nothing_behind_and_still_writes_the_sheet(workers):
     interrupt(process)
     assert "Traceback" not in process.communicate(timeout=60)[1]
     assert (process.returncode, set(rows())) == (130, {"a", "b"})
+
+
+def test_a_team_with_too_many_faults_is_not_counted_as_an_opponent(kuhnbot):
+    agents = {"bold": BOLD, "timid": TIMID, "faulty": AGENT.format("len")}
+    Path("class.zip").write_bytes(zipped({f"{team}/agent.py": agents[team] for team in agents}))
+    kuhnbot("arena class.zip --betting-only", QUICK)
+    met = {name: row["opponents_met"] for name, row in rows().items()}
+    assert met == {"bold": "1", "timid": "1", "faulty": "0"}

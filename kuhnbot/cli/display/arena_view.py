@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from statistics import fmean
 from string import ascii_lowercase
 from time import monotonic
 
@@ -9,7 +10,7 @@ from kuhnbot.arena.comparison import Comparison
 from kuhnbot.arena.entrants import Variation
 from kuhnbot.arena.grades import grades
 from kuhnbot.arena.pairing import NO_VERDICT, Pairing
-from kuhnbot.arena.standings import measured_means, standings
+from kuhnbot.arena.standings import counted_meetings, standings
 from kuhnbot.cli.display.output import (
     QUICK_WAY,
     Output,
@@ -36,7 +37,7 @@ class ArenaView:
         self._names = comparison.names
         self._pairings = comparison.pairings()
         self._places = standings(comparison, self._pairings)
-        self._measured_means = measured_means(comparison, self._pairings)
+        self._meetings = counted_meetings(comparison, self._pairings)
         self._to_play = [
             pairing
             for sides, pairing in self._pairings.items()
@@ -117,13 +118,6 @@ class ArenaView:
             return None
         return pairing.win_rate.value if a < b else 1 - pairing.win_rate.value
 
-    def _pairings_of(self, index: int) -> list[Pairing]:
-        return [
-            pairing
-            for sides, pairing in self._pairings.items()
-            if index in sides and self._comparison.failures.keys().isdisjoint(sides)
-        ]
-
     def _show_standings(self) -> None:
         output, places, names = self._output, self._places, self._names
         ranked, opponents = [place.player for place in places], self._comparison.opponents
@@ -190,7 +184,7 @@ class ArenaView:
         return ["-" if rate is None else f"{rate:.{digits}%}" for rate in rates]
 
     def _counts_of(self, index: int) -> list[str]:
-        pairings = self._pairings_of(index)
+        pairings = [self._pairings[min(index, b), max(index, b)] for b in self._meetings[index]]
         met = sum(pairing.has_a_rate for pairing in pairings)
         matches = sum(pairing.matches for pairing in pairings)
         return [f"{met} of {len(pairings)}", f"{matches:,}" if matches else "-"]
@@ -224,7 +218,7 @@ class ArenaView:
                     "place": number,
                     "rating": rating.value,
                     "provisional": self._is_provisional,
-                    "mean": self._measured_means[index],
+                    "mean": fmean(met.win_rate for met in self._meetings[index].values() if met),
                     "low": rating.low,
                     "high": rating.high,
                     "ahead_of_next": is_ahead,
