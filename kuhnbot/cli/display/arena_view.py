@@ -257,7 +257,8 @@ class ArenaProgress:
             pair = self._comparison.running_pairing()
             if pair and pair.matches:
                 rate = with_interval(pair.win_rate)
-                self._score = f"{rate} after {pair.matches:,}, {pair.verdict}: {pair.a} v {pair.b}"
+                played = f"{rate} after {pair.matches:,} matches, {pair.verdict}"
+                self._score = f"{played} (A: {pair.a}, B: {pair.b})"
         self._update_bar(share, self._score if share < 1 else "")
         is_due = monotonic() - self._started > SECONDS_UNTIL_FORECAST and not self._has_forecast
         if is_due and share < 1 and (seconds := self._comparison.seconds_for_a_full_answer()):
