@@ -51,10 +51,15 @@ def grades(comparison: Comparison) -> list[Grade]:
     ranked = {place.player for place in places}
     for index in range(comparison.entrant_count):
         if failure := comparison.failures.get(index):
-            rows.append(Grade(comparison.names[index], reason=" ".join(str(failure).split())))
+            rows.append(Grade(comparison.names[index], reason=_on_one_line(str(failure))))
         elif index not in ranked:
             rows.append(measured(index)._replace(reason=_why_no_place(comparison, index)))
     return rows
+
+
+def _on_one_line(message: str) -> str:
+    """Join a message's lines as sentences. A line that quotes Python's error has no full stop."""
+    return " ".join(f"{line.strip().removesuffix('.')}." for line in message.splitlines())
 
 
 def _why_no_place(comparison: Comparison, index: int) -> str:

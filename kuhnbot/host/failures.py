@@ -110,12 +110,17 @@ def _remedy(error: BaseException, files: list[str], has_own_python: bool) -> str
     if not is_missing_module and not any(word in places for word in _NEEDS_ITS_OWN_VERSIONS):
         return ""
     if not has_own_python:
+        remedy = "name the Python that it was written for, with ':python=PATH'"
+    elif is_missing_module:
+        remedy = "install that package there"
+    else:
+        remedy = "check the versions of the packages there"
+    if is_missing_module:  # A teacher must not install a stranger's package of the same name.
         return (
-            f"It ran in {sys.prefix}. Name the Python that it was written for, with ':python=PATH'."
+            "If that module is one of the bot's own files, the file is missing. "
+            f"Otherwise, it ran in {sys.prefix}, so {remedy}."
         )
-    if is_missing_module:
-        return f"It ran in {sys.prefix}, which does not have that module. Install it there."
-    return f"It ran in {sys.prefix}. Check the versions of the packages there."
+    return f"It ran in {sys.prefix}, so {remedy}."
 
 
 def _python_path_folder_behind(error: BaseException, files: list[str]) -> str | None:

@@ -200,3 +200,10 @@ def test_a_team_with_too_many_faults_is_not_counted_as_an_opponent(kuhnbot):
     kuhnbot("arena class.zip --betting-only", QUICK)
     met = {name: row["opponents_met"] for name, row in rows().items()}
     assert met == {"bold": "1", "timid": "1", "faulty": "0"}
+
+
+def test_a_module_that_a_team_forgot_is_not_only_blamed_on_a_package(kuhnbot):
+    files = {"bold/agent.py": BOLD, "forgetful/agent.py": f"import my_utils\n{BOLD}"}
+    Path("class.zip").write_bytes(zipped(files))
+    kuhnbot("arena class.zip --betting-only", QUICK)
+    assert "'my_utils'. If that module is one of the bot's own" in rows()["forgetful"]["reason"]

@@ -87,7 +87,7 @@ def test_plots_work_in_a_command_that_a_notebook_started():
     ("source", "cause"),
     [
         ("from .settings import BLUFF", "Leave out the dot"),
-        ("import tensorflow_1", "does not have that module"),
+        ("import tensorflow_1", "install that package there"),
         ("from os import nothing", "cannot import name 'nothing'"),
         (
             "raise OSError('libx.so: cannot open shared object file: No such file')",

@@ -100,7 +100,7 @@ def test_a_function_may_build_the_agent_and_defaults_are_said_once(kuhnbot):
 @pytest.mark.parametrize(
     ("body", "options", "words"),
     [
-        ("import tensorflow_1", "", "line 4: ModuleNotFoundError.*\n.*python=PATH"),
+        ("import tensorflow_1", "", "line 4: ModuleNotFoundError.*\n.*own files.*python=PATH"),
         ("raise ValueError('keras ' * 2000)", "", "python=PATH"),
         ("def __init__(self, a, b): pass", "", "needs 'b'"),
         ("pass", ":styl=1", "no option 'styl'"),
