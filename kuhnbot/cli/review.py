@@ -57,7 +57,7 @@ def review(
     from kuhnbot.cli.display import review_view as view
     from kuhnbot.records.log_reader import logged_matches
     from kuhnbot.records.match_log import PRACTICE
-    from kuhnbot.records.review import Misread, review_matches
+    from kuhnbot.records.review import Misread, played_on, review_matches
 
     if not paths and not LOG_DIR.exists():
         raise InputError(f"There is no {LOG_DIR}/ here. Play a match first, or name a log.")
@@ -76,9 +76,8 @@ def review(
         server = str(parse_address(server, "--server"))
     matches = (
         match
-        for match in logged_matches(paths or [LOG_DIR], warn)
+        for match in played_on(server, logged_matches(paths or [LOG_DIR], warn))
         if cards in (None, str(len(match.header.rules.deck)))
-        and server in (None, match.header.server)
     )
     summary, chosen = review_matches(matches, replay, on_misread)
     if chosen is None and (replay is not None or plot):

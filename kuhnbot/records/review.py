@@ -4,8 +4,8 @@ Only counts are kept, so memory does not grow with the logs.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -141,6 +141,24 @@ class Review:
         policy = Policy(venue.deck, self.opponent(venue)[0], estimated_from=hands)
         policy.save(path, about=f"The opponents on {venue.server}, by 'kuhnbot review'.")
         return venue
+
+
+def played_on(server: str | None, matches: Iterable[LoggedMatch]) -> Iterator[LoggedMatch]:
+    """Yield the matches on this server, or with None on all, with one name for each server.
+
+    `play` calls this computer localhost, and `serve` calls it 127.0.0.1. The first name is kept.
+    """
+
+    def address_of(name: str) -> str:
+        host, _, port = name.rpartition(":")
+        return f"127.0.0.1:{port}" if host == "localhost" else name
+
+    first_names: dict[str, str] = {}
+    for match in matches:
+        address = address_of(match.header.server)
+        name = first_names.setdefault(address, match.header.server)
+        if server is None or address_of(server) == address:
+            yield match._replace(header=replace(match.header, server=name))
 
 
 class NumberedMatch(NamedTuple):

@@ -244,6 +244,16 @@ def test_practice_and_each_server_have_their_own_results_and_opponents(kuhnbot):
     assert kuhnbot("review --export two.json --json --server", addresses[1]).json[0]["matches"] == 4
 
 
+def test_localhost_and_its_number_are_one_server(kuhnbot):
+    with hosting(bank=1) as server:
+        addresses = [f"{host}:{server.address.port}" for host in ("localhost", "127.0.0.1")]
+        for address in addresses:
+            kuhnbot(f"play --play bot --server {address} --token {server.tokens[0]}")
+    for choice in ("", *(f"--server {address}" for address in addresses)):
+        (record,) = kuhnbot("review --json --export rivals.json", choice).json[0]["records"]
+        assert (record["server"], record["matches"]) == (addresses[0], 2)
+
+
 def test_a_match_that_we_left_is_lost_by_forfeit(kuhnbot):
     with scripted_server([START, *HAND, fall_silent]) as server:
         process = start("play", "--token", TOKEN, "--server", server.address)
