@@ -263,6 +263,8 @@ def _rename_or_create(
             connection.rename(rename)
             output.say(f"Your name is now {rename}.")
             output.json({"name": rename})
+            if not create:
+                note("To play a match, run the command again without --rename.")
         if create:
             terms = connection.ask_about(BOT, Timeouts.silence, warn).terms
             deck = _rules_on_server(typed, terms).deck
