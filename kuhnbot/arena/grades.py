@@ -59,7 +59,8 @@ def grades(comparison: Comparison) -> list[Grade]:
 
 def _on_one_line(message: str) -> str:
     """Join a message's lines as sentences. A line that quotes Python's error has no full stop."""
-    return " ".join(f"{line.strip().removesuffix('.')}." for line in message.splitlines())
+    lines = filter(None, map(str.strip, message.splitlines()))
+    return " ".join(line if line.endswith((".", "?", ":")) else f"{line}." for line in lines)
 
 
 def _why_no_place(comparison: Comparison, index: int) -> str:
