@@ -118,7 +118,7 @@ def test_a_time_limit_ends_a_slow_pair_with_what_it_has(kuhnbot):
 @pytest.mark.slow
 def test_ctrl_c_prints_the_results_so_far():
     process = start("arena", "confidence", "random", "--matches", 10**8, "--json")
-    assert "confidence v random" in process.stderr.readline()
+    assert "(A: confidence, B: random)" in process.stderr.readline()
     interrupt(process)
     out, err = process.communicate(timeout=60)
     assert (process.returncode, json.loads(out)["verdict"]) == (130, "A is better")
