@@ -11,7 +11,7 @@ from hypothesis import settings
 from kuhnbot.cli.main import main
 from kuhnbot.model.reader import CardReader
 from kuhnbot.support.extras import load_tensorflow
-from tests.helpers import DATA
+from tests.helpers import DATA, started_processes
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
@@ -32,6 +32,17 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("KUHNBOT_TOKEN", raising=False)
     monkeypatch.delenv("KUHNBOT_GLOBAL_SERVER", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def no_process_outlives_its_test():
+    """A test that fails half way would leave a server or an arena running for ever."""
+    started_before = len(started_processes)  # Those belong to fixtures that tests share.
+    yield
+    while len(started_processes) > started_before:
+        process = started_processes.pop()
+        process.kill()
+        process.wait()
 
 
 @dataclass

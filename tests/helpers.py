@@ -80,16 +80,23 @@ runpy.run_module("kuhnbot", run_name="__main__")
 """
 
 
+# A job in the background ignores SIGINT, one under nohup ignores SIGHUP, and children inherit that.
+_OFTEN_IGNORED = [getattr(signal, name) for name in ("SIGINT", "SIGHUP") if hasattr(signal, name)]
+started_processes = []
+
+
 def start(*arguments, env=os.environ, **options):
-    """kuhnbot in a process of its own, which hears Ctrl-C even if the tests ignore it."""
+    """kuhnbot in a process of its own, which hears signals even if the tests ignore them."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     command = [sys.executable, "-c", _WITH_CTRL_C_BY_FILE] if sys.platform == "win32" else KUHNBOT
     env = {**env, "TEST_PROCESS": uuid4().hex}
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    handlers = {each: signal.signal(each, signal.default_int_handler) for each in _OFTEN_IGNORED}
     try:
         process = subprocess.Popen([*command, *map(str, arguments)], env=env, **pipes | options)
     finally:
-        signal.signal(signal.SIGINT, inherited)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    started_processes.append(process)
     process.ctrl_c = Path(f"ctrl-c-{env['TEST_PROCESS']}")
     return process
 
