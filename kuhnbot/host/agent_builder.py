@@ -69,11 +69,8 @@ def builder_for(path: Path, request: dict[str, Any]) -> Builder:
             f"{name} is built as {call}: kuhnbot takes that argument for the deck size. "
             f"{WRAPPER_ADVICE}"
         )
-    elif call.defaults:
-        remark = (
-            f"{name} is built as {call}. For another value, add an option to its name, as in "
-            f"':{call.defaults[0]}=VALUE'."
-        )
+    elif call.uses_defaults:
+        remark = f"{name} is built as {call}, with the default values in its code."
     return Builder(call, first, remark)
 
 
@@ -101,8 +98,7 @@ class ConstructorCall:
                     f"PokerAgent needs '{parameter.name}'. {WRAPPER_ADVICE} A number or a text "
                     "can follow the file's name, as in 'agent.py:key=value'."
                 )
-        self.defaults = [parameter.name for parameter in unset]
-        """The parameters that keep their default values."""
+        self.uses_defaults = bool(unset)
 
     def _add_options(self, options: dict[str, str], takes_any_option: bool) -> None:
         by_name = {parameter.name.lower(): parameter for parameter in self._parameters}

@@ -93,7 +93,7 @@ def test_a_function_may_build_the_agent_and_defaults_are_said_once(kuhnbot):
     write_agent("team.py", "pass")
     write("agent.py", "import team\ndef PokerAgent(style=None): return team.PokerAgent()")
     ran = kuhnbot("arena agent.py random always-bet --matches 4")
-    assert ran.err.count("built as PokerAgent(style=None)") == 1
+    assert ran.err.count("built as PokerAgent(style=None), with the default values") == 1
     assert "built as" not in kuhnbot("arena agent.py:style=1 random --matches 4").err
 
 
