@@ -187,7 +187,9 @@ def play(
             is_a_game = game in (BOT, RANDOM) or (about.terms and about.terms.kind != "unknown")
             shown = game if is_a_game else "<hidden>"
             terms = f"{len(rules.deck)} cards and a bank of {rules.bank}"
-            output.explain(f"Playing on {remote[0]}, game '{shown}', with {terms}.")
+            against = {BOT: "against its bot", RANDOM: "against the next player who is waiting"}
+            place = against.get(game, f"in the game '{shown}'")
+            output.explain(f"Playing on {remote[0]} {place}, with {terms}.")
             header = LogHeader(rules, name, str(remote[0]), shown, reader)
         else:
             from kuhnbot.server.practice import practice_server

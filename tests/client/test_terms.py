@@ -49,7 +49,9 @@ def test_a_typed_value_that_disagrees_with_the_server_is_refused_before_play(kuh
 @pytest.mark.slow
 def test_a_player_who_is_alone_is_told_how_to_play_the_bot(kuhnbot):
     with hosting() as server:
-        assert kuhnbot("play --wait 2", where(server)).fails_with("add --play bot", code=1)
+        ran = kuhnbot("play --wait 2", where(server))
+    assert "against the next player who is waiting" in ran.out
+    assert ran.fails_with("add --play bot", code=1)
 
 
 @pytest.mark.slow
