@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from kuhnbot.cli import WRONG_INPUT, options
-from kuhnbot.cli.display.output import Output, report_error
+from kuhnbot.cli.display.output import Output, note, report_error
 from kuhnbot.cli.display.progress import progress_bar
 from kuhnbot.cli.grouped_help import GroupedCommand
 from kuhnbot.game import Deck, Rules
@@ -171,6 +171,8 @@ def arena(
     with comparison:
         for failure in dict.fromkeys(map(str, comparison.failures.values())):
             report_error(failure)
+        if comparison.failures and comparison.running_pairing():
+            note("The arena goes on with the others.")
         try:
             with progress_bar("Playing") as update:
                 comparison.run(ArenaProgress(comparison, update).show)

@@ -131,7 +131,9 @@ def test_one_teams_zip_is_one_hand_in(kuhnbot):
 def test_the_sheet_has_the_readers_accuracy_if_it_was_run(kuhnbot):
     write_team("teams/right", model=reader_that_answers("JQK"))
     write_team("teams/wrong", model=reader_that_answers("QKJ"))
-    kuhnbot("arena teams", QUICK)
+    shown = kuhnbot("arena teams", QUICK).out
+    assert "wrong read 0.0% of its cards correctly" in shown
+    assert "right read" not in shown
     assert [rows()[name]["reader_accuracy"] for name in ("right", "wrong")] == ["1.0", "0.0"]
     kuhnbot("arena teams --betting-only", QUICK)
     assert rows()["right"]["reader_accuracy"] == ""
@@ -207,3 +209,9 @@ def test_a_module_that_a_team_forgot_is_not_only_blamed_on_a_package(kuhnbot):
     Path("class.zip").write_bytes(zipped(files))
     kuhnbot("arena class.zip --betting-only", QUICK)
     assert "'my_utils'. If that module is one of the bot's own" in rows()["forgetful"]["reason"]
+
+
+def test_an_error_says_whether_the_arena_goes_on(kuhnbot):
+    Path("class.zip").write_bytes(zipped({"bold/agent.py": BOLD, "broken/agent.py": "if"}))
+    assert "goes on with the others" in kuhnbot("arena class.zip random", QUICK).err
+    assert "goes on with the others" not in kuhnbot("arena class.zip", QUICK).err

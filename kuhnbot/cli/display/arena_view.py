@@ -22,6 +22,7 @@ from kuhnbot.cli.display.output import (
 
 _MOST_PAIRS_LISTED = 6
 _MOST_COLUMNS = 10
+_SOUND_READER_ACCURACY = 0.99  # A worse reader is named, because it may explain a low place.
 _SECONDS_BETWEEN_SCORES = 0.5
 SECONDS_UNTIL_FORECAST = 5
 _NOT_PLAYED = "not played"
@@ -44,7 +45,8 @@ class ArenaView:
             if comparison.failures.keys().isdisjoint(sides)
         ]
         self._is_provisional = not all(pairing.has_a_rate for pairing in self._to_play)
-        self._without_place = [grade for grade in grades(comparison) if grade.place is None]
+        self._grades = grades(comparison)
+        self._without_place = [grade for grade in self._grades if grade.place is None]
 
     def show(self, has_download: bool) -> None:
         comparison, output, pairings = self._comparison, self._output, self._pairings
@@ -101,6 +103,9 @@ class ArenaView:
                 )
         if comparison.conditions.betting_only and comparison.agents:
             output.say("This is betting alone: kuhnbot told each agent its true card.")
+        for grade in self._grades:
+            if grade.reader_accuracy is not None and grade.reader_accuracy < _SOUND_READER_ACCURACY:
+                output.say(f"{grade.name} read {grade.reader_accuracy:.1%} of its cards correctly.")
         for index, policy in comparison.policies.items():
             if policy.estimated_from:
                 output.explain(
