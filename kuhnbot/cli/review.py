@@ -95,7 +95,7 @@ def review(
         if misread_count > _MISREADS_DRAWN and not (show or misreads):
             output.say("\n--show draws every misread card, and --misreads FOLDER saves them.")
     if exported:
-        output.explain(f"The table of the opponents on {exported.server}: {export}")
+        output.explain(f"The table of the opponents on {exported.name}: {export}")
     if plot and chosen:
         view.plot_banks(plot, chosen.match, chosen.number)
         output.explain(f"Plot: {plot}")

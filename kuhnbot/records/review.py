@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from PIL import Image
 
@@ -15,8 +15,9 @@ from kuhnbot.data_sets.drawing import estimate_noise
 from kuhnbot.data_sets.pictures.image_files import from_wire
 from kuhnbot.game import Deck
 from kuhnbot.policy import Policy, Table
+from kuhnbot.protocol.wire import BOT
 from kuhnbot.records.log_reader import LoggedMatch
-from kuhnbot.records.match_log import PRACTICE
+from kuhnbot.records.match_log import PRACTICE, LogHeader
 from kuhnbot.solver.evidence import Sighting, fit_grid
 from kuhnbot.solver.sequences import table_of
 from kuhnbot.support.errors import InputError
@@ -66,10 +67,20 @@ class Misread(NamedTuple):
 
 
 class Venue(NamedTuple):
-    """One server, or practice, with one deck. Each has its own opponents."""
+    """The teams on a server, that server's bot, or practice, with one deck."""
 
     server: str
     deck: Deck
+    is_servers_bot: bool
+
+    @classmethod
+    def of(cls, header: LogHeader) -> Self:
+        is_servers_bot = header.game == BOT and header.server != PRACTICE
+        return cls(header.server, header.rules.deck, is_servers_bot)
+
+    @property
+    def name(self) -> str:
+        return f"{self.server} (its bot)" if self.is_servers_bot else self.server
 
 
 @dataclass
@@ -78,10 +89,10 @@ class Review:
 
     matches: int = 0
     hands: int = 0
-    records: dict[tuple[str, str, int], WinCounts] = field(
+    records: dict[tuple[Venue, str], WinCounts] = field(
         default_factory=lambda: defaultdict(WinCounts)
     )
-    """The wins are counted for each server, strategy and deck size. Practice is a server here."""
+    """The wins are counted for each venue and strategy."""
     reads: Mean = field(default_factory=Mean)
     """The right readings among the cards that the server showed."""
     noise: dict[str, Mean] = field(default_factory=lambda: defaultdict(Mean))
@@ -91,12 +102,11 @@ class Review:
 
     def add(self, match: LoggedMatch) -> list[Misread]:
         """Count a match, and return its misread cards. The review does not keep their images."""
-        deck, misreads = match.header.rules.deck, []
+        venue, misreads = Venue.of(match.header), []
         self.matches += 1
         self.hands += len(match.hands)
-        wins = self.records[match.header.server, match.header.strategy, len(deck)]
-        opponents = Venue(match.header.server, deck)
-        sightings = self.sightings[opponents] = self.sightings.pop(opponents, Counter())
+        wins = self.records[venue, match.header.strategy]
+        sightings = self.sightings[venue] = self.sightings.pop(venue, Counter())
         if match.is_forfeit:
             wins.forfeits.add(match.won)
         else:
@@ -110,7 +120,7 @@ class Review:
             if record.image:
                 self.noise[match.header.server].add(estimate_noise(from_wire(record.image)))
             if hand.moves:
-                sightings[Sighting.of(hand, deck)] += 1
+                sightings[Sighting.of(hand, venue.deck)] += 1
             if reading and record.image and record.is_misread:
                 place = f"match {self.matches} hand {record.number}"
                 name = f"{hand.card} read as {reading.rank} in {place}"
@@ -123,9 +133,11 @@ class Review:
         return table_of(grid.round(6), venue.deck), table_of(seen, venue.deck)
 
     def rivals(self) -> list[Venue]:
-        """List the venues of real opponents, or those of practice if there are no others."""
+        """List the venues of other teams, or else of servers' bots, or else of practice."""
         venues = [venue for venue, sightings in self.sightings.items() if sightings]
-        return [venue for venue in venues if venue.server != PRACTICE] or venues
+        on_servers = [venue for venue in venues if venue.server != PRACTICE]
+        teams = [venue for venue in on_servers if not venue.is_servers_bot]
+        return teams or on_servers or venues
 
     def export(self, path: Path) -> Venue:
         """Save the table of the one venue of rivals as a policy file, and return that venue."""
@@ -139,7 +151,7 @@ class Review:
         (venue,) = venues
         hands = f"{self.sightings[venue].total():,} hands"
         policy = Policy(venue.deck, self.opponent(venue)[0], estimated_from=hands)
-        policy.save(path, about=f"The opponents on {venue.server}, by 'kuhnbot review'.")
+        policy.save(path, about=f"The opponents on {venue.name}, by 'kuhnbot review'.")
         return venue
 
 

@@ -244,6 +244,23 @@ def test_practice_and_each_server_have_their_own_results_and_opponents(kuhnbot):
     assert kuhnbot("review --export two.json --json --server", addresses[1]).json[0]["matches"] == 4
 
 
+def test_a_servers_bot_is_kept_apart_from_the_teams_on_that_server(kuhnbot):
+    logs = {}
+    for game, bot in (("random", "top-card"), ("bot", "always-bet")):
+        kuhnbot(f"play --games 6 --strategy always-call --bot {bot} --seed 1")
+        (log,) = Path("logs").iterdir()
+        header, *entries = log.read_text().splitlines()
+        header = json.dumps(json.loads(header) | {"server": "class:50051", "game": game})
+        logs[game] = write(f"{game}.jsonl", "\n".join([header, *entries, ""]))
+        log.unlink()
+    (alone,) = kuhnbot("review --json", logs["random"]).json
+    (both,) = kuhnbot("review --json --export rivals.json", *logs.values()).json
+    records = [(record["servers_bot"], record["matches"]) for record in both["records"]]
+    assert records == [(False, 6), (True, 6)]
+    assert Policy.load("rivals.json").table == both["opponents"]["3"] == alone["opponents"]["3"]
+    assert "Opponents on class:50051 (its bot)" in kuhnbot("review", *logs.values()).out
+
+
 def test_localhost_and_its_number_are_one_server(kuhnbot):
     with hosting(bank=1) as server:
         addresses = [f"{host}:{server.address.port}" for host in ("localhost", "127.0.0.1")]

@@ -9,7 +9,7 @@ from kuhnbot.cli.display.output import Output, as_text, with_interval
 from kuhnbot.data_sets.pictures.image_files import from_wire
 from kuhnbot.game import SPOTS
 from kuhnbot.records.log_reader import LoggedMatch
-from kuhnbot.records.review import Mean, Misread, Review, WinCounts
+from kuhnbot.records.review import Mean, Misread, Review, Venue, WinCounts
 from kuhnbot.support.errors import shortened
 from kuhnbot.support.plurals import count_of
 
@@ -77,9 +77,10 @@ def show_summary(output: Output, review: Review) -> None:
         level = min(1, noise.total / noise.count)
         output.say(f"Noise on {server}: about {level:.2f}, from {count_of(noise.count, 'image')}.")
     for venue in filter(review.sightings.get, review.sightings):
-        (table, seen), (server, deck) = review.opponent(venue), venue
+        (table, seen), deck = review.opponent(venue), venue.deck
         output.say(
-            f"\nOpponents on {server}, with {len(deck)} cards (in brackets, the decisions seen):"
+            f"\nOpponents on {venue.name}, with {len(deck)} cards "
+            "(in brackets, the decisions seen):"
         )
         rows = [
             [SPOT_TITLES[spot], *(_cell(table[spot][rank], seen[spot][rank]) for rank in deck)]
@@ -90,14 +91,19 @@ def show_summary(output: Output, review: Review) -> None:
             output.say(f"A dash means fewer than {_FEWEST_DECISIONS} decisions, too few to tell.")
 
 
+def _sorted_records(review: Review) -> list[tuple[tuple[Venue, str], WinCounts]]:
+    keys = sorted(review.records, key=lambda key: (key[0].name, key[1], len(key[0].deck)))
+    return [(key, review.records[key]) for key in keys]
+
+
 def _show_records(output: Output, review: Review) -> None:
-    records = sorted(review.records.items())
+    records = _sorted_records(review)
     header = ["Server", "Strategy", "Cards", "Won", "Win rate (95% interval)"]
     rows = []
-    for (server, strategy, cards), record in records:
+    for (venue, strategy), record in records:
         played = record.played_out
         rate = with_interval(played.rate) if played.count else "-"
-        rows.append([server, strategy, str(cards), _won(played), rate])
+        rows.append([venue.name, strategy, str(len(venue.deck)), _won(played), rate])
     if any(record.forfeits.count for _, record in records):
         header.append("Won by forfeit")
         header[3] = "Won by play"
@@ -118,8 +124,8 @@ def _cell(probability: float, decisions: float) -> str:
 def summary_as_json(review: Review) -> dict[str, Any]:
     reads, images = review.reads, sum(noise.count for noise in review.noise.values())
     records = [
-        {"server": server, "strategy": strategy, "cards": cards, **_record_as_json(record)}
-        for (server, strategy, cards), record in sorted(review.records.items())
+        {**_venue_as_json(venue), "strategy": strategy, **_record_as_json(record)}
+        for (venue, strategy), record in _sorted_records(review)
     ]
     counts = ("matches", "wins", "wins_by_forfeit", "defeats_by_forfeit")
     tables = {venue: review.opponent(venue) for venue, seen in review.sightings.items() if seen}
@@ -136,10 +142,14 @@ def summary_as_json(review: Review) -> dict[str, Any]:
         "opponents": {cards: table for cards, (table, _) in opponents.items()},
         "opponent_decisions": {cards: seen for cards, (_, seen) in opponents.items()},
         "opponents_by_server": [
-            {"server": server, "cards": len(deck), "table": table, "decisions": seen}
-            for (server, deck), (table, seen) in tables.items()
+            {**_venue_as_json(venue), "table": table, "decisions": seen}
+            for venue, (table, seen) in tables.items()
         ],
     }
+
+
+def _venue_as_json(venue: Venue) -> dict[str, Any]:
+    return {"server": venue.server, "servers_bot": venue.is_servers_bot, "cards": len(venue.deck)}
 
 
 def _record_as_json(record: WinCounts) -> dict[str, Any]:
