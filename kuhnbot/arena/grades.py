@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kuhnbot.arena.comparison import Comparison
-from kuhnbot.arena.standings import counted_meetings, standings
+from kuhnbot.arena.standings import counted_meetings
 from kuhnbot.support.files import read_bytes, replacing
+from kuhnbot.support.ranking import rank
 from kuhnbot.support.spreadsheets import as_csv
 
 _DECIMALS = 4
@@ -30,8 +31,8 @@ class Grade(NamedTuple):
 
 
 def grades(comparison: Comparison) -> list[Grade]:
-    pairings = comparison.pairings()
-    places, meetings = standings(comparison, pairings), counted_meetings(comparison, pairings)
+    meetings = counted_meetings(comparison, comparison.pairings())
+    places = rank(meetings)
 
     def measured(index: int) -> Grade:
         faults, readings = comparison.faults[index], comparison.readings[index]

@@ -1,16 +1,11 @@
-"""Rank a comparison's entrants by the pairs that were played."""
+"""Choose the pairs of a comparison that count for its standings."""
 
 from kuhnbot.arena.comparison import Comparison
 from kuhnbot.arena.pairing import Pairing
-from kuhnbot.support.ranking import Meeting, Place, rank
+from kuhnbot.support.ranking import Meeting
 
 # In a shorter pair, one rare fault would already be more than the share that is allowed.
 _MOVES_TO_JUDGE_FAULTS = 500
-
-
-def standings(comparison: Comparison, pairings: dict[tuple[int, int], Pairing]) -> list[Place[int]]:
-    """Return the places, best first. An entrant that has no match has no place."""
-    return rank(counted_meetings(comparison, pairings))
 
 
 def counted_meetings(

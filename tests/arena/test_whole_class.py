@@ -18,10 +18,11 @@ from kuhnbot import Policy, solver
 from kuhnbot.arena import Conditions, compare
 from kuhnbot.arena.comparison import Comparison
 from kuhnbot.arena.schedule import StoppingRule
-from kuhnbot.arena.standings import standings
+from kuhnbot.arena.standings import counted_meetings
 from kuhnbot.cli.display import plots
 from kuhnbot.players.child_process import ChildProcess
 from kuhnbot.solver.sequences import table_of
+from kuhnbot.support.ranking import rank
 from tests.helpers import FIELD, THREE, field_policy, start, write, write_agent, write_strategy
 from tests.teams import write_team
 
@@ -85,7 +86,7 @@ def test_wherever_it_stops_all_have_played_equally_and_the_intervals_hold(
     met = Counter(side for sides, pair in pairings.items() if pair.matches for side in sides)
     assert np.ptp([met[index] for index in comparison.entrants]) <= (1 if against else 2)
     held = []
-    for index, rating, _ in standings(comparison, pairings):
+    for index, rating, _ in rank(counted_meetings(comparison, pairings)):
         ours = policies[names[index]]
         rivals = [field_policy(name, THREE) for name in against]
         rivals = rivals or [policy for policy in policies.values() if policy is not ours]

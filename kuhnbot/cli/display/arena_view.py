@@ -10,7 +10,7 @@ from kuhnbot.arena.comparison import Comparison
 from kuhnbot.arena.entrants import Variation
 from kuhnbot.arena.grades import grades
 from kuhnbot.arena.pairing import NO_VERDICT, Pairing
-from kuhnbot.arena.standings import counted_meetings, standings
+from kuhnbot.arena.standings import counted_meetings
 from kuhnbot.cli.display.output import (
     QUICK_WAY,
     Output,
@@ -19,6 +19,7 @@ from kuhnbot.cli.display.output import (
     warn,
     with_interval,
 )
+from kuhnbot.support.ranking import rank
 
 _MOST_PAIRS_LISTED = 6
 _MOST_COLUMNS = 10
@@ -37,8 +38,8 @@ class ArenaView:
         self._seed = seed
         self._names = comparison.names
         self._pairings = comparison.pairings()
-        self._places = standings(comparison, self._pairings)
         self._meetings = counted_meetings(comparison, self._pairings)
+        self._places = rank(self._meetings)
         self._to_play = [
             pairing
             for sides, pairing in self._pairings.items()
