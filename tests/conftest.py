@@ -37,7 +37,8 @@ def empty_folder(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def no_process_outlives_its_test():
     """A test that fails half way would leave a server or an arena running for ever."""
-    started_before = len(started_processes)  # Those belong to fixtures that tests share.
+    # A process that runs already belongs to a fixture that several tests share, so it must stay.
+    started_before = len(started_processes)
     yield
     while len(started_processes) > started_before:
         process = started_processes.pop()

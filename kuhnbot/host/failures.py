@@ -115,7 +115,8 @@ def _remedy(error: BaseException, files: list[str], has_own_python: bool) -> str
         remedy = "install that package there"
     else:
         remedy = "check the versions of the packages there"
-    if is_missing_module:  # A teacher must not install a stranger's package of the same name.
+    # If the team forgot a file, installing a package of that name would run a stranger's code.
+    if is_missing_module:
         return (
             "If that module is one of the bot's own files, the file is missing. "
             f"Otherwise, it ran in {sys.prefix}, so {remedy}."

@@ -156,9 +156,9 @@ class Review:
 
 
 def played_on(server: str | None, matches: Iterable[LoggedMatch]) -> Iterator[LoggedMatch]:
-    """Yield the matches on this server, or with None on all, with one name for each server.
+    """Yield the matches that were played on `server`, or all matches if it is None.
 
-    `play` calls this computer localhost, and `serve` calls it 127.0.0.1. The first name is kept.
+    Logs may call one server both localhost and 127.0.0.1. Its matches all get the name seen first.
     """
 
     def address_of(name: str) -> str:

@@ -23,7 +23,8 @@ from kuhnbot.support.ranking import rank
 
 _MOST_PAIRS_LISTED = 6
 _MOST_COLUMNS = 10
-_SOUND_READER_ACCURACY = 0.99  # A worse reader is named, because it may explain a low place.
+# The result names each reader with a lower accuracy, because misreads may explain a low place.
+_GOOD_READER_ACCURACY = 0.99
 _SECONDS_BETWEEN_SCORES = 0.5
 SECONDS_UNTIL_FORECAST = 5
 _NOT_PLAYED = "not played"
@@ -105,7 +106,7 @@ class ArenaView:
         if comparison.conditions.betting_only and comparison.agents:
             output.say("This is betting alone: kuhnbot told each agent its true card.")
         for grade in self._grades:
-            if grade.reader_accuracy is not None and grade.reader_accuracy < _SOUND_READER_ACCURACY:
+            if grade.reader_accuracy is not None and grade.reader_accuracy < _GOOD_READER_ACCURACY:
                 output.say(f"{grade.name} read {grade.reader_accuracy:.1%} of its cards correctly.")
         for index, policy in comparison.policies.items():
             if policy.estimated_from:

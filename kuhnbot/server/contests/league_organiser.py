@@ -99,7 +99,7 @@ class LeagueOrganiser(Organiser):
             seat for seat in self._in_play.values() if isinstance(seat, RemoteSeat) and seat.inbox
         ]
         self._end(withdrawing, "The teacher has ended this league.")
-        for seat in in_play:  # They have no result to confirm, so they need not wait to be let go.
+        for seat in in_play:  # A match that is cut short has no result for its players to confirm.
             seat.dismiss("The teacher has ended this league. This match counts for nobody.")
 
     def reopen(self) -> None:
