@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
+from skimage.filters import apply_hysteresis_threshold, gaussian
 
 from kuhnbot.data_sets.drawing import SIZE, WHITE, Pixels
 from kuhnbot.data_sets.pictures.image_files import card_pixels, save_without_generate
@@ -26,7 +27,6 @@ BLUR_SIGMA = 0.5
 INK_BELOW = 200
 # Ink is weak where it covers 8 pixels of a 3x3 square, and strong where it covers all 9.
 WEAK_INK, STRONG_INK = 7.5 / 9, 8.5 / 9
-_IMAGE_AXES = (-2, -1)
 
 
 class Denoised(NamedTuple):
@@ -45,19 +45,13 @@ def denoise(cards: Pixels) -> Denoised:
     square, and keep the strong ink with any weak ink that touches it (hysteresis).
     """
     greys = cards.astype(np.float32)
-    blurred = ndimage.gaussian_filter(greys, BLUR_SIGMA, mode="nearest", axes=_IMAGE_AXES)
+    sigmas = (0,) * (cards.ndim - 2) + (BLUR_SIGMA, BLUR_SIGMA)  # No card blurs into the next one.
+    blurred = gaussian(greys, sigmas, mode="nearest", preserve_range=True)
     ink = blurred < INK_BELOW
-    density = ndimage.uniform_filter(ink.astype(np.float32), 3, mode="constant", axes=_IMAGE_AXES)
-    return Denoised(blurred, ink, density, _touching(density > WEAK_INK, density > STRONG_INK))
-
-
-def _touching(weak: NDArray[np.bool_], strong: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Keep each blot of weak ink that holds some strong ink."""
+    density = ndimage.uniform_filter(ink.astype(np.float32), 3, mode="constant", axes=(-2, -1))
     # All cards are searched as one tall image. No ink is weak on a card's edge, so none touch.
-    blots, count = ndimage.label(weak.reshape(-1, weak.shape[-1]))
-    is_kept = np.zeros(count + 1, bool)
-    is_kept[blots[strong.reshape(blots.shape)]] = True
-    return np.asarray(is_kept[blots].reshape(weak.shape) & weak)
+    mask = apply_hysteresis_threshold(density.reshape(-1, cards.shape[-1]), WEAK_INK, STRONG_INK)
+    return Denoised(blurred, ink, density, mask.reshape(cards.shape))
 
 
 def picture_of_mask(mask: NDArray[np.bool_]) -> Pixels:

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from hashlib import sha256
 from itertools import chain
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from PIL import Image
 
 from kuhnbot import InputError, data_sets
 from kuhnbot.data_sets.drawing import SERVER_FONTS, YEARS, estimate_noise, font, upright_letter
-from kuhnbot.data_sets.features import features_of
+from kuhnbot.data_sets.features import denoise, features_of
 from kuhnbot.data_sets.fonts import MATPLOTLIB_FAMILIES, UNSEEN_FONTS, find_fonts
 from kuhnbot.data_sets.samples import CardStyle
 from kuhnbot.game import RANKS
@@ -41,6 +42,11 @@ def test_denoising_keeps_the_letter_and_drops_the_specks():
     assert set(np.unique(mask)) == {0, 1}
     assert mask[clean].mean() > 0.5
     assert mask[card("Q", noise=0) == 255].mean() < 0.02
+
+
+def test_the_masks_are_those_that_stored_readers_were_trained_on(course_cards):
+    masks = denoise(course_cards["images"]).mask
+    assert sha256(np.packbits(masks)).hexdigest()[:16] == "e4298d73b54469c2"
 
 
 def test_the_other_channels_are_grey_white_and_black():
