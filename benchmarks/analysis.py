@@ -8,11 +8,11 @@ import numpy as np
 
 from benchmarks.common import Options
 from kuhnbot import Deck, Policy, Rules, Spot, make_strategy, solver
+from kuhnbot.agent import Hand
 from kuhnbot.arena.analysis import analyze
 from kuhnbot.arena.estimation import tables_of
-from kuhnbot.game import Reading
 from kuhnbot.players.guard import Guard
-from kuhnbot.players.player import Deal, Player, PlayerSettings
+from kuhnbot.players.player import Player, PlayerSettings
 from kuhnbot.solver.match import grids_of, policy_of
 
 SEEDS = 200
@@ -31,9 +31,9 @@ class TableAgent(Player):
     def start_match(self, game_id: str, rng: Random) -> None:
         self._rng = rng
 
-    def deal(self, deal: Deal, belief: Reading) -> None:
-        self._table, self._rank = self._policy.table_at(deal.standing.bank), deal.rank
-        self.reading = belief
+    def deal(self, hand: Hand) -> None:
+        self._table, self._rank = self._policy.table_at(hand.deal.standing.bank), hand.deal.rank
+        self.reading = hand.belief
 
     def move(self, spot: Spot, seconds: float | None) -> str:
         return spot.draw(self._table[spot][self._rank], self._rng)

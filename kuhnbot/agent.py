@@ -1,17 +1,16 @@
-"""Join the reading of a card to a strategy.
+"""Play one hand: read the card, ask a strategy for the move, and tell it how the hand ended.
 
-`Sight` turns a card's image into a *belief*, which gives each rank a probability.
-`weighed_confidence` turns a belief into the probability to bet or call. `kuhnbot play` and the
-arena use these two through `kuhnbot.players`, and the course's client through `PokerAgent`.
+`Hand` does all three. `kuhnbot play` and the arena run it through `kuhnbot.players`, and the
+course's client runs it through `PokerAgent`. A *belief* gives each rank its chance to be our card.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from random import Random
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from kuhnbot.game import (
+    RANKS,
     STARTING_BANK,
     Deck,
     HandResult,
@@ -35,56 +34,73 @@ if TYPE_CHECKING:
 
     from kuhnbot.model.reader import CardNetwork
 
-__all__ = ["ClientGameRoundState", "ClientGameState", "PokerAgent", "Sight", "weighed_confidence"]
+__all__ = ["ClientGameRoundState", "ClientGameState", "Deal", "Hand", "PokerAgent"]
 
 _NEGLIGIBLE = 1e-4
+_CERTAIN = {rank: Reading.certain(rank) for rank in RANKS}
 
 
-class Sight:
-    """What a player knows of its own card in this hand.
+class Deal(NamedTuple):
+    """The start of a hand. With neither an image nor a rank, the card is unknown."""
 
-    `load_reader` is called only when there is an image to read. Most simulations have none, and
-    should not wait for a reader to load.
-    """
+    standing: Standing
+    image: bytes | None = None
+    """A square of grey pixels, row by row."""
+    rank: str | None = None
+    """The true rank. It is given only if cards are revealed, or if only the betting is judged."""
 
-    def __init__(self, deck: Deck, load_reader: Callable[[], CardNetwork]) -> None:
-        self._deck, self._load_reader = deck, load_reader
-        self._certain = {rank: Reading.certain(rank) for rank in deck}
-        self._unknown = Reading.unknown(deck)
-        self.reading: Reading | None = None
-        """What this hand's image showed."""
 
-    def look(self, image: Image.Image | bytes) -> None:
-        """Read this hand's card, from an image or from the bytes that a server sent."""
+class Hand:
+    """One hand, as one player knows it, from its deal to its end."""
+
+    def __init__(self, deck: Deck, deal: Deal, reading: Reading | None = None) -> None:
+        self.deck, self.deal = deck, deal
+        self.reading = reading
+        """What the card's image showed, once it has been read."""
+
+    def read(self, image: Image.Image | bytes, reader: CardNetwork) -> None:
+        """Read our card, from an image or from the bytes that a server sent."""
+        # Most simulations have no images, and should not wait for these imports.
         from kuhnbot.data_sets.pictures.image_files import card_pixels, from_wire
         from kuhnbot.model.reader import read_card
 
-        self.reading = None  # A reader that fails must not leave the last card in place.
         card = from_wire(image) if isinstance(image, bytes) else card_pixels(image)
-        self.reading = read_card(card, self._load_reader(), self._deck)
+        self.reading = read_card(card, reader, self.deck)
 
-    def belief(self, revealed: str | None) -> Reading:
+    @property
+    def belief(self) -> Reading:
         """Trust a rank that the server has revealed, and otherwise the reading, if there is one."""
-        if revealed in self._certain:
-            return self._certain[revealed]
-        return self.reading or self._unknown
+        if self.deal.rank:
+            return _CERTAIN[self.deal.rank]
+        return self.reading or Reading.unknown(self.deck)
 
+    def confidence(self, strategy: Strategy, spot: Spot) -> float:
+        """Return the probability to bet or call.
 
-def weighed_confidence(
-    strategy: Strategy, deck: Deck, belief: Reading, spot: Spot, standing: Standing
-) -> float:
-    """Return the mean of the strategy's answers for each rank, weighted by the rank's chance."""
-    total = weight = 0.0
-    for rank, probability in belief.probabilities.items():
-        if probability > _NEGLIGIBLE:
-            turn = Turn(deck, rank, spot, standing.bank, standing.opponent_bank, belief)
-            total += probability * ask(strategy, turn)
-            weight += probability
-    return min(1.0, total / weight)
+        It is the mean of the strategy's answers for each rank, weighted by that rank's chance.
+        """
+        belief, (bank, opponent_bank, _) = self.belief, self.deal.standing
+        total = weight = 0.0
+        for rank, probability in belief.probabilities.items():
+            if probability > _NEGLIGIBLE:
+                turn = Turn(self.deck, rank, spot, bank, opponent_bank, belief)
+                total += probability * ask(strategy, turn)
+                weight += probability
+        return min(1.0, total / weight)
+
+    def end(self, strategy: Strategy, result: HandResult) -> None:
+        """Tell the strategy how the hand ended, unless the server's moves made no legal hand."""
+        if result.opponent_card is None and not self.deal.rank:  # A fold shows neither card.
+            result = result._replace(card=self.belief.sure_rank)
+        if result.moves:
+            strategy.on_hand_end(result)
 
 
 class PokerAgent:
-    """An agent that also runs inside the course's own client. `game_type` is '3' or '4' cards."""
+    """Turns the callbacks of the course's own client into those of a `Hand`.
+
+    `game_type` is '3' or '4' cards.
+    """
 
     def __init__(
         self,
@@ -103,26 +119,25 @@ class PokerAgent:
             from kuhnbot.model.reader import CardReader
 
             reader = CardReader()
-        self._sight = Sight(self.rules.deck, lambda: reader)
-        self._rng = rng or Random()
+        self._reader, self._rng = reader, rng or Random()
+        self._start_hand()
 
     @property
     def reading(self) -> Reading | None:
         """What this hand's image showed."""
-        return self._sight.reading
+        return self._hand.reading
 
     def on_game_start(self) -> None:
         self.strategy.on_new_opponent()  # The course's client does not name the opponent.
         self.strategy.on_match_start(self.rules)
 
     def on_new_round_request(self, state: ClientGameState) -> None:
-        self._sight.reading = None
+        self._start_hand()
 
     def on_image(self, image: Image.Image) -> None:
+        self._start_hand()
         if image.width and image.height:
-            self._sight.look(image)
-        else:
-            self._sight.reading = None
+            self._hand.read(image, self._reader)
 
     def make_action(self, state: ClientGameState, round: ClientGameRoundState) -> str:
         offered = round.get_available_actions()
@@ -131,27 +146,32 @@ class PokerAgent:
             if len(offered) == 1:
                 return offered[0]
             raise InputError(f"No decision in Kuhn poker offers {list(offered)}.")
-        standing = self.rules.standing(state.get_player_bank(), spot.seat)
-        belief = self._sight.belief(round.get_card())
-        confidence = weighed_confidence(self.strategy, self.rules.deck, belief, spot, standing)
-        return spot.draw(confidence, self._rng).value
+        self._complete_deal(round, state.get_player_bank(), spot.seat)
+        return spot.draw(self._hand.confidence(self.strategy, spot), self._rng).value
 
     def on_round_end(self, state: ClientGameState, round: ClientGameRoundState) -> None:
-        moves = ending_of(round.get_moves_history())
-        if moves is None:
-            return
+        moves = ending_of(round.get_moves_history()) or ()
         seat = 1 if round.get_turn_order() == 2 else 0
         chips = int(round.get_outcome() or 0)
-        cards = round.get_cards() or HIDDEN * 2
-        card: str | None = cards[seat]
-        opponent_card: str | None = cards[1 - seat]
-        if not is_showdown(moves) or HIDDEN in cards:
-            card, opponent_card = self._sight.belief(round.get_card()).sure_rank, None
-        standing = self.rules.standing(state.get_player_bank() - chips, seat)
-        self.strategy.on_hand_end(HandResult(standing, moves, card, opponent_card, chips))
+        deal = self._complete_deal(round, state.get_player_bank() - chips, seat)
+        cards = round.get_cards() or HIDDEN
+        card, opponent_card = deal.rank, None
+        if moves and is_showdown(moves) and HIDDEN not in cards:
+            card, opponent_card = cards[seat], cards[1 - seat]
+        self._hand.end(self.strategy, HandResult(deal.standing, moves, card, opponent_card, chips))
 
     def on_game_end(self, state: ClientGameState, result: str) -> None:
         """Do nothing, because the strategy has already seen the last hand."""
 
     def on_error(self, error: str) -> None:
         """Do nothing, because no error changes how the next hand is played."""
+
+    def _start_hand(self) -> None:
+        self._hand = Hand(self.rules.deck, Deal(self.rules.start(seat=0)))
+
+    def _complete_deal(self, round: ClientGameRoundState, bank: int, seat: int) -> Deal:
+        """The course's client gives the image first, and the rest of the deal only later."""
+        card = round.get_card()
+        revealed = card if card in self.rules.deck.ranks else None
+        self._hand.deal = Deal(self.rules.standing(bank, seat), rank=revealed)
+        return self._hand.deal

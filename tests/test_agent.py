@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from kuhnbot import InputError, Strategy
-from kuhnbot.agent import ClientGameRoundState, ClientGameState, PokerAgent
+from kuhnbot.agent import ClientGameRoundState, ClientGameState, Hand, PokerAgent
 from tests.helpers import card
 
 
@@ -76,3 +76,24 @@ def test_the_states_have_the_courses_methods():
 def test_a_wrong_deck_is_refused():
     with pytest.raises(InputError, match="3 or 4"):
         PokerAgent("5")
+
+
+@pytest.mark.parametrize("command", ["play --seed 1", "arena confidence top-card --matches 2", ""])
+def test_play_the_arena_and_the_courses_client_run_one_class(kuhnbot, reader, monkeypatch, command):
+    called = set()
+    for name in ("read", "confidence", "end"):
+
+        def traced(*arguments, name=name, method=getattr(Hand, name)):
+            called.add(name)
+            return method(*arguments)
+
+        monkeypatch.setattr(Hand, name, traced)
+    if command:
+        assert kuhnbot(command, "--noise 0.1").code == 0
+    else:
+        agent, (state, round) = PokerAgent("3", reader=reader), facing_a_bet()
+        agent.on_game_start()
+        agent.on_image(Image.fromarray(card("K")))
+        round.add_move_history(agent.make_action(state, round))
+        agent.on_round_end(state, round)
+    assert called == {"read", "confidence", "end"}

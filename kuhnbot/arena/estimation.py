@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kuhnbot.agent import Deal
 from kuhnbot.arena.sample import FOLDS, Sample
 from kuhnbot.arena.simulation import play
 from kuhnbot.arena.watcher import Readings, Watcher
@@ -19,7 +20,6 @@ from kuhnbot.game import SPOTS, HandResult, Rules, decisions
 from kuhnbot.players.dealer import Conditions
 from kuhnbot.players.guard import Guard
 from kuhnbot.players.opening import open_player
-from kuhnbot.players.player import Deal
 from kuhnbot.policy import Policy
 from kuhnbot.solver.match import check_bank, policy_of
 from kuhnbot.solver.sequences import Array

@@ -5,6 +5,7 @@ from queue import SimpleQueue
 from random import Random
 from time import monotonic
 
+from kuhnbot.agent import Deal
 from kuhnbot.client.reports import HandPlayed, Remarks, Report
 from kuhnbot.client.session import (
     Closed,
@@ -20,7 +21,6 @@ from kuhnbot.client.session import (
 )
 from kuhnbot.game import Result
 from kuhnbot.players.guard import Guard
-from kuhnbot.players.player import Deal
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.secrecy import logged, without_tokens
 from kuhnbot.protocol.wire import BOT, RANDOM, Word

@@ -9,8 +9,8 @@ deal, and once; and every match that starts also ends, once.
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from kuhnbot.agent import Deal
 from kuhnbot.game import HandResult, Match, Result, Rules, Spot, Standing, ending_of, spot_offering
-from kuhnbot.players.player import Deal
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.wire import Word, is_card_image, parse_ending, split_moves
 

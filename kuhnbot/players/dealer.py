@@ -5,9 +5,10 @@ from functools import cache, cached_property, lru_cache
 from random import Random
 from typing import TYPE_CHECKING
 
+from kuhnbot.agent import Deal
 from kuhnbot.game import Rules, Standing
 from kuhnbot.players.guard import Guard
-from kuhnbot.players.player import Deal, PlayerSettings
+from kuhnbot.players.player import PlayerSettings
 from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_ROTATION
 
 if TYPE_CHECKING:

@@ -6,11 +6,11 @@ from collections import Counter
 from random import Random
 from typing import TYPE_CHECKING, Self
 
-from kuhnbot.agent import Sight
+from kuhnbot.agent import Deal, Hand
 from kuhnbot.game import HandResult, Move, Reading, Result, Spot
 from kuhnbot.host.failures import fault_of
-from kuhnbot.players.faults import Fault, FaultCounts, FaultKind, OnFault, late_fault
-from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, Deal, Player, PlayerSettings
+from kuhnbot.players.faults import Fault, FaultCounts, FaultKind, OnFault
+from kuhnbot.players.player import Player, PlayerSettings
 
 if TYPE_CHECKING:
     from kuhnbot.model.reader import CardReader
@@ -34,8 +34,7 @@ class Guard:
         self.on_fault: OnFault = lambda fault: None
         self._deck, self._move_limit = settings.rules.deck, settings.move_limit
         self._reader: CardReader | None = None
-        self._sight = Sight(self._deck, self.load_reader)
-        self._deal = Deal(settings.rules.start(seat=0))
+        self._hand = Hand(self._deck, Deal(settings.rules.start(seat=0)))
         player.on_fault = self._count
 
     def __enter__(self) -> Self:
@@ -59,7 +58,7 @@ class Guard:
     @property
     def reading(self) -> Reading | None:
         """The rank that the player read in this hand's image, with its probabilities."""
-        return self.player.reading if self.player.reads_images else self._sight.reading
+        return self.player.reading if self.player.reads_images else self._hand.reading
 
     def get_ready(self, matches: int) -> None:
         """Do the slow work for this many matches now, while no clock is running."""
@@ -76,11 +75,10 @@ class Guard:
 
     def deal(self, deal: Deal) -> None:
         """Begin a hand. If the player has no reader of its own, read its card for it."""
-        self._deal = deal
-        self._sight.reading = None
-        if not self.player.reads_images:
-            self._read()
-        self.player.deal(deal, self._sight.belief(deal.rank))
+        self._hand = Hand(self._deck, deal)
+        if deal.image and not self.player.reads_images:
+            self._read(deal.image)
+        self.player.deal(self._hand)
 
     def move(self, spot: Spot) -> Move:
         """Ask the player for its move. After a fault, return the safe move."""
@@ -88,8 +86,8 @@ class Guard:
         answer = None
         try:
             answer = self.player.move(spot, self._move_limit)
-        except TimeoutError:
-            self._count(late_fault(self._move_limit or DEFAULT_MOVE_LIMIT))
+        except TimeoutError as error:
+            self._count(Fault(FaultKind.LATE, str(error)))
         except Exception as error:
             self._count_error(error)
         if isinstance(answer, float):
@@ -99,8 +97,6 @@ class Guard:
         return answer or self._safe_move(spot)
 
     def end_hand(self, hand: HandResult) -> None:
-        if hand.opponent_card is None and not self._deal.rank:  # A fold shows neither card.
-            hand = hand._replace(card=self._sight.belief(None).sure_rank)
         try:
             self.player.end_hand(hand)
         except Exception as error:
@@ -115,17 +111,17 @@ class Guard:
         """Risk no chips, except to call with the highest card, or when a fold loses the match."""
         if not spot.facing_a_bet:
             return spot.passive
-        if self.player.reads_images and not self._deal.rank:
-            self._read()
-        reading = self._sight.reading
-        rank = self._deal.rank or (reading and reading.rank)
-        calls = rank == self._deck.highest or self._deal.standing.bank == 1
+        deal = self._hand.deal
+        if self.player.reads_images and deal.image and not deal.rank:
+            self._read(deal.image)
+        reading = self._hand.reading
+        rank = deal.rank or (reading and reading.rank)
+        calls = rank == self._deck.highest or deal.standing.bank == 1
         return spot.aggressive if calls else spot.passive
 
-    def _read(self) -> None:
+    def _read(self, image: bytes) -> None:
         try:
-            if self._deal.image:
-                self._sight.look(self._deal.image)
+            self._hand.read(image, self.load_reader())
         except Exception as error:
             self._count_error(error)
 

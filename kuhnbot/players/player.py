@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any
 
-from kuhnbot.game import HandResult, Move, Reading, Result, Rules, Spot, Standing
+from kuhnbot.agent import Hand
+from kuhnbot.game import HandResult, Move, Reading, Result, Rules, Spot
 from kuhnbot.players.faults import OnFault
 from kuhnbot.policy import Policy
 
@@ -37,16 +38,6 @@ class PlayerSettings:
     """A course agent runs in its real folder, and not in a throw-away copy of it."""
 
 
-class Deal(NamedTuple):
-    """The start of a hand. With neither an image nor a rank, the card is unknown."""
-
-    standing: Standing
-    image: bytes | None = None
-    """A square of grey pixels, row by row."""
-    rank: str | None = None
-    """The true rank. It is given only if cards are revealed, or if only the betting is judged."""
-
-
 class LeaveMatch(BaseException):
     """The player has chosen to stop. This is no fault, so it passes through a guard."""
 
@@ -74,13 +65,13 @@ class Player:
     def start_match(self, game_id: str, rng: Random) -> None:
         """Begin a match. The player takes any seed that it needs from `rng`."""
 
-    def deal(self, deal: Deal, belief: Reading) -> None:
-        """Begin a hand. `belief` is what kuhnbot knows of the card, or has read in its image."""
+    def deal(self, hand: Hand) -> None:
+        """Begin a hand. Its card has been read, unless this player `reads_images`."""
 
     def move(self, spot: Spot, seconds: float | None) -> Move | float | None:
         """Return a move, or the probability to bet or call, or None after a fault.
 
-        It raises TimeoutError once `seconds` have passed.
+        It raises TimeoutError once `seconds` have passed, with the words to report.
         """
         raise NotImplementedError
 

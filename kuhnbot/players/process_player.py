@@ -13,6 +13,7 @@ from random import Random
 from time import monotonic
 from typing import Any
 
+from kuhnbot.agent import Hand
 from kuhnbot.game import RANKS, SPOTS, HandResult, Move, Reading, Result, Spot
 from kuhnbot.players.bot_files import BotFile, is_agent_file
 from kuhnbot.players.faults import Fault, late_fault
@@ -24,7 +25,7 @@ from kuhnbot.players.host_process import (
     ProcessLostError,
     ProcessState,
 )
-from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, Deal, Player, PlayerSettings
+from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, Player, PlayerSettings
 from kuhnbot.players.pythons import take_python
 from kuhnbot.protocol.wire import OFFERS
 from kuhnbot.strategies.syntax import StrategyName
@@ -94,9 +95,9 @@ class ProcessPlayer(Player):
             was_quick = monotonic() - started <= _SECONDS_OF_A_QUICK_START
             self._is_slow_to_start = self.reads_images or not was_quick
 
-    def deal(self, deal: Deal, belief: Reading) -> None:
-        self.reading, self.state = None, {}
-        card = (deal.image, deal.rank) if self.reads_images else (belief.probabilities,)
+    def deal(self, hand: Hand) -> None:
+        self.reading, self.state, deal = None, {}, hand.deal
+        card = (deal.image, deal.rank) if self.reads_images else (hand.belief.probabilities,)
         self._tell("deal", tuple(deal.standing), *card)
 
     def move(self, spot: Spot, seconds: float | None) -> Move | float | None:
@@ -113,7 +114,7 @@ class ProcessPlayer(Player):
             return None
         if self._process.state is not ProcessState.IDLE:
             self._queue = [call for call in self._queue if call[0] != "move"]
-            raise TimeoutError
+            raise TimeoutError(late_fault(seconds or DEFAULT_MOVE_LIMIT).message)
         answer = self._answers.get("move")
         is_slow = seconds is None and self._process.seconds_waited > DEFAULT_MOVE_LIMIT
         if is_slow and answer is not None:  # It is still played, so that a seed repeats its result.

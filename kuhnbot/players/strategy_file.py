@@ -4,8 +4,9 @@ from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
+from kuhnbot.agent import Deal, Hand
 from kuhnbot.game import SPOT_AFTER, Deck, HandResult, Reading, Rules, Standing, ending_of
-from kuhnbot.players.player import Deal, PlayerSettings
+from kuhnbot.players.player import PlayerSettings
 from kuhnbot.players.strategy_player import StrategyPlayer
 from kuhnbot.strategies.files import factory_in
 from kuhnbot.strategies.syntax import StrategyName
@@ -18,13 +19,14 @@ class HostedStrategy:
 
     def __init__(self, module: ModuleType, request: dict[str, Any]) -> None:
         factory = factory_in(module, StrategyName(request["path"], request["options"]))
-        rules = Rules(Deck.of(request["cards"]), request["bank"])
+        self._deck = Deck.of(request["cards"])
+        rules = Rules(self._deck, request["bank"])
         settings = PlayerSettings(**request["settings"] | {"rules": rules})
         self._player = StrategyPlayer(factory, settings)
         self.prepare, self.start_match = self._player.prepare, self._player.start_match
 
     def deal(self, standing: tuple[int, int, int], probabilities: dict[str, float]) -> None:
-        self._player.deal(_deal(standing), Reading(probabilities))
+        self._player.deal(Hand(self._deck, _deal(standing), Reading(probabilities)))
 
     def move(self, history: Any, offered: object) -> float:
         return self._player.move(SPOT_AFTER[history])

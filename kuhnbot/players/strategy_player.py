@@ -3,9 +3,9 @@
 import json
 from random import Random
 
-from kuhnbot.agent import weighed_confidence
-from kuhnbot.game import HandResult, Reading, Spot
-from kuhnbot.players.player import Deal, Player, PlayerSettings
+from kuhnbot.agent import Deal, Hand
+from kuhnbot.game import HandResult, Spot
+from kuhnbot.players.player import Player, PlayerSettings
 from kuhnbot.strategies.base import FixedStrategy, Strategy
 from kuhnbot.strategies.names import StrategyFactory
 
@@ -14,9 +14,10 @@ class StrategyPlayer(Player):
     """Asks a strategy for its moves, and decides when the strategy needs a new instance."""
 
     def __init__(self, factory: StrategyFactory, settings: PlayerSettings) -> None:
-        self._factory, self._settings, self._deck = factory, settings, settings.rules.deck
+        self._factory, self._settings = factory, settings
         self._strategy = strategy = factory()
         self._has_played = False
+        self._hand = Hand(settings.rules.deck, Deal(settings.rules.start(seat=0)))
         self.policy = strategy.policy if type(strategy) is FixedStrategy else None
         hears_of_opponents = type(strategy).on_new_opponent is not Strategy.on_new_opponent
         self._keeps_instance = settings.has_one_opponent or (
@@ -37,20 +38,18 @@ class StrategyPlayer(Player):
             self._strategy.on_new_opponent()
         self._strategy.on_match_start(self._settings.rules)
 
-    def deal(self, deal: Deal, belief: Reading) -> None:
-        self._standing, self._belief = deal.standing, belief
+    def deal(self, hand: Hand) -> None:
+        self._hand = hand
 
     def move(self, spot: Spot, seconds: float | None = None) -> float:
-        belief, standing = self._belief, self._standing
-        if self.policy and len(belief.probabilities) == 1:  # This is quicker, for simulations.
-            (rank,) = belief.probabilities
-            return self.policy.table_at(standing.bank)[spot][rank]
-        return weighed_confidence(self._strategy, self._deck, belief, spot, standing)
+        deal = self._hand.deal
+        if self.policy and deal.rank:  # This is quicker, for simulations.
+            return self.policy.table_at(deal.standing.bank)[spot][deal.rank]
+        return self._hand.confidence(self._strategy, spot)
 
     def end_hand(self, hand: HandResult) -> None:
         self.state = {}
-        if hand.moves:
-            self._strategy.on_hand_end(hand)
+        self._hand.end(self._strategy, hand)
         if self._settings.is_a_run:
             state = self._strategy.state()
             try:

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kuhnbot.agent import Deal
 from kuhnbot.client.session import (
     Closed,
     Decide,
@@ -14,7 +15,6 @@ from kuhnbot.client.session import (
     Send,
     Session,
 )
-from kuhnbot.players.player import Deal
 from tests.helpers import THREE
 from tests.scripted import FACING_BET, HAND, MOVES, OPEN, START, WIN, WON_TWO, deal, message
 

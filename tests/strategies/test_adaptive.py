@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from kuhnbot import HandResult, Policy, Rules, solver
-from kuhnbot.agent import weighed_confidence
+from kuhnbot.agent import Deal, Hand
 from kuhnbot.arena import Conditions, compare
 from kuhnbot.game import ENDINGS, SPOT_AFTER, Reading, decisions
 from kuhnbot.policy import tabulate
@@ -38,7 +38,7 @@ def table_now(strategy, rules, standing, blind=False):
         if spot.seat != standing.seat:
             return 0.5
         reading = Reading.unknown(rules.deck) if blind else Reading.certain(rank)
-        return weighed_confidence(strategy, rules.deck, reading, spot, standing)
+        return Hand(rules.deck, Deal(standing), reading).confidence(strategy, spot)
 
     return tabulate(rules.deck, confidence)
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
@@ -9,12 +10,13 @@ from random import Random
 from threading import Thread
 from time import monotonic
 
+from kuhnbot.agent import Hand
 from kuhnbot.cli.display.card_art import draw
 from kuhnbot.cli.display.hands_and_tables import describe_moves
 from kuhnbot.cli.display.output import Output, is_terminal
 from kuhnbot.data_sets.pictures.image_files import from_wire
-from kuhnbot.game import HandResult, Move, Reading, Spot, decisions
-from kuhnbot.players.player import Deal, LeaveMatch, Player, PlayerSettings
+from kuhnbot.game import HandResult, Move, Spot, decisions
+from kuhnbot.players.player import LeaveMatch, Player, PlayerSettings
 from kuhnbot.solver.equilibrium import match_equilibrium
 
 _END_KEYS = ("\x04", "\x1a")  # Ctrl-D and Ctrl-Z.
@@ -23,7 +25,6 @@ _KEY = re.compile(r"\x1b(?:\[[0-?]*|O)?.?|.")
 
 if sys.platform == "win32":
     import msvcrt
-    import signal
 
     def _unbuffer_terminal() -> Callable[[], None]:
         return lambda: None
@@ -43,7 +44,14 @@ else:
     def _unbuffer_terminal() -> Callable[[], None]:
         saved = termios.tcgetattr(0)
         tty.setcbreak(0, termios.TCSANOW)
-        return lambda: termios.tcsetattr(0, termios.TCSADRAIN, saved)
+        # After Ctrl-Z and 'fg', the shell has put the terminal back to whole lines.
+        earlier = signal.signal(signal.SIGCONT, lambda *_: tty.setcbreak(0, termios.TCSANOW))
+
+        def restore() -> None:
+            signal.signal(signal.SIGCONT, earlier)
+            termios.tcsetattr(0, termios.TCSADRAIN, saved)
+
+        return restore
 
     def _read_keys() -> str:
         return os.read(0, 4096).decode("latin-1")
@@ -118,9 +126,9 @@ class Human(Player):
         if self._move_limit:
             self._output.say(f"The server has a clock: move within {self._move_limit:g} s.")
 
-    def deal(self, deal: Deal, belief: Reading) -> None:
+    def deal(self, hand: Hand) -> None:
         self._hands += 1
-        self._belief, standing = belief, deal.standing
+        self._belief, deal, standing = hand.belief, hand.deal, hand.deal.standing
         banks = f"You have {standing.bank}, they have {standing.opponent_bank}."
         self._output.say(f"\nHand {self._hands}. {banks}", colour="cyan")
         if deal.image:
@@ -138,7 +146,7 @@ class Human(Player):
                 entry = self._keyboard.next(deadline and max(0, deadline - monotonic()))
             except Empty:
                 self._output.say("too late, so a safe move is played")
-                raise TimeoutError from None
+                raise TimeoutError(f"You took more than {seconds:g} s to move") from None
             if entry in (None, "q", "quit"):
                 self._output.say("quit")
                 raise LeaveMatch

@@ -7,12 +7,13 @@ from contextlib import asynccontextmanager, nullcontext
 from random import Random
 from typing import Any
 
+from kuhnbot.agent import Deal
 from kuhnbot.game import Cards, Deck, HandResult, Result, Rules, Spot
 from kuhnbot.players.child_process import close_together
 from kuhnbot.players.faults import Fault, FaultKind, OnFault
 from kuhnbot.players.guard import Guard
 from kuhnbot.players.opening import open_player, player_opener
-from kuhnbot.players.player import Deal, PlayerSettings
+from kuhnbot.players.player import PlayerSettings
 from kuhnbot.protocol.wire import Word
 from kuhnbot.server.play.seats import Seat
 from kuhnbot.server.results import Forfeit

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kuhnbot.agent import Deal
 from kuhnbot.data_sets.drawing import draw_card
 from kuhnbot.game import SEATS, SPOT_AFTER, Match, Move, Moves, Rules, Spot
-from kuhnbot.players.player import Deal
 from kuhnbot.protocol.secrecy import without_tokens
 from kuhnbot.protocol.wire import Word, join_moves
 from kuhnbot.server.play.seats import AbsentSeat, Inbox, Seat

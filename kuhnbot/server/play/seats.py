@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable
 from typing import TypeAlias
 
+from kuhnbot.agent import Deal
 from kuhnbot.game import Cards, HandResult, Result, Spot
-from kuhnbot.players.player import Deal
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.wire import HIDDEN, OFFERS, Word, format_ending, join_moves
 from kuhnbot.server.results import Forfeit
