@@ -7,7 +7,7 @@ from kuhnbot.client.contests import play_contest
 from kuhnbot.client.refusals import ServerError
 from kuhnbot.client.stream import PlaySetup, Stream
 from kuhnbot.protocol.wire import BOT, RANDOM
-from kuhnbot.support.errors import KuhnbotError
+from kuhnbot.support.errors import InputError, KuhnbotError
 
 # An id may be a knock-out. With eight players, its winner plays three matches.
 _MATCHES_TO_PREPARE = 3
@@ -27,7 +27,12 @@ def play_games(setup: PlaySetup, about: ServerAnswer, games: int) -> None:
         if about.is_a_contest:
             play_contest(setup)
             continue
-        error = _queue_and_play(setup)
+        stream, error = _queue_and_play(setup)
+        if games_left and stream.reporter.doubts_the_bank and not about.terms:
+            raise InputError(
+                f"Stopped, because this server's bank is not {setup.guard.settings.rules.bank}, "
+                "and a strategy needs the right one. Ask your teacher for it, and add --bank."
+            )
         if error is None:
             continue
         if games_left:
@@ -43,8 +48,8 @@ def play_games(setup: PlaySetup, about: ServerAnswer, games: int) -> None:
         raise failure
 
 
-def _queue_and_play(setup: PlaySetup) -> KuhnbotError | None:
-    """Wait for an opponent and play. If play starts and then breaks down, return the error.
+def _queue_and_play(setup: PlaySetup) -> tuple[Stream, KuhnbotError | None]:
+    """Wait for an opponent and play. Return the stream, and the error if play broke down.
 
     An error before the start is raised, unless queueing again for a random opponent may help.
     """
@@ -53,10 +58,10 @@ def _queue_and_play(setup: PlaySetup) -> KuhnbotError | None:
         stream = Stream(setup, queued_at, lambda: _NEEDS_A_SECOND_PLAYER if is_random else "")
         try:
             stream.run()
-            return None
+            return stream, None
         except KuhnbotError as error:
             if stream.reporter.has_started:
-                return error
+                return stream, error
             has_time = monotonic() - queued_at + timeouts.requeue_pause < timeouts.wait
             is_bad_luck = isinstance(error, ServerError) and error.worth_queueing_again
             if not (is_random and has_time and is_bad_luck):

@@ -59,10 +59,12 @@ class Reporter:
         """The match that is being played, if there is one."""
         self.has_started = False
         self.has_result = False
+        self.doubts_the_bank = False
 
     def take(self, report: Report) -> None:
         match report, self.match:
-            case Notice(text), _:
+            case Notice(text, is_about_the_bank), _:
+                self.doubts_the_bank |= is_about_the_bank
                 self._errors.append(without_tokens(text))
                 self._observer.warn(self._errors[-1])
             case Fault() as fault, match:

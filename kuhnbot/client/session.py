@@ -58,9 +58,10 @@ class Pause:
 
 @dataclass(frozen=True)
 class Notice:
-    """Something went wrong, and play goes on."""
+    """Something went wrong, and the match goes on."""
 
     text: str
+    is_about_the_bank: bool = False
 
 
 @dataclass(frozen=True)
@@ -218,7 +219,8 @@ class Session:
         if not (is_wrong and self._checks_bank):
             return []
         self._checks_bank = False
-        return [Notice(f"The server's starting bank seems {size} than ours. Set --bank.")]
+        text = f"The server's starting bank seems {size} than ours. Set --bank."
+        return [Notice(text, is_about_the_bank=True)]
 
     def _end_match(
         self, result: Result, error: str | None = None, server_bank_seems_smaller: bool = False
