@@ -120,8 +120,15 @@ class Connection:
             except grpc.RpcError as error:
                 if error.code() is not grpc.StatusCode.DEADLINE_EXCEEDED:
                     return
-            if proxy or not self._has_stalled():
+            answer = b"" if proxy else self._answer_to_junk()
+            if answer is not None:
                 break
+        # A gRPC server that has only just started sends a zero first. A web server sends text.
+        if answer and answer[0]:
+            raise KuhnbotError(
+                f"What answers at {self.address} is no game server. If that is the address of "
+                "the web pages, open it in a browser: a contest's page shows the address to play on."
+            )
         if proxy:
             raise KuhnbotError(
                 f"No server answers at {self.address} through the proxy {proxy}. Check the "
@@ -132,15 +139,18 @@ class Connection:
             "start one with 'kuhnbot serve', or add --practice."
         )
 
-    def _has_stalled(self) -> bool:
-        """Say whether a program has the port open, and neither answers nor hangs up."""
+    def _answer_to_junk(self) -> bytes | None:
+        """Return the first byte that comes back, which is empty if the port is closed or hangs up.
+
+        Return None if a program has the port open and does neither, as a stalled server does.
+        """
         with suppress(OSError), socket.create_connection(self.address, timeout=0.5) as link:
-            link.sendall(b"\r\n?\r\n\r\n")  # A web server refuses this at once.
+            link.sendall(b"? ? ? ?\r\n\r\n")  # A web server refuses this at once.
             try:
-                link.recv(1)
+                return link.recv(1)
             except TimeoutError:
-                return True
-        return False
+                return None
+        return b""
 
     def __exit__(self, *exception: object) -> None:
         self._channel.close()
