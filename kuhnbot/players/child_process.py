@@ -13,6 +13,7 @@ from threading import Thread
 from typing import Any
 
 from kuhnbot.host.waiting import Waiter
+from kuhnbot.players.relay import Relay
 from kuhnbot.support.errors import InputError, reason
 
 _PICKLE_PROTOCOL = 4  # Python 3.8 reads it.
@@ -103,9 +104,13 @@ class ChildProcess:
             self._replies, outbox = Pipe(duplex=False)
             handles = [inbox.fileno(), outbox.fileno()]
             command = [python, "-u", "-c", _PROGRAM.format(code), *map(str, handles)]
-            with inbox, outbox:
+            printed, prints = os.pipe()
+            self._relay = Relay(printed)
+            with inbox, outbox, open(prints, "wb") as output:
                 sharing = _options_to_share(handles)
-                self._process = subprocess.Popen(command, stdout=2, env=environment, **sharing)
+                self._process = subprocess.Popen(
+                    command, stdout=output, stderr=output, env=environment, **sharing
+                )
             self._end_family = [_tie_to_kuhnbot(self._process)]
         except OSError as error:
             raise InputError(f"Cannot start {python}: {reason(error)}.") from error
@@ -164,6 +169,7 @@ class ChildProcess:
                 self._end_family.pop()()
             self._process.kill()
             self._process.wait()
+            self._relay.finish()
 
     def _say_goodbye(self, last_message: object) -> None:
         with suppress(OSError):

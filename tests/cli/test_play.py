@@ -1,5 +1,6 @@
 import os
 import select
+import signal
 import sys
 import time
 from base64 import b64decode
@@ -126,6 +127,8 @@ def test_a_person_plays_through_a_terminal():
     first = press(b"")
     assert "You have 5, they have 5" in first
     assert first.count("\u2580") == 32 * 16
+    termios.tcsetattr(terminal, termios.TCSANOW, before)  # A shell does this after Ctrl-Z.
+    process.send_signal(signal.SIGCONT)
     assert "not one of the keys" in press(b"x")
     assert press(b"\x1b[B").count("not one of the keys") == 1
     after = press(b"B")
@@ -150,5 +153,7 @@ def test_a_key_that_comes_too_late_makes_no_move_in_the_next_hand():
     hand = [deal("J"), FACING_BET, WON_TWO]
     with scripted_server([START, *hand, press_late, *hand, WIN, CLOSE]) as server:
         flags = f"--strategy human --token {TOKEN} --server {server.address} --move-limit 0.5"
-        start("play", *flags.split(), stdin=terminal).communicate(timeout=60)
+        _, err = start("play", *flags.split(), stdin=terminal).communicate(timeout=60)
+    assert "You took more than 0.5 s" in err
+    assert "The bot" not in err
     assert server.moves == ["FOLD", "FOLD"]

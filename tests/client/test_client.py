@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import suppress
 from functools import partial
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Event, Thread
 
@@ -445,3 +446,33 @@ def test_ctrl_c_works_and_the_log_is_whole_when_nobody_reads_the_output():
         interrupt(process)
         assert process.wait(30) == 130
     assert len(log_entries("hand")) == 300
+
+
+@pytest.mark.parametrize("hands", [1, 5], ids=["smaller", "larger"])
+def test_play_stops_after_a_match_that_shows_another_bank(play, hands):
+    ran = play(*[[START, *HAND * hands, WIN, CLOSE]] * 3, flags="--games 3")
+    assert ran.fails_with("bank is not 5", "--bank")
+    assert ran.results == ["WIN"]
+
+
+def test_the_address_of_web_pages_is_called_no_game_server(kuhnbot, monkeypatch):
+    monkeypatch.setattr(connection, "START_WAIT", 0.3)
+    with ThreadingHTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as pages:
+        Thread(target=pages.serve_forever, args=[0.01], daemon=True).start()
+        ran = kuhnbot(f"play --token {TOKEN} --server 127.0.0.1:{pages.server_port}")
+        pages.shutdown()
+    assert ran.fails_with("is no game server", code=1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("prints", ["print('x' * 200_000)", "os.write(1, b'x' * 200_000)"])
+def test_a_bot_that_prints_loses_no_move_while_nobody_reads_the_output(prints):
+    write_agent("agent.py", f"def on_image(self, image): {prints}")
+    is_over = Event()
+    with scripted_server([*MATCH, lambda context: is_over.set(), CLOSE]) as server:
+        flags = f"--agent agent.py --token {TOKEN} --server {server.address} --play bot --json"
+        process = start("play", *flags.split())
+        assert is_over.wait(60)
+        out, err = process.communicate(timeout=60)
+    assert (server.moves, json.loads(out)["late_moves"]) == (["CALL"] * 3, 0)
+    assert err.count("x") >= 600_000
