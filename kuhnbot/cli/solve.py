@@ -6,7 +6,7 @@ import click
 
 from kuhnbot.cli import options
 from kuhnbot.cli.display.output import Output
-from kuhnbot.game import Deck, Rules
+from kuhnbot.game import STARTING_BANK, Deck, Rules
 
 
 @click.command()
@@ -18,7 +18,9 @@ from kuhnbot.game import Deck, Rules
 )
 @options.cards
 @options.bank
-@options.policy_file("--out", "The policy file.  [default: models/OBJECTIVE-nash-CARDS.json]")
+@options.policy_file(
+    "--out", "The policy file.  [default: models/OBJECTIVE-nash-CARDS[-bank-N].json]"
+)
 @options.force
 @options.as_json
 def solve(objective: str, deck: Deck, bank: int, out: Path | None, as_json: bool) -> None:
@@ -40,7 +42,9 @@ def solve(objective: str, deck: Deck, bank: int, out: Path | None, as_json: bool
     from kuhnbot.support.files import MODEL_DIR
 
     output, rules = Output(as_json), Rules(deck, bank)
-    out = out or options.policy_output(MODEL_DIR / f"{objective}-nash-{len(deck)}.json")
+    # Each bank has its own equilibrium of the match, so each gets its own file.
+    of_bank = f"-bank-{bank}" if objective == "match" and bank != STARTING_BANK else ""
+    out = out or options.policy_output(MODEL_DIR / f"{objective}-nash-{len(deck)}{of_bank}.json")
     policy = match_equilibrium(rules) if objective == "match" else hand_equilibrium(deck)
     worst_case = worst_case_win_rate(rules, policy)
     chips = exploitability(deck, policy.table)

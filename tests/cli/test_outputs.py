@@ -1,5 +1,6 @@
 """An output never destroys what the user has."""
 
+import json
 import os
 import time
 from pathlib import Path
@@ -117,3 +118,9 @@ def test_a_file_that_is_open_for_a_moment_is_waited_for(held_open):
     with pytest.raises(KuhnbotError, match=r"p\.txt: .* open in another program"):
         write_text("p.txt", "newer")
     assert (os.listdir(), Path("p.txt").read_text()) == (["p.txt"], "new")
+
+
+def test_solve_keeps_a_file_for_each_bank(kuhnbot):
+    files = [kuhnbot("solve --json", flags).json[0]["file"] for flags in ("", "--bank 6")]
+    assert [Path(file).name for file in files] == ["match-nash-3.json", "match-nash-3-bank-6.json"]
+    assert [json.loads(Path(file).read_text()).get("bank", 5) for file in files] == [5, 6]
