@@ -140,9 +140,9 @@ def _settings_of(
 
 
 def _run(output: Output, training: Training, folder: Path, original: RunRecord | None) -> None:
-    from kuhnbot.cli.display import plots, training_view
+    from kuhnbot.cli.display import training_view
     from kuhnbot.data_sets.samples import rising_noise
-    from kuhnbot.model import runs
+    from kuhnbot.model import run_plots, runs
     from kuhnbot.model.model_file import READER_NAME, take_into_use
     from kuhnbot.model.training import examine
 
@@ -161,9 +161,9 @@ def _run(output: Output, training: Training, folder: Path, original: RunRecord |
             images, lambda share, accuracy: update(share, f"training accuracy {accuracy:.1%}")
         )
     trained.files.write(folder)
-    plots.training_curves(folder / runs.CURVES_PLOT, trained.fitted.history)
+    run_plots.training_curves(folder / runs.CURVES_PLOT, trained.fitted.history)
     examples = rising_noise(settings.recipe.rotation, settings.seed)
-    plots.denoising_sheet(folder / runs.DENOISING_PLOT, examples, training.own_features)
+    run_plots.denoising_sheet(folder / runs.DENOISING_PLOT, examples, training.own_features)
 
     note("Giving the new reader its exam")
     examined = examine(folder / READER_NAME, images.test, lambda why: warn(str(why)))

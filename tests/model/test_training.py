@@ -36,7 +36,7 @@ def untrained(short_exam, monkeypatch):
     """Makes `train` skip its fitting and its example picture, for tests of what it does next."""
     fitted = Fitted([{"loss": 1.4, "accuracy": 0.25}], "")
     monkeypatch.setattr("kuhnbot.model.training.fit", lambda *arguments: fitted)
-    monkeypatch.setattr("kuhnbot.cli.display.plots.denoising_sheet", lambda *arguments: None)
+    monkeypatch.setattr("kuhnbot.model.run_plots.denoising_sheet", lambda *arguments: None)
 
 
 def files_in(folder, pattern="card_reader.*"):

@@ -1,45 +1,17 @@
-"""Draw every picture that kuhnbot saves. No window or display is needed."""
+"""Draw the plots that the commands save."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from math import isfinite, isqrt
+from collections.abc import Mapping, Sequence
+from math import isfinite
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from matplotlib import rc_context
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
-from numpy.typing import NDArray
 
 from kuhnbot.strategies.syntax import parse_number
-from kuhnbot.support.files import replacing
+from kuhnbot.support.figures import saved, whole_numbers_across
 from kuhnbot.support.intervals import Estimate
 
-_MOST_CHANNELS = 6
 _MOST_CELLS_WITH_NUMBERS, _MOST_INCHES = 15, 11
-_STYLE: Any = {
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "grid.alpha": 0.25,
-    "legend.frameon": False,
-    "text.parse_math": False,  # A file name may hold a dollar sign.
-}
-
-
-@contextmanager
-def saved(path: Path, width: float = 7, height: float = 4, **layout: Any) -> Iterator[Any]:
-    """Yield the axes of a new figure, and save the figure when the block ends."""
-    with rc_context(_STYLE):
-        figure = Figure(figsize=(width, height), layout="constrained")
-        yield figure.subplots(**layout)
-        with replacing(path) as draft:
-            figure.savefig(draft, dpi=110, bbox_inches="tight")
-
-
-def _whole_numbers_across(axes: Any) -> None:
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))  # Even for one point.
 
 
 def curves(
@@ -60,7 +32,7 @@ def curves(
                 axis.set_major_formatter("{x:g}")
                 axis.set_minor_formatter("")
         else:
-            _whole_numbers_across(axes)
+            whole_numbers_across(axes)
         axes.legend()
 
 
@@ -73,68 +45,9 @@ def bank_history(path: Path, title: str, banks: Mapping[int, int], goal: int, wo
         marker, colour = ("^", "C2") if won else ("v", "C3")
         axes.plot(*max(banks.items()), marker, color=colour, markersize=10)
         axes.set(title=title, xlabel="hand", ylabel="your bank")
-        _whole_numbers_across(axes)
+        whole_numbers_across(axes)
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
-
-
-def training_curves(path: Path, epochs: Sequence[Mapping[str, float]]) -> None:
-    """Plot a network's loss and accuracy after each epoch."""
-    numbers = range(1, len(epochs) + 1)
-    with saved(path, width=9, height=3.5, ncols=2) as panels:
-        for axes, measure in zip(panels, ("loss", "accuracy"), strict=True):
-            for label, key in (("training", measure), ("validation", f"val_{measure}")):
-                if key in epochs[0]:
-                    axes.plot(numbers, [epoch[key] for epoch in epochs], marker=".", label=label)
-            axes.set(xlabel="epoch", ylabel=measure)
-            _whole_numbers_across(axes)
-        panels[0].legend()
-
-
-def denoising_sheet(
-    path: Path,
-    captioned: Mapping[str, NDArray[np.uint8]],
-    own_features: Callable[[Any], NDArray[np.float32]] | None = None,
-) -> None:
-    """Show each card after each step of the noise removal, or as a user's own features."""
-    # The other plots do not need this slow import.
-    from kuhnbot.data_sets.features import denoise, features_of
-
-    cards = np.array(list(captioned.values()))
-    steps = {"card": cards / 255}
-    if own_features:
-        steps |= _channels_of(features_of(cards, own_features))
-    else:
-        blurred, ink, density, mask = map(np.array, zip(*map(denoise, cards), strict=True))
-        steps |= {
-            "1. blur": blurred / 255,
-            "2. threshold": ~ink,
-            "3. mean": 1 - density,
-            "4. hysteresis": ~mask,
-        }
-    width, height = 1.1 * len(cards) + 1, 1.1 * len(steps) + 0.3
-    with saved(path, width, height, nrows=len(steps), ncols=len(cards)) as grid:
-        for row, (step, pictures) in zip(grid, steps.items(), strict=True):
-            row[0].set_ylabel(step)
-            for axes, picture in zip(row, pictures, strict=True):
-                axes.imshow(picture, cmap="gray", vmin=0, vmax=1)
-                axes.set(xticks=[], yticks=[])
-                axes.spines[:].set(visible=True, color="0.7")
-        for axes, caption in zip(grid[0], captioned, strict=True):
-            axes.set_title(caption, fontsize=9)
-
-
-def _channels_of(features: NDArray[np.float32]) -> dict[str, Any]:
-    """Turn the first channels of any features into pictures, with greys from 0 to 1."""
-    if features.ndim == 2:  # A flat list of numbers is folded into rows, to be seen.
-        count = features.shape[1]
-        rows = max(rows for rows in range(1, isqrt(count) + 1) if count % rows == 0)
-        features = features.reshape(len(features), rows, -1)
-    channels = np.moveaxis(features.reshape(*features.shape[:3], -1), -1, 0)[:_MOST_CHANNELS]
-    return {
-        f"channel {number}": (channel - channel.min()) / (np.ptp(channel) or 1)
-        for number, channel in enumerate(channels, start=1)
-    }
 
 
 def accuracy_against_noise(
