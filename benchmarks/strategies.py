@@ -4,7 +4,6 @@ import os
 from functools import partial
 from math import hypot
 from pathlib import Path
-from shutil import copytree
 from statistics import fmean
 
 import numpy as np
@@ -98,8 +97,11 @@ def review_scaling(options: Options) -> None:
             review.add(match)
 
     kuhnbot_json("play --games 100 --seed 1")
+    log = next(Path("logs").iterdir()).read_text()
     for size in SIZES:
-        paths = [Path(copytree("logs", f"logs-{size}-{copy}")) for copy in range(5 * size)]
+        paths = [Path(f"log-{size}-{copy}.jsonl") for copy in range(5 * size)]
+        for path in paths:  # A match in a plain copy would count only once.
+            path.write_text(log.replace('"confidence"', f'"{path.stem}"', 1))
         arguments = f"review {' '.join(map(str, paths))}"
         hands, taken = kuhnbot_json(arguments)["hands"], seconds(partial(read, paths), 3)
         print(f"{hands:,} hands: {taken:.2f} s, {peak_mib(arguments):.0f} MiB")

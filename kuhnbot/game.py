@@ -297,6 +297,8 @@ class Reading(NamedTuple):
     """What a player believes about its own card: a probability for each rank in the deck."""
 
     probabilities: Mapping[str, float]
+    network_rank: str | None = None
+    """If the reader has the second opinion, this is what its network alone read."""
 
     @staticmethod
     def certain(rank: str) -> Reading:

@@ -127,7 +127,7 @@ class Connection:
         if answer and answer[0]:
             raise KuhnbotError(
                 f"What answers at {self.address} is no game server. If that is the address of "
-                "the web pages, open it in a browser: a contest's page shows the address to play on."
+                "the web pages, open it in a browser. A contest's page shows the right one."
             )
         if proxy:
             raise KuhnbotError(

@@ -17,6 +17,7 @@ from kuhnbot.support.files import MIB, check_version
 from kuhnbot.support.json_values import JsonValue, parse_json
 
 _LONGEST_LINE = MIB
+_PADDING = "\ufeff \t\n"
 _LONGEST_NAME = 300
 _LARGEST_COUNT = 10**9
 _MOST_DAMAGED = 250_000
@@ -42,17 +43,19 @@ class LoggedMatch(NamedTuple):
 
 
 def logged_matches(paths: Sequence[Path], warn: Callable[[str], None]) -> Iterator[LoggedMatch]:
-    """Yield the finished matches in these files and folders. A file named twice counts once.
+    """Yield the finished matches in these files and folders.
 
-    Damage gives only a warning, unless no match at all can be read.
+    A match counts once, even if a synced folder holds a second copy of its log. Damage gives only a
+    warning, unless no match at all can be read.
     """
     files = {file.resolve(): file for path in paths for file in _files_in(path)}
     logs = [_Log(file) for file in files.values()]
-    found = 0
+    found: set[int] = set()
     for log in logs:
-        for match in log.matches():
-            found += 1
-            yield match
+        for fingerprint, match in log.matches():
+            if fingerprint not in found:
+                found.add(fingerprint)
+                yield match
     # Damaged logs come first, because only a few warnings are shown.
     flawed = sorted((log for log in logs if log.complaint), key=lambda log: not log.is_damaged)
     if flawed and flawed[0].is_damaged and not found:
@@ -103,18 +106,20 @@ class _Log:
                 parts.append(f"{count:,} {_PLURALS[what]} (from line {line})")
         return f"Skipped {' and '.join(parts)} in {self._path}." if parts else ""
 
-    def matches(self) -> Iterator[LoggedMatch]:
+    def matches(self) -> Iterator[tuple[int, LoggedMatch]]:
+        """Yield each match after its fingerprint, which is the same in every copy of the log."""
         try:
             with self._path.open("rb") as data:
                 file = TextIOWrapper(data, detect_encoding(data.peek()), errors="replace")
-                header = _parse_header(file.readline(_LONGEST_LINE), self._path)
-                yield from self._read(header, file)
+                yield from self._read(file)
         except OSError as error:
             self._refusal = f"{self._path}: {reason(error)}."
         except InputError as error:
             self._refusal = str(error)
 
-    def _read(self, header: LogHeader | None, file: TextIO) -> Iterator[LoggedMatch]:
+    def _read(self, file: TextIO) -> Iterator[tuple[int, LoggedMatch]]:
+        header_line = file.readline(_LONGEST_LINE).strip(_PADDING)
+        header: LogHeader | None = _parse_header(header_line, self._path)
         hands: list[HandRecord] = []
         for number, line in enumerate(_lines(file), start=2):
             if self._skipped[_DAMAGED] > _MOST_DAMAGED:
@@ -133,7 +138,7 @@ class _Log:
                     # Another log was joined to this one. If its header turns out to be damaged,
                     # its matches must not be counted under the previous header.
                     header = None
-                    header = _parse_header(line, self._path)
+                    header, header_line = _parse_header(line, self._path), line
                 elif header is None or not isinstance(kind, str):
                     self._skip(_DAMAGED, number)
                 elif kind == "hand":
@@ -147,7 +152,9 @@ class _Log:
                     if is_unfinished and WE_LEFT not in _errors(entry):
                         self._skip(_UNFINISHED, number)
                     else:
-                        yield _parse_match(entry, self._path, header, hands)
+                        # Two commands may start in the same second, but their images differ.
+                        fingerprint = hash((header_line, line, hands[-1].image if hands else None))
+                        yield fingerprint, _parse_match(entry, self._path, header, hands)
                     hands = []
             except InputError:
                 self._skip(_DAMAGED, number)
@@ -165,7 +172,7 @@ def _lines(file: TextIO) -> Iterator[str]:
         rest = line
         while rest and not rest.endswith("\n"):
             rest = file.readline(_LONGEST_LINE)
-        yield line.strip("\ufeff \t\n")
+        yield line.strip(_PADDING)
 
 
 def _parse_header(line: str, path: Path) -> LogHeader:
@@ -213,7 +220,9 @@ def _parse_image(image: JsonValue) -> bytes:
 
 def _parse_reading(reading: JsonValue) -> Reading | None:
     entries = reading["probabilities"].entries(RANKS)
-    return Reading({rank: p.number(0, 1) for rank, p in entries.items()}) if entries else None
+    probabilities = {rank: probability.number(0, 1) for rank, probability in entries.items()}
+    network_rank = reading.get("network_rank").one_of(None, *RANKS)
+    return Reading(probabilities, network_rank) if entries else None
 
 
 def _parse_match(

@@ -56,7 +56,7 @@ class HandRecord:
         return {
             "hand": self.number,
             "seat": hand.standing.seat + 1,
-            "reading": reading and {"rank": reading.rank, "probabilities": reading.probabilities},
+            "reading": reading and {"rank": reading.rank, **reading._asdict()},
             "moves": hand.moves,
             "card": hand.card,
             "opponent_card": hand.opponent_card,

@@ -1,6 +1,6 @@
 """Sum up a player's logs: the wins, the card reader's accuracy, the noise and the opponents.
 
-Only counts are kept, so memory does not grow with the logs.
+Only counts are kept, so long logs need little memory.
 """
 
 from collections import Counter, defaultdict
@@ -95,6 +95,8 @@ class Review:
     """The wins are counted for each venue and strategy."""
     reads: Mean = field(default_factory=Mean)
     """The right readings among the cards that the server showed."""
+    network_reads: Mean = field(default_factory=Mean)
+    """The same for the network alone, where the reader had the second opinion."""
     noise: dict[str, Mean] = field(default_factory=lambda: defaultdict(Mean))
     """The noise is measured for each server."""
     sightings: dict[Venue, Counter[Sighting]] = field(default_factory=dict)
@@ -115,6 +117,8 @@ class Review:
             hand, reading = record.hand, record.reading
             if reading and hand.card:
                 self.reads.add(not record.is_misread)
+                if reading.network_rank:
+                    self.network_reads.add(reading.network_rank == hand.card)
             elif reading:
                 hand = hand._replace(card=reading.sure_rank)
             if record.image:

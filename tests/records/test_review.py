@@ -30,6 +30,11 @@ from tests.served import hosting
 RELEASED = (DATA / "version-1" / "log.jsonl").read_text()
 
 
+def of_another_run(log, number):
+    """The same log with another time of starting, so that it is no mere copy."""
+    return log.replace('"started": "', f'"started": "{number}')
+
+
 @pytest.mark.slow
 def test_the_record_the_noise_and_the_opponent(kuhnbot):
     played = kuhnbot(
@@ -65,9 +70,10 @@ def test_a_replay_shows_the_lines_that_play_did(kuhnbot):
 def test_torn_unfinished_and_foreign_files_are_skipped_with_a_warning(kuhnbot):
     kuhnbot("play --games 2 --seed 1")
     text = next(Path("logs").iterdir()).read_text()
-    write("logs/torn.jsonl", text[:-20])
+    write("logs/torn.jsonl", of_another_run(text, 1)[:-20])
     write("logs/newer.jsonl", text.replace('"version": 1', '"version": 2'))
-    write("logs/odd.jsonl", text.replace('"seat": 1', '"seat": [3]', 1) + "[]\n")
+    odd = of_another_run(text, 2).replace('"seat": 1', '"seat": [3]', 1)
+    write("logs/odd.jsonl", odd + "[]\n")
     Path("logs/binary.jsonl").write_bytes(bytes(range(256)))
     write("logs/empty.jsonl", "")
     huge = text.replace('"outcome": ', '"outcome": Infinity, "was": ', 1)
@@ -153,7 +159,8 @@ def test_a_hand_with_an_absurd_number_is_left_out_of_the_plot(kuhnbot, key, numb
 
 
 def test_what_follows_a_damaged_header_is_not_credited_to_the_run_before(kuhnbot):
-    write("log", RELEASED + "\ufeff" + RELEASED + RELEASED.replace('"cards": 4', '"cards": 9'))
+    damaged = of_another_run(RELEASED, 2).replace('"cards": 4', '"cards": 9')
+    write("log", RELEASED + "\ufeff" + of_another_run(RELEASED, 1) + damaged)
     assert kuhnbot("review log --json").json[0]["matches"] == 4
 
 
@@ -219,7 +226,8 @@ def test_a_percentage_needs_ten_decisions_behind_it(kuhnbot):
     few = kuhnbot("review", write("few", RELEASED)).out.partition("Opponents")[2]
     assert "%" not in few
     assert "too few to tell" in few
-    many = kuhnbot("review", write("many", RELEASED * 8)).out.partition("Opponents")[2]
+    runs = "".join(of_another_run(RELEASED, number) for number in range(8))
+    many = kuhnbot("review", write("many", runs)).out.partition("Opponents")[2]
     shown = [int(decisions) for decisions in re.findall(r"% \((\d+)\)", many)]
     hidden = [int(decisions) for decisions in re.findall(r"- \((\d+)\)", many)]
     assert max(hidden) < 10 <= min(shown)
@@ -286,3 +294,21 @@ def test_a_match_that_we_left_is_lost_by_forfeit(kuhnbot):
 def test_review_does_not_wait_for_the_libraries_that_read_cards():
     imported = modules_after("import kuhnbot.cli.display.review_view")
     assert imported.isdisjoint({"scipy", "ai_edge_litert"})
+
+
+def test_a_match_in_a_second_copy_of_its_log_counts_once(kuhnbot):
+    kuhnbot("play --games 3 --seed 1")
+    (before,), text = kuhnbot("review --json").json, next(Path("logs").iterdir()).read_text()
+    first_match = text[: text.index("\n", text.index('"type": "match"')) + 1]
+    write("logs/a (conflicted copy).jsonl", first_match)
+    Path("logs/z copy.jsonl").write_text(text, encoding="utf-16", newline="\r\n")
+    assert kuhnbot("review --json").json == [before]
+    write("logs/later.jsonl", of_another_run(text, 1))
+    assert kuhnbot("review --json").json[0]["matches"] == 6
+
+
+def test_the_networks_own_accuracy_stands_beside_that_with_the_second_opinion(kuhnbot):
+    kuhnbot("play --games 8 --strategy always-call --bot always-call --noise 0.95 --seed 1")
+    (summary,) = kuhnbot("review --json").json
+    assert summary["network_accuracy"] < 0.85 < summary["reader_accuracy"]
+    assert "Without the second opinion: " in kuhnbot("review").out

@@ -69,10 +69,11 @@ def show_summary(output: Output, review: Review) -> None:
     output.say()
     _show_records(output, review)
     output.say()
-    reads = review.reads
-    if reads.count:
-        right = f"{reads.total:.0f} of {reads.count} shown cards right"
-        output.say(f"Card reader: {right}, {with_interval(reads.rate)}.")
+    titled = {"Card reader": review.reads, "Without the second opinion": review.network_reads}
+    for title, reads in titled.items():
+        if reads.count:
+            right = f"{reads.total:.0f} of {reads.count} shown cards right"
+            output.say(f"{title}: {right}, {with_interval(reads.rate)}.")
     for server, noise in review.noise.items():
         level = min(1, noise.total / noise.count)
         output.say(f"Noise on {server}: about {level:.2f}, from {count_of(noise.count, 'image')}.")
@@ -137,6 +138,7 @@ def summary_as_json(review: Review) -> dict[str, Any]:
         "cards_shown": reads.count,
         "misreads": reads.count - int(reads.total),
         "reader_accuracy": reads.rate.value if reads.count else None,
+        "network_accuracy": review.network_reads.rate.value if review.network_reads.count else None,
         "noise": sum(noise.total for noise in review.noise.values()) / images if images else None,
         "noise_by_server": {name: n.total / n.count for name, n in review.noise.items()},
         "opponents": {cards: table for cards, (table, _) in opponents.items()},
