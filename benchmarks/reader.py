@@ -74,7 +74,11 @@ def accuracy(options: Options) -> None:
 
 def fonts(options: Options) -> None:
     """Score the shipped reader on the fonts in --fonts, and on other letters and digits in them."""
-    families = find_fonts(options.fonts).families if options.fonts else (UNSEEN_FONTS,)
+    families = (
+        [family.fonts for family in find_fonts(options.fonts).families]
+        if options.fonts
+        else [UNSEEN_FONTS]
+    )
     reader, rng = CardReader("shipped"), np.random.default_rng(20_000)
     glyphs = [glyph for glyph in ascii_uppercase + digits if glyph not in RANKS] * 16
     accuracies, sure_shares = [], []

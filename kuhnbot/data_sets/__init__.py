@@ -7,7 +7,7 @@ around it is the *paper*.
     drawing.py       generate_noisy_image
     features.py      extract_features, which removes the noise
     folders.py       generate_data_set, load_data_set, TRAINING_IMAGE_DIR, TEST_IMAGE_DIR
-    training_mix.py  the fresh cards of a training
+    training_mix.py  the fresh cards of a training, with the letters of bending.py
     pictures/        image files, and finding the card in a picture
 """
 

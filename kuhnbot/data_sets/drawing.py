@@ -1,7 +1,7 @@
 """Draw cards exactly as the course servers of 2022 and 2024 do."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,6 +27,7 @@ LEAST_CONTRAST = 16  # Lossy formats leave a few grey levels in a blank image.
 FONT_SIZE = 26
 ANY_ANGLE = 180.0
 YEARS = (2022, 2024)
+MOST_FOREIGN_SHIFT = 2
 
 # The upright fonts are twice as likely as the slanted ones.
 SERVER_FONTS = (
@@ -69,24 +70,44 @@ def upright_letter(rank: str, font_name: Font, year: int, size: int = FONT_SIZE)
     return image
 
 
-def _rotated(
-    letter: Image.Image, rotation: float, rng: np.random.Generator, shift: tuple[int, int] = (0, 0)
-) -> Pixels:
-    angle = rng.uniform(-rotation, rotation)
-    return np.asarray(letter.rotate(angle, translate=shift, fillcolor=WHITE))
+def server_letter(rank: str, rng: np.random.Generator) -> Image.Image:
+    """Draw a clean letter in one of the server's fonts, in the place of one of its years."""
+    index, year = divmod(rng.integers(len(SERVER_FONTS) * len(YEARS)), len(YEARS))
+    return upright_letter(rank, SERVER_FONTS[index], YEARS[year])
 
 
-def foreign_letter(
-    rank: str, fonts: tuple[Font, ...], rotation: float, rng: np.random.Generator
-) -> Pixels:
-    """Draw a clean letter in one of `fonts`, with a small random change of size and position."""
+def foreign_letter(rank: str, fonts: tuple[Font, ...], rng: np.random.Generator) -> Image.Image:
+    """Draw a clean letter in one of `fonts`, in a size near the server's."""
     name, year = fonts[rng.integers(len(fonts))], YEARS[rng.integers(len(YEARS))]
-    letter = upright_letter(rank, name, year, int(rng.integers(FONT_SIZE - 4, FONT_SIZE + 4)))
-    right, down = rng.integers(-2, 3, size=2).tolist()
-    return _rotated(letter, rotation, rng, (right, down))
+    return upright_letter(rank, name, year, int(rng.integers(FONT_SIZE - 4, FONT_SIZE + 4)))
 
 
-def add_noise(pixels: Pixels, noise: float, rng: np.random.Generator) -> Pixels:
+def cards_from(
+    letters: Sequence[Image.Image],
+    noise: float | NDArray[np.float64],
+    rotation: float,
+    rng: np.random.Generator,
+    most_shift: int = 0,
+) -> Pixels:
+    """Turn each clean letter by up to `rotation` degrees, and add noise. Every card is made here.
+
+    `noise` is one level for all the cards, or a level for each. A server never shifts its letter,
+    but other letters are moved by up to `most_shift` pixels.
+    """
+    count = len(letters)
+    shifts = rng.integers(-most_shift, most_shift + 1, (count, 2)).tolist()
+    angles = rng.uniform(-rotation, rotation, count).tolist()
+    turned = b"".join(
+        letter.rotate(angle, translate=tuple(shift), fillcolor=WHITE).tobytes()
+        for letter, angle, shift in zip(letters, angles, shifts, strict=True)
+    )
+    clean = np.frombuffer(turned, np.uint8).reshape(count, SIZE, SIZE)
+    return add_noise(clean, np.reshape(noise, (-1, 1, 1)), rng)
+
+
+def add_noise(
+    pixels: Pixels, noise: float | NDArray[np.float64], rng: np.random.Generator
+) -> Pixels:
     """Replace each pixel, with probability `noise`, by a random grey."""
     grey = rng.integers(0, WHITE + 1, size=pixels.shape, dtype=np.uint8)
     return np.where(rng.random(pixels.shape) < noise, grey, pixels)
@@ -98,9 +119,8 @@ def draw_card(rank: str, noise: float, rotation: float, rng: np.random.Generator
         raise InputError(f"The rank must be one of {', '.join(RANKS)}, not {rank!r}.")
     if not 0 <= noise <= 1:
         raise InputError(f"The noise level must be from 0 to 1, not {noise}.")
-    index, year = divmod(rng.integers(len(SERVER_FONTS) * len(YEARS)), len(YEARS))
-    letter = upright_letter(rank, SERVER_FONTS[index], YEARS[year])
-    return add_noise(_rotated(letter, rotation, rng), noise, rng)
+    card: Pixels = cards_from([server_letter(rank, rng)], noise, rotation, rng)[0]
+    return card
 
 
 def generate_noisy_image(

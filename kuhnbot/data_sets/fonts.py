@@ -3,32 +3,45 @@
 import re
 from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from PIL import Image, ImageDraw, ImageOps
-
-from kuhnbot.data_sets.drawing import SIZE, WHITE, Font, font
-from kuhnbot.data_sets.pictures.likeness import framed, letter_likeness
+from kuhnbot.data_sets.drawing import Font, font
 from kuhnbot.game import RANKS
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import StrPath
 
-Family: TypeAlias = tuple[Font, ...]
-"""The styles of one typeface, such as its regular, bold and italic fonts."""
 
-MATPLOTLIB_FAMILIES: tuple[Family, ...] = (
-    ("DejaVuSans", "DejaVuSans-Oblique", "DejaVuSans-Bold", "DejaVuSans-BoldOblique"),
-    ("DejaVuSerif", "DejaVuSerif-Italic", "DejaVuSerif-Bold", "DejaVuSerif-BoldItalic"),
-    ("DejaVuSansMono", "DejaVuSansMono-Bold", "DejaVuSansMono-Oblique"),
-    ("STIXGeneral", "STIXGeneralItalic", "STIXGeneralBol", "STIXGeneralBolIta"),
+class Family(NamedTuple):
+    """The styles of one typeface, such as its regular, bold and italic fonts."""
+
+    fonts: tuple[Font, ...]
+    capital_a: str = "A"
+    """A font for mathematics holds more alphabets, each in another typeface. This picks one."""
+
+    def character_for(self, glyph: str) -> str:
+        return chr(ord(self.capital_a) + ord(glyph) - ord("A")) if glyph.isupper() else glyph
+
+
+MATPLOTLIB_FAMILIES = (
+    Family(("DejaVuSans", "DejaVuSans-Oblique", "DejaVuSans-Bold", "DejaVuSans-BoldOblique")),
+    Family(("DejaVuSerif", "DejaVuSerif-Italic", "DejaVuSerif-Bold", "DejaVuSerif-BoldItalic")),
+    Family(("DejaVuSansMono", "DejaVuSansMono-Bold", "DejaVuSansMono-Oblique")),
+    Family(("STIXGeneral", "STIXGeneralItalic", "STIXGeneralBol", "STIXGeneralBolIta")),
+    Family(("STIXGeneral",), "\N{MATHEMATICAL BOLD CAPITAL A}"),
+    Family(("STIXGeneral",), "\N{MATHEMATICAL ITALIC CAPITAL A}"),
+    Family(("STIXGeneral",), "\N{MATHEMATICAL SANS-SERIF CAPITAL A}"),
+    Family(("STIXGeneral",), "\N{MATHEMATICAL SANS-SERIF BOLD CAPITAL A}"),
+    Family(("STIXGeneral",), "\N{MATHEMATICAL MONOSPACE CAPITAL A}"),
 )
 # Computer Modern and its clones stay out of training, to measure how a reader does on new fonts.
 # These four come with every Matplotlib that kuhnbot supports.
-UNSEEN_FONTS: Family = ("cmr10", "cmb10", "cmss10", "cmtt10")
+UNSEEN_FONTS: tuple[Font, ...] = ("cmr10", "cmb10", "cmss10", "cmtt10")
 _UNSEEN_FAMILY = re.compile(r"cm[a-z]+\d+|CMU |LM ?[RSM]|Latin Modern|.*Computer ?Modern")
 
 _SUFFIXES = (".ttf", ".otf", ".ttc")
 _TRIAL_SIZE = 44
+# Some fonts number their glyphs, and so do not say what each one is.
+_ONLY_A_NUMBER = re.compile(r"(uni|u)[0-9A-Fa-f]{4,}|(cid|glyph|char)?\d+")
 
 
 class FoundFonts(NamedTuple):
@@ -53,29 +66,27 @@ def find_fonts(folder: StrPath) -> FoundFonts:
             if _UNSEEN_FAMILY.match(family):
                 left_out[path] = "kept for the exam"
             elif not _has_the_ranks(path):
-                left_out[path] = "no plain J, Q, K and A"
+                left_out[path] = "no J, Q, K and A"
             else:
                 families[family].append(path)
-        except OSError:
+        except (OSError, RuntimeError):  # FreeType reports a damaged file in both ways.
             left_out[path] = "unreadable"
     if not families:
         raise InputError(f"{folder} holds no .ttf, .otf or .ttc font that can be trained on.")
-    return FoundFonts(tuple(map(tuple, families.values())), left_out)
+    return FoundFonts(tuple(Family(tuple(paths)) for paths in families.values()), left_out)
 
 
 def _has_the_ranks(path: Path) -> bool:
-    """Say whether the font draws the ranks as letters. A symbol font draws other shapes for them.
+    """Say whether the font has the four letters. A symbol font puts other glyphs in their place."""
+    from matplotlib.ft2font import FT2Font  # It is slow to import, and no match needs it.
 
-    Two unusual letters are allowed, because the reader should learn such letters too. But K and A
-    alone prove nothing, because Greek has them.
-    """
-    plain = set()
-    for rank in RANKS:
-        image = Image.new("L", (3 * SIZE, 3 * SIZE))
-        centre = (image.width / 2, image.height / 2)
-        ImageDraw.Draw(image).text(centre, rank, WHITE, font(path, _TRIAL_SIZE), anchor="mm")
-        if image.getbbox() is None:
+    with path.open("rb") as file:  # On Windows, FreeType cannot open every name by itself.
+        face = FT2Font(file)
+        indices = {rank: face.get_char_index(ord(rank)) for rank in RANKS}
+        names = {rank: face.get_glyph_name(index) for rank, index in indices.items()}
+    for rank, name in names.items():
+        is_named_otherwise = name.partition(".")[0] != rank and not _ONLY_A_NUMBER.fullmatch(name)
+        _, top, _, bottom = font(path, _TRIAL_SIZE).getbbox(rank)
+        if not indices[rank] or is_named_otherwise or bottom <= top:
             return False
-        if letter_likeness(framed(ImageOps.invert(image.crop(image.getbbox())))):
-            plain.add(rank)
-    return len(plain) >= 2 and plain != {"K", "A"}
+    return True

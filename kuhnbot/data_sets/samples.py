@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from kuhnbot.data_sets.drawing import (
     ANY_ANGLE,
+    MOST_FOREIGN_SHIFT,
     SIZE,
     Font,
     Pixels,
-    add_noise,
+    cards_from,
     draw_card,
     foreign_letter,
 )
@@ -58,9 +59,11 @@ class CardStyle:
 
     def draw(self, rank: str, rng: np.random.Generator) -> Pixels:
         noise = rng.uniform(*self.noise)
-        if self.fonts:
-            return add_noise(foreign_letter(rank, self.fonts, self.rotation, rng), noise, rng)
-        return draw_card(rank, noise, self.rotation, rng)
+        if not self.fonts:
+            return draw_card(rank, noise, self.rotation, rng)
+        letter = foreign_letter(rank, self.fonts, rng)
+        card: Pixels = cards_from([letter], noise, self.rotation, rng, MOST_FOREIGN_SHIFT)[0]
+        return card
 
     def sample(self, count: int, rng: np.random.Generator) -> Labelled:
         """Draw `count` cards in random order, shared evenly among the ranks of the deck."""

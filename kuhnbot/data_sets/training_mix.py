@@ -3,29 +3,54 @@
 import io
 from dataclasses import dataclass
 from string import ascii_lowercase, ascii_uppercase, digits
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
-from kuhnbot.data_sets import drawing
-from kuhnbot.data_sets.drawing import SIZE, WHITE, GenerateImage, Pixels, add_noise, foreign_letter
+from kuhnbot.data_sets.bending import ROOFED, bent_letters
+from kuhnbot.data_sets.drawing import (
+    MOST_FOREIGN_SHIFT,
+    SIZE,
+    WHITE,
+    Font,
+    GenerateImage,
+    Pixels,
+    cards_from,
+    server_letter,
+)
 from kuhnbot.data_sets.features import Floats
 from kuhnbot.data_sets.fonts import MATPLOTLIB_FAMILIES, Family
 from kuhnbot.data_sets.pictures.image_files import card_pixels
 from kuhnbot.game import RANKS
 
 # Capitals and digits come twice as often as small letters, because they look more like a rank.
+# Those that differ from a rank by one stroke, at some angle, come more often still.
 OTHER_GLYPHS = [
     glyph
-    for glyph in 2 * (ascii_uppercase + digits) + ascii_lowercase
+    for glyph in 2 * (ascii_uppercase + digits) + ascii_lowercase + 2 * "ILTVXRO0174"
     if glyph.upper() not in RANKS
-]
+] + list("+/|□○△■●▲")
 
-_KINDS = ("light noise", "heavy noise", "other font", "other glyph", "blank")
-_SHARES = (0.26, 0.53, 0.16, 0.04, 0.01)
-_SHARES_WITH_MORE_FONTS = (0.16, 0.33, 0.40, 0.10, 0.01)
-# This share of each kind is saved as JPEG or rescaled. Heavy noise is hard enough without that.
-_SHARE_DAMAGED = dict(zip(_KINDS, (0.45, 0.02, 0.2, 0.2, 0.3), strict=True))
+
+class _Kind(NamedTuple):
+    """One kind of fresh card."""
+
+    share: float
+    share_damaged: float
+    """This share of the kind is saved as JPEG or rescaled."""
+    has_a_rank: bool = True
+
+
+_LIGHT_NOISE = _Kind(0.09, 0.7)
+_HEAVY_NOISE = _Kind(0.28, 0.02)  # It is hard enough without damage.
+_BENT_RANK = _Kind(0.44, 0.1)
+_BENT_OTHER_GLYPH = _Kind(0.15, 0.1, has_a_rank=False)
+_NO_LETTER = _Kind(0.04, 0.1, has_a_rank=False)
+_KINDS = (_LIGHT_NOISE, _HEAVY_NOISE, _BENT_RANK, _BENT_OTHER_GLYPH, _NO_LETTER)
+
+_SHARE_WITH_A_ROOF = 0.15
 _SMOOTH_FILTERS = (Image.Resampling.BILINEAR, Image.Resampling.BICUBIC, Image.Resampling.LANCZOS)
 
 
@@ -33,8 +58,8 @@ _SMOOTH_FILTERS = (Image.Resampling.BILINEAR, Image.Resampling.BICUBIC, Image.Re
 class TrainingMix:
     """How to draw fresh cards.
 
-    Many have heavy noise, because that is where the mistakes are. Some are in other fonts. Some
-    show another glyph or nothing, to teach the network that every rank is then equally likely.
+    Many have heavy noise or a bent letter, because that is where the mistakes are. Some show
+    another glyph or nothing, to teach the network that every rank is then equally likely.
     """
 
     noise: float
@@ -51,39 +76,65 @@ class TrainingMix:
         ranks = rng.integers(len(RANKS), size=count)
         targets = np.eye(len(RANKS), dtype=np.float32)[ranks]
         cards = np.empty((count, SIZE, SIZE), np.uint8)
-        shares = _SHARES_WITH_MORE_FONTS if self.more_families else _SHARES
-        for index, kind in enumerate(rng.choice(_KINDS, count, p=shares).tolist()):
-            rank, noise = RANKS[ranks[index]], self._noise_level(kind, rng)
-            if self.generate:
-                cards[index] = card_pixels(self.generate(rank, noise))
-                continue
-            cards[index] = _maybe_damaged(self._draw(kind, rank, noise, rng), kind, rng)
-            if kind in ("other glyph", "blank"):
-                targets[index] = 1 / len(RANKS)
+        kinds = rng.choice(len(_KINDS), count, p=[kind.share for kind in _KINDS])
+        for number in np.unique(kinds):
+            kind, is_chosen = _KINDS[number], kinds == number
+            cards[is_chosen] = self._draw(kind, [RANKS[rank] for rank in ranks[is_chosen]], rng)
+            if not (kind.has_a_rank or self.generate):
+                targets[is_chosen] = 1 / len(RANKS)
         return cards, targets
 
-    def _noise_level(self, kind: str, rng: np.random.Generator) -> float:
-        if kind != "heavy noise":
-            return self.noise * rng.random()
+    def _draw(self, kind: _Kind, ranks: list[str], rng: np.random.Generator) -> Pixels:
+        noise = self._noise_levels(kind, len(ranks), rng)
+        if self.generate:
+            images = map(self.generate, ranks, noise.tolist())
+            return np.array([card_pixels(image) for image in images])
+        if kind is _NO_LETTER:
+            cards = cards_from([_background(rng) for _ in ranks], noise, 0, rng)
+        elif kind in (_LIGHT_NOISE, _HEAVY_NOISE):
+            letters = [server_letter(rank, rng) for rank in ranks]
+            cards = cards_from(letters, noise, self.rotation, rng)
+        else:
+            glyphs = ranks if kind.has_a_rank else rng.choice(OTHER_GLYPHS, len(ranks)).tolist()
+            bent = bent_letters(self._in_some_fonts(glyphs, rng), rng)
+            letters = [Image.fromarray(letter) for letter in bent]
+            cards = cards_from(letters, noise, self.rotation, rng, MOST_FOREIGN_SHIFT)
+        for index in np.flatnonzero(rng.random(len(cards)) < kind.share_damaged):
+            cards[index] = _damaged(cards[index], rng)
+        return cards
+
+    def _noise_levels(
+        self, kind: _Kind, count: int, rng: np.random.Generator
+    ) -> NDArray[np.float64]:
+        if kind is _NO_LETTER and not self.generate:
+            return rng.uniform(-0.3, 2.7, count).clip(0, 1)  # So over half of these are only noise.
+        if kind is not _HEAVY_NOISE:
+            return rng.uniform(0, self.noise, count)
         heavy_from = min(self.noise, self.hardest_noise)
         # The square root makes the higher levels more common.
-        return float(heavy_from + (self.hardest_noise - heavy_from) * rng.random() ** 0.5)
+        return heavy_from + (self.hardest_noise - heavy_from) * np.sqrt(rng.random(count))
 
-    def _draw(self, kind: str, rank: str, noise: float, rng: np.random.Generator) -> Pixels:
-        if kind == "blank":
-            return add_noise(np.full((SIZE, SIZE), WHITE, np.uint8), noise, rng)
-        if kind in ("other font", "other glyph"):
-            glyph = rank if kind == "other font" else OTHER_GLYPHS[rng.integers(len(OTHER_GLYPHS))]
-            families = MATPLOTLIB_FAMILIES + self.more_families
-            family = families[rng.integers(len(families))]
-            return add_noise(foreign_letter(glyph, family, self.rotation, rng), noise, rng)
-        image = drawing.generate_noisy_image(rank, noise, rotation=self.rotation, rng=rng)
-        return card_pixels(image)
+    def _in_some_fonts(self, glyphs: list[str], rng: np.random.Generator) -> list[tuple[str, Font]]:
+        """Choose a character and a font for each glyph. Each family is equally likely."""
+        families, letters = MATPLOTLIB_FAMILIES + self.more_families, []
+        chances = rng.random((len(glyphs), 3)).tolist()
+        for glyph, (which_family, which_font, which_top) in zip(glyphs, chances, strict=True):
+            family = families[int(which_family * len(families))]
+            roof = ROOFED if glyph == "J" and which_top < _SHARE_WITH_A_ROOF else ""
+            font = family.fonts[int(which_font * len(family.fonts))]
+            letters.append((family.character_for(glyph) + roof, font))
+        return letters
 
 
-def _maybe_damaged(card: Pixels, kind: str, rng: np.random.Generator) -> Pixels:
-    if rng.random() >= _SHARE_DAMAGED[kind]:
-        return card
+def _background(rng: np.random.Generator) -> Image.Image:
+    """Draw white paper, or smooth greys like those of a photo that was made very small."""
+    if rng.random() < 0.5:
+        return Image.new("L", (SIZE, SIZE), WHITE)
+    greys = rng.integers(WHITE + 1, size=rng.integers(1, 7, size=2), dtype=np.uint8)
+    return Image.fromarray(greys).resize((SIZE, SIZE), Image.Resampling.BICUBIC)
+
+
+def _damaged(card: Pixels, rng: np.random.Generator) -> Pixels:
     if rng.random() < 0.4:
         return as_jpeg(card, quality=int(rng.integers(50, 96)))
     return rescaled(card, rng)

@@ -8,14 +8,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.ft2font import FT2Font
 from PIL import Image
 
 from kuhnbot import InputError, data_sets
+from kuhnbot.data_sets.bending import bent_letters
 from kuhnbot.data_sets.drawing import SERVER_FONTS, YEARS, estimate_noise, font, upright_letter
 from kuhnbot.data_sets.features import denoise, features_of
 from kuhnbot.data_sets.fonts import MATPLOTLIB_FAMILIES, UNSEEN_FONTS, find_fonts
 from kuhnbot.data_sets.samples import CardStyle
 from kuhnbot.game import RANKS
+from kuhnbot.model.exam import exam_cards
 from tests.helpers import card, write
 
 
@@ -94,7 +97,7 @@ def test_regenerating_replaces_only_what_kuhnbot_generated():
 
 
 def test_unseen_fonts_stay_out_of_training():
-    assert not set(UNSEEN_FONTS) & {*chain(*MATPLOTLIB_FAMILIES), *SERVER_FONTS}
+    assert not set(UNSEEN_FONTS) & {*chain(*(f.fonts for f in MATPLOTLIB_FAMILIES)), *SERVER_FONTS}
 
 
 def test_a_folder_of_fonts_is_grouped_by_family_and_what_cannot_be_used_is_named():
@@ -103,17 +106,52 @@ def test_a_folder_of_fonts_is_grouped_by_family_and_what_cannot_be_used_is_named
         shutil.copy(font(name, 20).path, f"fonts/inner/{name}.TTF")
     write("fonts/broken.otf", "no font")
     found = find_fonts("fonts")
-    assert [[path.stem for path in family] for family in found.families] == [
+    assert [[path.stem for path in family.fonts] for family in found.families] == [
         ["DejaVuSans-Bold", "DejaVuSans"],
         ["STIXGeneral"],
     ]
     assert {path.stem: why for path, why in found.left_out.items()} == {
         "broken": "unreadable",
         "cmr10": "kept for the exam",
-        "STIXSizOneSymReg": "no plain J, Q, K and A",
+        "STIXSizOneSymReg": "no J, Q, K and A",
     }
     with pytest.raises(InputError, match="no such folder"):
         find_fonts("missing")
+
+
+def test_a_font_is_used_however_unusual_its_letters_look():
+    from fontTools.ttLib import TTFont
+
+    face = TTFont(font("STIXGeneral", 20).path)
+    for rank in RANKS:  # Give each rank the outline of a bold Fraktur letter.
+        fraktur = face.getBestCmap()[
+            ord("\N{MATHEMATICAL BOLD FRAKTUR CAPITAL A}") + ord(rank) - 65
+        ]
+        face["glyf"][rank] = face["glyf"][fraktur]
+    Path("fonts").mkdir()
+    face.save("fonts/unusual.ttf")
+    assert find_fonts("fonts").left_out == {}
+
+
+def test_every_alphabet_for_training_has_the_ranks():
+    for family in MATPLOTLIB_FAMILIES:
+        for name in family.fonts:
+            characters = FT2Font(font(name, 20).path).get_charmap()
+            assert all(ord(family.character_for(rank)) in characters for rank in RANKS)
+
+
+def test_bent_letters_all_differ_and_stay_readable(reader):
+    letters = [(rank, "DejaVuSerif") for rank in RANKS * 50]
+    bent = bent_letters(letters, np.random.default_rng(0))
+    assert len({letter.tobytes() for letter in bent}) == len(letters)
+    assert np.mean(reader(features_of(bent)).argmax(axis=1) == np.arange(200) % 4) > 0.97
+    assert np.array_equal(bent, bent_letters(letters, np.random.default_rng(0)))
+
+
+def test_the_exams_cards_are_those_that_stored_runs_were_scored_on():
+    # The corners hold only noise, so they do not depend on the version of a font.
+    corners = [part.cards[:, 0, :2].tobytes() for part in exam_cards(20).values()]
+    assert sha256(b"".join(corners)).hexdigest()[:16] == "23457d6cb02b6094"
 
 
 def test_a_stack_has_the_features_of_its_cards_also_after_an_edit(monkeypatch):
