@@ -81,13 +81,13 @@ def test_a_wrong_deck_is_refused():
 @pytest.mark.parametrize("command", ["play --seed 1", "arena confidence top-card --matches 2", ""])
 def test_play_the_arena_and_the_courses_client_run_one_class(kuhnbot, reader, monkeypatch, command):
     called = set()
-    for name in ("read", "confidence", "end"):
+    for method in (Hand.read, Hand.confidence, Hand.end):
 
-        def traced(*arguments, name=name, method=getattr(Hand, name)):
-            called.add(name)
+        def traced(*arguments, method=method):
+            called.add(method.__name__)
             return method(*arguments)
 
-        monkeypatch.setattr(Hand, name, traced)
+        monkeypatch.setattr(Hand, method.__name__, traced)
     if command:
         assert kuhnbot(command, "--noise 0.1").code == 0
     else:

@@ -18,7 +18,7 @@ from kuhnbot.cli.display.output import (
     with_interval,
 )
 from kuhnbot.cli.display.progress import progress_bar
-from kuhnbot.game import Deck
+from kuhnbot.game import FULL_DECK, Deck
 from kuhnbot.model.sample_sizes import IMAGES, IMAGES_PER_EXAM_PART, TEAM_IMAGES
 from kuhnbot.strategies.syntax import StrategyName
 from kuhnbot.support.errors import InputError
@@ -36,10 +36,13 @@ class _Chosen(NamedTuple):
     """The images that the options ask for. `style` is None for those of a folder."""
 
     cards: Labelled
+    names: list[str]
     source: str
     style: CardStyle | None
     skipped: list[str]
     """The reason for each file of the folder that could not be used."""
+    with_aces: Labelled | None
+    """Such images of all four ranks, if a team's reader gets three only by default."""
 
 
 @click.command()
@@ -50,7 +53,11 @@ class _Chosen(NamedTuple):
     help=f"Generate this many images.  [default: {IMAGES}; {IMAGES_PER_EXAM_PART} for each "
     f"part of the exam; {TEAM_IMAGES} for a team's reader]",
 )
-@options.readers_cards
+@click.option(
+    "--cards",
+    type=options.DECK_SIZE,
+    help="The size of the deck. With 3, no card is an A.  [default: 4; 3 for a team's reader]",
+)
 @click.option(
     "--noise",
     type=options.NOISE,
@@ -68,7 +75,7 @@ class _Chosen(NamedTuple):
 @click.option(
     "--network-only",
     is_flag=True,
-    help="Leave out the second opinion, which the shipped reader gets on a hard card.",
+    help="Leave out the second opinion, which the reader in use gets on a hard card.",
 )
 @click.option(
     "--model",
@@ -77,6 +84,7 @@ class _Chosen(NamedTuple):
     metavar="RUN|FILE|shipped",
     help="The card reader. Repeat it to compare several.  [default: the one that play uses]",
 )
+@click.option("--misreads", type=options.FOLDER, help="Save each misread card in this folder.")
 @options.in_place
 @options.plot("accuracy against noise")
 @options.force
@@ -86,12 +94,13 @@ def evaluate(
     *,
     folder: Path | None,
     count: int | None,
-    cards: str,
+    cards: str | None,
     noise: float | None,
     rotation: float,
     unseen_fonts: bool,
     network_only: bool,
     models: tuple[str, ...],
+    misreads: Path | None,
     in_place: bool,
     plot: Path | None,
     seed: int | None,
@@ -111,30 +120,35 @@ def evaluate(
     """
     import numpy as np
 
-    from kuhnbot.cli.display.evaluation_view import describe
     from kuhnbot.data_sets.fonts import UNSEEN_FONTS
     from kuhnbot.data_sets.samples import CardStyle
+    from kuhnbot.model.evaluation import is_team_reader
     from kuhnbot.players.team_reader import TeamReader
 
     is_comparison = len(models) > 1
     if folder:
         _refuse_options_for_generated_images(plot is not None, is_comparison)
-    output, rng, deck = Output(as_json), np.random.default_rng(seed), Deck.of(cards)
+    if misreads and is_comparison:
+        raise click.UsageError("--misreads is for one reader. Give --model only once.")
+    has_a_team = any(map(is_team_reader, models))
+    # Most teams play with three cards, as `play` does, and their readers have never seen an ace.
+    also_aces = has_a_team and cards is None
+    deck = Deck.of(cards or (3 if has_a_team else 4))
+    output, rng = Output(as_json), np.random.default_rng(seed)
     examinees = [_open(model, deck, network_only, in_place) for model in models or [None]]
     usual_count = IMAGES_PER_EXAM_PART if is_comparison else IMAGES
-    images = count or (TEAM_IMAGES if any(each.is_a_teams for each in examinees) else usual_count)
+    images = count or (TEAM_IMAGES if has_a_team else usual_count)
     levels = CardStyle.noise if noise is None else (noise, noise)
     style = CardStyle(levels, rotation, UNSEEN_FONTS if unseen_fonts else (), deck)
     if folder:
-        chosen = _read_images(folder, deck)
+        chosen = _read_images(folder, deck, also_aces)
     else:
-        chosen = _Chosen(style.sample(images, rng), describe(style), style, [])
+        chosen = _generate_images(style, images, rng, also_aces)
 
     if is_comparison:
-        is_extra = chosen.style != CardStyle(deck=deck)  # The exam already has the default images.
-        scored = _compare(output, examinees, chosen if is_extra else None, images, seed or 0)
+        scored = _compare(output, examinees, chosen, images, seed or 0)
     else:
-        scored = _measure(output, examinees[0], chosen, images, rng, network_only)
+        scored = _measure(output, examinees[0], chosen, images, rng, network_only, misreads)
     for examinee in examinees:
         if isinstance(examinee.reader, TeamReader):
             report_faults(examinee.label, examinee.reader.faults, READER_FAULTS)
@@ -167,8 +181,8 @@ def _open(model: str | None, deck: Deck, network_only: bool, in_place: bool = Fa
     return Examinee(model or reader.name, reader, deck)
 
 
-def _read_images(folder: Path, deck: Deck) -> _Chosen:
-    from kuhnbot.data_sets.folders import read_folder
+def _read_images(folder: Path, deck: Deck, also_aces: bool) -> _Chosen:
+    from kuhnbot.data_sets.folders import read_named_cards
 
     skipped = []
 
@@ -176,13 +190,24 @@ def _read_images(folder: Path, deck: Deck) -> _Chosen:
         skipped.append(str(error))
         report_error(error)
 
-    everything = read_folder(folder, skip, blank_if_no_card=True)
-    cards = everything.in_deck(deck)
-    if len(cards.ranks) == 0:
-        raise InputError(f"{folder} holds only aces, which --cards 3 leaves out.")
-    if aces := len(everything.ranks) - len(cards.ranks):
-        note(f"--cards 3 leaves out {count_of(aces, 'ace')} in {folder}.")
-    return _Chosen(cards, f"in {folder}", None, skipped)
+    everything, paths = read_named_cards(folder, skip, blank_if_no_card=True)
+    names = [path for path, rank in zip(paths, everything.ranks, strict=True) if rank < len(deck)]
+    if not names:
+        raise InputError(f"{folder} holds only aces, which a deck of 3 leaves out. Add --cards 4.")
+    if aces := len(paths) - len(names):
+        note(f"A deck of 3 leaves out {count_of(aces, 'ace')} in {folder}.")
+    with_aces = everything if aces and also_aces else None
+    return _Chosen(everything.in_deck(deck), names, f"in {folder}", None, skipped, with_aces)
+
+
+def _generate_images(
+    style: CardStyle, images: int, rng: np.random.Generator, also_aces: bool
+) -> _Chosen:
+    from kuhnbot.cli.display.evaluation_view import describe
+
+    cards, names = style.sample(images, rng), [f"image {number + 1}" for number in range(images)]
+    with_aces = replace(style, deck=FULL_DECK).sample(images, rng) if also_aces else None
+    return _Chosen(cards, names, describe(style), style, [], with_aces)
 
 
 def _measure(
@@ -192,9 +217,12 @@ def _measure(
     images: int,
     rng: np.random.Generator,
     network_only: bool,
+    misreads_folder: Path | None,
 ) -> list[tuple[Examinee, Score]]:
     """Report on one reader. Return its score, and those that were shown beside it."""
     from kuhnbot.cli.display import evaluation_view as view
+    from kuhnbot.model.evaluation import misreads_of
+    from kuhnbot.model.scoring import accuracy_as_json
 
     # Each of these has a title for a person, and a key in the JSON.
     others, names = examinee.with_network_alone()[1:], [("Network alone", "network_accuracy")]
@@ -208,13 +236,26 @@ def _measure(
         result = examinee.score(chosen.cards, update)
     scores = [other.score(chosen.cards) for other in others]
     beside = dict(zip(names, scores, strict=False))
+    with_aces = None
+    if chosen.with_aces:
+        with progress_bar("Reading with aces") as update:
+            with_aces = examinee.score(chosen.with_aces, update)
 
     alone = "" if examinee.has_second_opinion or examinee.is_a_teams else ", network alone"
     how_many = count_of(result.images, "image")
     output.say(f"Card reader: {examinee.reader.name}{alone}. {how_many} {chosen.source}.")
-    view.show_score(output, result, {title: s for (title, _), s in beside.items()}, examinee.deck)
+    titled = {title: score for (title, _), score in beside.items()}
+    view.show_score(output, result, with_aces, titled, examinee.deck)
+    misreads = misreads_of(result, chosen.cards, chosen.names)
+    view.show_misreads(output, misreads, misreads_folder, are_files=chosen.style is None)
+    if misreads_folder:
+        for number, misread in enumerate(misreads, start=1):
+            misread.save(misreads_folder, number)
     content = view.score_as_json(examinee, result) | {"skipped": chosen.skipped}
     content |= {key: score.accuracy.value for (_, key), score in beside.items()}
+    content["misreads"] = [{"image": m.name, "card": m.rank, "read": m.read} for m in misreads]
+    if with_aces:
+        content["with_aces"] = accuracy_as_json(with_aces.images, with_aces.accuracy)
     if examinee.is_a_teams:
         content |= _measure_on_local_server(output, examinee, result, chosen, images, rng)
     else:
@@ -253,16 +294,21 @@ def _measure_on_local_server(
 
 
 def _compare(
-    output: Output, examinees: list[Examinee], extra: _Chosen | None, images: int, seed: int
+    output: Output, examinees: list[Examinee], chosen: _Chosen, images: int, seed: int
 ) -> list[tuple[Examinee, Score]]:
-    """Give several readers the exam, and any `extra` images. Return each one's main score."""
+    """Give several readers the exam, and the chosen images. Return each one's main score."""
     from kuhnbot.cli.display import evaluation_view as view
+    from kuhnbot.data_sets.samples import CardStyle
     from kuhnbot.model import exam
     from kuhnbot.model.evaluation import compare
 
-    parts = exam.exam_cards(images, examinees[0].deck, seed)
+    deck = examinees[0].deck
+    parts = exam.exam_cards(images, deck, seed)
+    extra = None if chosen.style == CardStyle(deck=deck) else chosen  # The exam has the default.
     card_sets = {extra.source: extra.cards} if extra else {}
     card_sets |= {part.title: cards for part, cards in parts.items()}
+    if chosen.with_aces:
+        card_sets[view.WITH_ACES] = chosen.with_aces
     rows = [row for examinee in examinees for row in examinee.with_network_alone()]
     with progress_bar("Reading") as update:
         results = compare(rows, card_sets, update)

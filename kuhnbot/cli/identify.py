@@ -15,7 +15,12 @@ from kuhnbot.support.errors import InputError
 @click.option(
     "--show", is_flag=True, help="Draw each card, and beside it the letter without its noise."
 )
-@options.readers_cards
+@click.option(
+    "--cards",
+    type=options.DECK_SIZE,
+    default="4",
+    help="The size of the deck. With 3, no card is an A.",
+)
 @options.model
 @options.as_json
 def identify(

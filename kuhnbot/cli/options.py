@@ -62,9 +62,6 @@ cards = click.option(
     callback=lambda context, option, value: Deck.of(value),
     help="The deck: J Q K, or J Q K A.",
 )
-readers_cards = click.option(
-    "--cards", type=DECK_SIZE, default="4", help="The size of the deck. With 3, no card is an A."
-)
 servers_noise = click.option(
     "--noise",
     type=NOISE,

@@ -1,22 +1,14 @@
 """`kuhnbot train` trains a new card reader, and keeps it in a folder of its own."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from kuhnbot.cli import options
-from kuhnbot.cli.display.output import Output, note, warn
-from kuhnbot.cli.display.progress import progress_bar
+from kuhnbot.cli.display.output import Output, note
 from kuhnbot.model.recipe import VALIDATION_IMAGES, Recipe, TrainingSettings, default_validation
-from kuhnbot.support.errors import InputError
-
-if TYPE_CHECKING:
-    from kuhnbot.model.runs import RunRecord
-    from kuhnbot.model.training import Training
 
 # A user's function leaves these options with nothing to do.
 _OPTIONS_REPLACED_BY = {"build_model": ["width"], "generate_noisy_image": ["rotation", "fonts"]}
@@ -79,12 +71,13 @@ _COUNT = options.Whole(0, 10**6)
     help="The number of filters in the network's first layer.",
 )
 @click.option(
-    "--fonts", type=options.FOLDER, help="Also draw fresh images in the fonts in this folder."
+    "--fonts", type=options.FOLDER, help="Also bend the letters of the fonts in this folder."
 )
 @click.option(
     "--code",
     type=options.FILE,
-    help="Take build_model, extract_features or generate_noisy_image from this Python file.",
+    help="Take build_model, extract_features or generate_noisy_image from this Python file, "
+    "or from a file that it imports.",
 )
 @click.option(
     "--run-dir",
@@ -97,7 +90,7 @@ _COUNT = options.Whole(0, 10**6)
 def train(*, run_dir: Path | None, again: Path | None, as_json: bool, **chosen: Any) -> None:
     """Train your own card reader, in about three minutes.
 
-    'play' changes to the new reader, unless it is clearly worse than the one in use.
+    'play' changes to the new reader, if that passes its exam.
 
     \b
     Examples:
@@ -105,13 +98,14 @@ def train(*, run_dir: Path | None, again: Path | None, as_json: bool, **chosen: 
       kuhnbot train --training 2000 --fresh 0 --noise 0.3 --rotation 15
       kuhnbot train --code mine.py --run-dir runs/mine
     """
+    from kuhnbot.cli.display.training_view import TrainingView, show_repeat, show_run
     from kuhnbot.model import runs
-    from kuhnbot.model.training import Training
+    from kuhnbot.model.model_file import READER_NAME
+    from kuhnbot.model.pipeline import Training
 
     if again and (given := [name for name in chosen if options.was_given(name)]):
         raise click.UsageError(f"--again repeats a run unchanged. Omit {options.flag(given[0])}.")
-    original = runs.RunRecord.load(again) if again else None
-    settings = original.settings if original else _settings_of(**chosen)
+    settings, original = runs.load_run(again) if again else (_settings_of(**chosen), None)
     if run_dir:
         runs.check_unused(run_dir)
     output = Output(as_json)
@@ -122,8 +116,23 @@ def train(*, run_dir: Path | None, again: Path | None, as_json: bool, **chosen: 
             raise click.UsageError(
                 f"{options.flag(name)} has no effect: {settings.code} has its own {function}."
             )
-    with runs.new_run_folder(run_dir) as folder:
-        _run(output, training, folder, original)
+    started = monotonic()
+    run = training.run(run_dir, TrainingView(training), original)
+    show_run(output, run)
+    if original:
+        show_repeat(output, original, run.record)
+    output.json(
+        {
+            **run.examined.as_json(),
+            "copies": run.copies,
+            "model": str(run.folder / READER_NAME),
+            "run": str(run.folder),
+            "in_use": not run.examined.failures,
+            "previous_model": run.previous and str(run.previous),
+            "seed": settings.seed,
+            "seconds": round(monotonic() - started, 1),
+        }
+    )
 
 
 def _settings_of(
@@ -137,54 +146,3 @@ def _settings_of(
     if recipe.fonts and recipe.images_per_epoch(stored=0) == 0:
         raise click.UsageError("--fonts are used only for fresh images. Give a larger --fresh.")
     return TrainingSettings(recipe, training, validation, test, options.seed_or_new(seed), code)
-
-
-def _run(output: Output, training: Training, folder: Path, original: RunRecord | None) -> None:
-    from kuhnbot.cli.display import training_view
-    from kuhnbot.data_sets.samples import rising_noise
-    from kuhnbot.model import run_plots, runs
-    from kuhnbot.model.model_file import READER_NAME, take_into_use
-    from kuhnbot.model.training import examine
-
-    started, settings = monotonic(), training.settings
-    training_view.announce_images(settings)
-    images = training.generate_images(lambda why: warn(f"{why} Skipped."))
-    inputs_sha256 = training.inputs_sha256(images)
-    if original and inputs_sha256 != original.inputs_sha256:
-        raise InputError(
-            "The training images or the fonts differ from those of that run, so it cannot be "
-            "repeated. Put back your own images and fonts, and use the versions in its run.json."
-        )
-    training_view.announce_training(training, images)
-    with progress_bar("Training") as update:
-        trained = training.train(
-            images, lambda share, accuracy: update(share, f"training accuracy {accuracy:.1%}")
-        )
-    trained.files.write(folder)
-    run_plots.training_curves(folder / runs.CURVES_PLOT, trained.fitted.history)
-    examples = rising_noise(settings.recipe.rotation, settings.seed)
-    run_plots.denoising_sheet(folder / runs.DENOISING_PLOT, examples, training.own_features)
-
-    note("Giving the new reader its exam")
-    examined = examine(folder / READER_NAME, images.test, lambda why: warn(str(why)))
-    results = training_view.examined_as_json(examined) | {"copies": images.copies}
-    hashes = inputs_sha256, trained.fitted.images_sha256, trained.weights_sha256
-    record = runs.RunRecord(settings, runs.library_versions(), *hashes)
-    record.save(folder, results | {"history": trained.fitted.history})
-    is_in_use = not examined.clearly_worse_parts
-    kept = take_into_use(trained.files) if is_in_use else None
-
-    training_view.show_examined(output, examined, folder, kept)
-    if original:
-        training_view.show_repeat(output, original, record)
-    output.json(
-        {
-            **results,
-            "model": str(folder / READER_NAME),
-            "run": str(folder),
-            "in_use": is_in_use,
-            "previous_model": kept and str(kept),
-            "seed": settings.seed,
-            "seconds": round(monotonic() - started, 1),
-        }
-    )

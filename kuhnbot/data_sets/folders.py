@@ -1,7 +1,7 @@
 """Read and write folders of labelled cards, whose files are named like `K_39.png` or `K/39.png`."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -121,7 +121,14 @@ def read_folder(
     *,
     blank_if_no_card: bool = False,
 ) -> Labelled:
-    """Read the card in every image in `folder` and in its subfolders, at any depth.
+    """Return the cards that `read_named_cards` reads, without their names."""
+    return read_named_cards(folder, on_error, blank_if_no_card)[0]
+
+
+def read_named_cards(
+    folder: StrPath, on_error: Callable[[InputError], None] | None, blank_if_no_card: bool
+) -> tuple[Labelled, list[str]]:
+    """Read the card in every image in `folder` and below it. Also return the path of each.
 
     The error for a broken or unlabelled image is passed to `on_error`, or raised if there is no
     `on_error`. But an unlabelled image in a subfolder then gives only a warning, because that
@@ -130,8 +137,8 @@ def read_folder(
     If no card is found in an image, the whole image is used, since its label says that it is a
     card. With `blank_if_no_card`, a blank card is used instead.
     """
-    root, cards, ranks = Path(folder), [], []
-    for path in _images_below(root):
+    root, cards, ranks, paths = Path(folder), [], [], []
+    for path in image_paths(root):
         rank = None
         try:
             rank = _rank_of(path, root)
@@ -148,24 +155,12 @@ def read_folder(
         card = card_pixels(picture) if _is_generated(path, picture) else find_card(picture)
         if card is None:
             card = _BLANK if blank_if_no_card else card_pixels(picture)
+        paths.append(str(path))
         cards.append(card)
         ranks.append(RANKS.index(rank))
     if not cards:
         raise InputError(f"{folder} holds no labelled images, named like K_39.png or K/39.png.")
-    return Labelled(np.array(cards), np.array(ranks))
-
-
-def _images_below(folder: Path, outer_folders: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """List a folder's own images, and then those of each subfolder that is not hidden."""
-    yield from image_paths(folder)
-    outer_folders = (*outer_folders, folder.resolve())
-    for inner in sorted(folder.iterdir()):
-        if inner.name.startswith(".") or not inner.is_dir():
-            continue
-        # A link back to a folder that we are in would be followed for ever.
-        leads_back = any(outer.is_relative_to(inner.resolve()) for outer in outer_folders)
-        if not leads_back:
-            yield from _images_below(inner, outer_folders)
+    return Labelled(np.array(cards), np.array(ranks)), paths
 
 
 def _rank_of(path: Path, root: Path) -> str:

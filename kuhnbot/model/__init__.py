@@ -4,12 +4,12 @@ A *reader* is a trained network, ready to use. Only the Keras functions import T
 when they are called.
 
     network.py      build_model
-    fitting.py      train_model
+    training.py     train_model
     keras_files.py  load_model
     reader.py       CardReader, identify
     scoring.py      evaluate_model
     exam.py         the fixed cards on which all readers are compared
-    training.py     all that `kuhnbot train` does
+    pipeline.py     all that `kuhnbot train` does
 """
 
 import lazy_loader

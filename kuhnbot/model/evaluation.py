@@ -3,12 +3,16 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from PIL import Image
 
+from kuhnbot.data_sets.drawing import Pixels
+from kuhnbot.data_sets.pictures.image_files import save_without_generate
 from kuhnbot.data_sets.samples import CardStyle, Labelled
-from kuhnbot.game import Deck
+from kuhnbot.game import FULL_DECK, RANKS, Deck
 from kuhnbot.model import sample_sizes, scoring
 from kuhnbot.model.reader import CardReader
 from kuhnbot.model.scoring import Progress, Score
@@ -61,8 +65,35 @@ class Examinee:
     def score(self, cards: Labelled, on_progress: Progress | None = None) -> Score:
         """Score the reader. Only a team's reader is slow enough to report its progress."""
         if isinstance(self.reader, CardReader):
-            return scoring.score(self.reader, cards, self.deck)
+            deck = FULL_DECK if scoring.ACE in cards.ranks else self.deck
+            return scoring.score(self.reader, cards, deck)
         return scoring.score_ranks(self.reader.identify, cards, on_progress)
+
+
+class MisreadImage(NamedTuple):
+    """An image that a reader got wrong. `read` is None if it saw no card."""
+
+    name: str
+    card: Pixels
+    rank: str
+    read: str | None
+
+    @property
+    def mistake(self) -> str:
+        return f"{self.rank} read as {self.read or 'no card'}"
+
+    def save(self, folder: Path, number: int) -> None:
+        """Save it under a name that starts with its true rank, so that it can be trained on."""
+        name = f"{self.mistake} {number} {Path(self.name).stem[:50]}.png".replace(" ", "_")
+        save_without_generate(Image.fromarray(self.card), name, folder)
+
+
+def misreads_of(score: Score, cards: Labelled, names: Sequence[str]) -> list[MisreadImage]:
+    answers = (*RANKS, None)
+    return [
+        MisreadImage(names[at], cards.cards[at], RANKS[cards.ranks[at]], answers[score.read[at]])
+        for at in np.flatnonzero(~score.is_right)
+    ]
 
 
 class Compared(NamedTuple):

@@ -1,8 +1,7 @@
 """The exam is one fixed set of cards in five parts, on which all readers are compared."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from kuhnbot.data_sets.fonts import UNSEEN_FONTS
 from kuhnbot.data_sets.samples import CardStyle, Labelled
 from kuhnbot.game import FULL_DECK, Deck
 from kuhnbot.model.sample_sizes import IMAGES_PER_EXAM_PART
-from kuhnbot.model.scoring import Score, accuracy_as_json
 from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_ROTATION
 
 
@@ -26,15 +24,13 @@ LOCAL_SERVER = Part(
     "local_server", "local server", CardStyle((DEFAULT_NOISE, DEFAULT_NOISE), DEFAULT_ROTATION)
 )
 MIXED = Part("mixed", "noise 0 to 0.7", CardStyle())
-PARTS = (
-    LOCAL_SERVER,
-    MIXED,
+LIGHT_NOISE_PARTS = (LOCAL_SERVER, MIXED)
+HEAVY_NOISE_PARTS = (
     Part("noise_0.8", "noise 0.8", CardStyle((0.8, 0.8))),
     Part("noise_0.9", "noise 0.9", CardStyle((0.9, 0.9))),
-    Part("unseen_fonts", "unseen fonts", CardStyle(fonts=UNSEEN_FONTS)),
 )
-DECIDING_PARTS = (LOCAL_SERVER, MIXED)
-"""A new reader is taken into use only if it is not clearly worse on either of these."""
+UNSEEN = Part("unseen_fonts", "unseen fonts", CardStyle(fonts=UNSEEN_FONTS))
+PARTS = (*LIGHT_NOISE_PARTS, *HEAVY_NOISE_PARTS, UNSEEN)
 
 # This is joined to each seed, so that no seed of a training can draw the exam's cards.
 _EXAM_STREAM = 0x6578616D
@@ -49,10 +45,4 @@ def exam_cards(
             count, np.random.default_rng([_EXAM_STREAM, number, seed])
         )
         for number, part in enumerate(PARTS)
-    }
-
-
-def exam_as_json(scores: Mapping[Part, Score]) -> dict[str, Any]:
-    return {
-        part.key: accuracy_as_json(score.images, score.accuracy) for part, score in scores.items()
     }

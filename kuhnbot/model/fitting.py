@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from hashlib import sha256
 from math import ceil
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from kuhnbot import data_sets
 from kuhnbot.data_sets.drawing import Pixels
 from kuhnbot.data_sets.features import Floats
-from kuhnbot.data_sets.folders import read_folder, split
-from kuhnbot.data_sets.fonts import find_fonts
 from kuhnbot.data_sets.samples import Labelled
 from kuhnbot.data_sets.training_mix import TrainingMix
-from kuhnbot.model import keras_files
-from kuhnbot.model.model_file import take_into_use
-from kuhnbot.model.network import compiled
+from kuhnbot.model.inputs import Inputs
+from kuhnbot.model.network import compile_again, default_optimizer, has_own_optimizer, labels_for
 from kuhnbot.model.reader import features_for
 from kuhnbot.model.recipe import Recipe
 from kuhnbot.support.errors import InputError, KuhnbotError
@@ -35,65 +32,47 @@ _STEPS_WANTED = 1000
 _BATCHES_FOR_STATISTICS = 8
 
 
-class Fitted(NamedTuple):
-    """What a training leaves, besides the network's new weights."""
+OnBatch: TypeAlias = Callable[[float, float], None]
+"""After each batch, it is told the share of the work that is done, and the accuracy so far."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What a training leaves, besides the new weights. `RunRecord` explains the hashes."""
 
     history: list[dict[str, float]]
     """The loss and the accuracy in each epoch."""
+    inputs_sha256: str
     images_sha256: str
-    """A hash of every image that the network saw, in order."""
-
-
-def train_model(
-    model: keras.Model,
-    n_validation: int,
-    write_to_file: bool = False,
-    *,
-    recipe: Recipe | None = None,
-    rng: np.random.Generator | None = None,
-) -> keras.Model:
-    """Train on the images in TRAINING_IMAGE_DIR, and return the model.
-
-    `n_validation` of the images are kept out of training, to check it. A `recipe` can add fresh
-    images, as `kuhnbot train` does. `write_to_file` makes it the reader in use, in `models/`.
-    """
-    recipe = recipe or Recipe(fresh=0)
-    stored, validation = split(read_folder(data_sets.TRAINING_IMAGE_DIR), n_validation)
-    families = find_fonts(recipe.fonts).families if recipe.fonts else ()
-    mix = TrainingMix(recipe.noise, recipe.fresh_noise, recipe.rotation, families)
-    fit(model, stored, validation, mix, recipe, np.random.default_rng(rng))
-    if write_to_file:
-        take_into_use(keras_files.files_of(model))
-    return model
+    weights_sha256: str
 
 
 def fit(
     model: keras.Model,
-    stored: Labelled,
-    validation: Labelled,
-    mix: TrainingMix,
+    inputs: Inputs,
     recipe: Recipe,
     rng: np.random.Generator,
-    on_progress: Callable[[float, float], None] = lambda share, accuracy: None,
+    on_batch: OnBatch | None = None,
 ) -> Fitted:
-    """Train the model in place.
-
-    After each batch, `on_progress` gets the share of the work that is done and the accuracy so far.
-    """
+    """Train the model in place. If a user has compiled it, its own loss and optimizer are used."""
     load_tensorflow()
     from keras.callbacks import LambdaCallback
 
-    batches = _Batches(model, stored, mix, recipe)
+    batches = _Batches(model, inputs.training, inputs.mix, recipe)
     statistics_rng, batch_rng = rng.spawn(2)
     typical = batches.typical_features(statistics_rng)
     total = batches.steps_per_epoch * recipe.epochs
     done = iter(range(1, total + 1))
     callback = LambdaCallback(
-        on_train_batch_end=lambda _, logs: on_progress(next(done) / total, logs["accuracy"]),
+        on_train_batch_end=lambda _, logs: (
+            on_batch and on_batch(next(done) / total, logs["accuracy"])
+        ),
         on_test_begin=lambda _: _refresh_statistics(model, typical[:1]),
     )
-    held_out = features_for(model, validation.cards), validation.one_hot
-    compiled(model, _optimizer(model, total))
+    validation = inputs.validation
+    held_out = features_for(model, validation.cards), labels_for(model, validation.one_hot, rng)
+    keeps_its_optimizer = has_own_optimizer(model)
+    compile_again(model, None if keeps_its_optimizer else _optimizer(model, total))
     try:
         history = model.fit(
             batches.stream(batch_rng),
@@ -108,10 +87,16 @@ def fit(
         if batches.failure:
             raise batches.failure from None
         raise
+    finally:
+        if not keeps_its_optimizer:  # Its learning rate ends at zero, so it is of no more use.
+            compile_again(model, default_optimizer())
     _refresh_statistics(model, typical)
-    compiled(model)  # The learning rate has fallen to zero, so more training needs a new optimizer.
+    weights = model.get_weights()
+    if not all(np.isfinite(array).all() for array in weights):
+        raise KuhnbotError("The training failed: some weights became NaN or infinite.")
+    weights_sha256 = sha256(b"".join(array.tobytes() for array in weights)).hexdigest()
     epochs = [{name: history[name][epoch] for name in history} for epoch in range(recipe.epochs)]
-    return Fitted(epochs, batches.seen.hexdigest())
+    return Fitted(epochs, inputs.sha256, batches.seen.hexdigest(), weights_sha256)
 
 
 def _optimizer(model: keras.Model, steps: int) -> keras.Optimizer:
@@ -173,7 +158,7 @@ class _Batches:
         self.failure: KuhnbotError | None = None
         """An error in a user's function. TensorFlow replaces it by one of its own."""
 
-    def stream(self, rng: np.random.Generator) -> Iterator[tuple[Floats, Floats]]:
+    def stream(self, rng: np.random.Generator) -> Iterator[tuple[Floats, Any]]:
         try:
             for _ in range(self._epochs):
                 for places in np.array_split(
@@ -181,7 +166,7 @@ class _Batches:
                 ):
                     cards, targets = self._cards_at(places, rng)
                     self.seen.update(cards.tobytes() + targets.tobytes())
-                    yield features_for(self._model, cards), targets
+                    yield features_for(self._model, cards), labels_for(self._model, targets, rng)
         except KuhnbotError as error:
             self.failure = error
             raise

@@ -15,9 +15,19 @@ from zipfile import ZipFile
 import numpy as np
 
 from kuhnbot.data_sets.drawing import SIZE
-from kuhnbot.model.model_file import ReaderFiles, find_reader, read_model, sealed
-from kuhnbot.model.network import compiled
-from kuhnbot.model.own_code import OwnCode
+from kuhnbot.model.model_file import (
+    CODE_NAME,
+    IMPORTS_NAME,
+    KERAS_NAME,
+    READER_NAME,
+    ReaderFiles,
+    find_reader,
+    last_written,
+    read_model,
+    sealed,
+)
+from kuhnbot.model.network import compile_again, default_optimizer
+from kuhnbot.model.own_code import OwnCode, own_code_of
 from kuhnbot.model.reader import features_for
 from kuhnbot.support.errors import InputError, KuhnbotError, reason
 from kuhnbot.support.extras import load_tensorflow
@@ -31,11 +41,14 @@ _ONE_CARD = np.zeros((1, SIZE, SIZE), np.uint8)
 
 
 def load_model(model: StrPath | None = None) -> keras.Model:
-    """Load the Keras model of `CardReader(model)`: by default your own, or the shipped one."""
+    """Load the Keras model of `CardReader(model)`.
+
+    The default is the one that `train_model` has just written, or else the reader in use.
+    """
     load_tensorflow()
     import keras
 
-    reader_path = find_reader(model)
+    reader_path = find_reader(model or last_written())
     code = read_model(reader_path).code  # This refuses a model that was made for other features.
     path = reader_path.with_suffix(".keras")
     # The file does not hold the code of a user's own layers, so the user's function builds them.
@@ -54,7 +67,7 @@ def load_model(model: StrPath | None = None) -> keras.Model:
                 "Run: python -m pip install --upgrade keras"
             ) from error
         raise InputError(f"{path} is missing or damaged. Run 'kuhnbot train' again.") from error
-    return compiled(network)
+    return compile_again(network)
 
 
 def with_code(model: keras.Model, code: OwnCode | None) -> keras.Model:
@@ -65,17 +78,21 @@ def with_code(model: keras.Model, code: OwnCode | None) -> keras.Model:
 
 def files_of(model: keras.Model) -> ReaderFiles:
     """Return the content of the files that make this model a reader."""
-    code: OwnCode | None = getattr(model, "own_code", None)
+    code, optimizer = own_code_of(model), getattr(model, "optimizer", None)
     try:
         with TemporaryDirectory() as folder:
-            path = Path(folder, "model.keras")
-            compiled(model, "sgd").save(path)  # Adam would triple the file's size.
-            keras_file = path.read_bytes()
+            path = Path(folder, KERAS_NAME)
+            compile_again(model, "sgd").save(path)  # Adam would triple the file's size.
+            files = {KERAS_NAME: path.read_bytes()}
     except OSError as error:
         raise KuhnbotError(f"Cannot save the model: {reason(error)}.") from error
     finally:
-        compiled(model)
-    return ReaderFiles(sealed(_export(model), code), keras_file, code.source if code else None)
+        compile_again(model, optimizer or default_optimizer())
+    files[READER_NAME] = sealed(_export(model), code)
+    if code:
+        files[CODE_NAME] = code.files.source
+        files |= {f"{IMPORTS_NAME}/{name}": source for name, source in code.files.imported.items()}
+    return files
 
 
 def _newer_keras_version(path: Path) -> str | None:
@@ -103,5 +120,5 @@ def _export(model: keras.Model) -> bytes:
         warnings.catch_warnings(action="ignore"),
         native_messages_hidden(),
     ):
-        whole = keras.Model(features, model(features))
+        whole = keras.Model(features, model(features, training=False))
         return bytes(tf.lite.TFLiteConverter.from_keras_model(whole).convert())

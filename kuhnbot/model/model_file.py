@@ -7,25 +7,36 @@ then misread. It also names the features, because a network misreads any others.
 
 import json
 import logging
-import shutil
-from contextlib import ExitStack
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from kuhnbot.data_sets.features import features_fingerprint
+from kuhnbot.model.code_files import CodeFiles, imports_folder
 from kuhnbot.model.own_code import OwnCode
-from kuhnbot.support.errors import InputError, KuhnbotError, quoted, reason
-from kuhnbot.support.files import MODEL_DIR, StrPath, check_version, read_bytes, replacing
+from kuhnbot.support.errors import InputError, quoted
+from kuhnbot.support.files import (
+    MODEL_DIR,
+    StrPath,
+    check_version,
+    read_bytes,
+    read_text,
+    remove_quietly,
+    write_files,
+    write_text,
+)
 from kuhnbot.support.json_values import parse_json
 
 FORMAT = "kuhnbot-reader"
 VERSION = 1
 READER_NAME = "card_reader.tflite"
-FILE_NAMES = (READER_NAME, "card_reader.keras", "card_reader.py")
+KERAS_NAME, CODE_NAME = "card_reader.keras", "card_reader.py"
+IMPORTS_NAME = imports_folder(Path(CODE_NAME)).name
+FILE_NAMES = (READER_NAME, KERAS_NAME, CODE_NAME, IMPORTS_NAME)
 SHIPPED_READER = Path(__file__).parent / "shipped" / READER_NAME
 READER_IN_USE = MODEL_DIR / READER_NAME
 
+_LAST_WRITTEN = MODEL_DIR / "last_written.txt"
 _LONGEST_LABEL = 4096
 _LARGEST_FILE = 2**30
 _OTHER_MODEL_SUFFIXES = (".keras", ".h5", ".hdf5", ".pb", ".py")
@@ -36,20 +47,8 @@ _OWN_FEATURES = "own"
 _log = logging.getLogger(__name__)
 
 
-class ReaderFiles(NamedTuple):
-    """The content of a reader's files, in the order of FILE_NAMES."""
-
-    tflite: bytes
-    keras: bytes
-    code: bytes | None
-    """A copy of the file that was given to `train --code`."""
-
-    def write(self, folder: Path) -> None:
-        """Write all the files. None takes its place until all are on the disk."""
-        with ExitStack() as drafts:
-            for name, content in zip(FILE_NAMES, self, strict=True):
-                if content is not None:
-                    drafts.enter_context(replacing(folder / name)).write_bytes(content)
+ReaderFiles: TypeAlias = dict[str, bytes]
+"""The content of each of a reader's files, by its path below the reader's folder."""
 
 
 class StoredModel(NamedTuple):
@@ -86,6 +85,11 @@ def find_reader(choice: StrPath | None = None) -> Path:
     )
 
 
+def is_stored_code(path: Path) -> bool:
+    """Say whether this is the copy of a user's file that a reader keeps."""
+    return path.name == CODE_NAME and path.with_name(READER_NAME).exists()
+
+
 def take_into_use(files: ReaderFiles) -> Path | None:
     """Make these files the reader in `models/`.
 
@@ -94,17 +98,35 @@ def take_into_use(files: ReaderFiles) -> Path | None:
     from kuhnbot.support.run_folders import locked, new_numbered_folder  # No match needs these.
 
     with locked(MODEL_DIR, wait=True):
-        old_files = [MODEL_DIR / name for name in FILE_NAMES if (MODEL_DIR / name).exists()]
+        imports = MODEL_DIR / IMPORTS_NAME
+        old_paths = [*(MODEL_DIR / name for name in FILE_NAMES), *imports.rglob("*")]
+        old_files = {
+            path.relative_to(MODEL_DIR).as_posix(): read_bytes(path, _LARGEST_FILE)
+            for path in old_paths
+            if path.is_file()
+        }
         kept = new_numbered_folder("previous") if old_files else None
         try:
-            for file in old_files:
-                shutil.copy2(file, str(kept))
-            files.write(MODEL_DIR)
-            if files.code is None:
-                READER_IN_USE.with_suffix(".py").unlink(missing_ok=True)
-        except OSError as error:
-            raise KuhnbotError(f"Cannot write in {MODEL_DIR}: {reason(error)}.") from error
+            if kept:
+                write_files(kept, old_files)
+        finally:
+            remove_quietly([kept] if kept else [])  # It goes only if it has stayed empty.
+        write_files(MODEL_DIR, files)
+        remove_quietly({*old_paths, _LAST_WRITTEN} - {MODEL_DIR / name for name in files})
     return kept
+
+
+def note_last_written(run: Path) -> None:
+    """Make `load_model()` return this run in `models/`, until a reader is next taken into use."""
+    write_text(_LAST_WRITTEN, f"{run.name}\n")
+
+
+def last_written() -> Path | None:
+    """Return the run that `note_last_written` has noted, if it is still there."""
+    if not _LAST_WRITTEN.exists():
+        return None
+    run = MODEL_DIR / read_text(_LAST_WRITTEN).strip()
+    return run if (run / READER_NAME).is_file() else None
 
 
 def sealed(model: bytes, code: OwnCode | None = None) -> bytes:
@@ -114,7 +136,7 @@ def sealed(model: bytes, code: OwnCode | None = None) -> bytes:
         "format": FORMAT,
         "version": VERSION,
         "features": _OWN_FEATURES if has_own_features else _features_name(),
-        "code": code and code.fingerprint,
+        "code": code and code.files.fingerprint,
         "sha256": sha256(model).hexdigest(),
     }
     return model + b"\n" + json.dumps(label).encode()
@@ -133,11 +155,13 @@ def read_model(path: Path) -> StoredModel:
     check_version(path, label.get("version"), VERSION)
     if label.get("sha256") != sha256(model).hexdigest():
         raise InputError(f"{path} is damaged: its checksum is wrong. {advice}")
-    code = OwnCode(path.with_suffix(".py")) if label.get("code") else None
-    if code and code.fingerprint != label["code"]:
+    code = (
+        OwnCode(CodeFiles(path.with_suffix(".py"), is_stored=True)) if label.get("code") else None
+    )
+    if code and code.files.fingerprint != label["code"]:
         raise InputError(
-            f"{code.path} was changed after the reader beside it was trained. Undo the change, or "
-            "train a new reader with 'kuhnbot train --code'."
+            f"{code.files.path} was changed after the reader beside it was trained, or a file that "
+            "it imports was. Undo the change, or train a new reader with 'kuhnbot train --code'."
         )
     has_own_features = code is not None and label.get("features") == _OWN_FEATURES
     if not has_own_features and label.get("features") != _features_name():

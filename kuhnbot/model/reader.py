@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from kuhnbot.data_sets.drawing import LEAST_CONTRAST, SIZE, WHITE, Pixels, estimate_noise
 from kuhnbot.data_sets.features import Floats, features_of
@@ -15,13 +15,13 @@ from kuhnbot.data_sets.pictures.search import find_card
 from kuhnbot.data_sets.templates import fit_templates, templates
 from kuhnbot.game import FULL_DECK, RANKS, Deck, Reading
 from kuhnbot.model.model_file import SHIPPED_READER, find_reader, read_model
-from kuhnbot.model.own_code import OwnCode
+from kuhnbot.model.own_code import OwnCode, in_folder_of, own_code_of
 from kuhnbot.support.errors import InputError, reason
 from kuhnbot.support.extras import import_native
 from kuhnbot.support.files import StrPath
 from kuhnbot.support.streams import native_messages_hidden
 
-CardNetwork: TypeAlias = Callable[[Floats], Any]
+CardNetwork: TypeAlias = Callable[..., Any]
 """A CardReader or a Keras model. It turns each card's features into rank probabilities."""
 
 SECOND_OPINION = ":second-opinion"
@@ -29,17 +29,20 @@ SECOND_OPINION = ":second-opinion"
 
 # A second opinion is asked if the network is less certain than this, or the noise is heavier.
 _SURE, _HEAVY_NOISE = 0.99, 0.6
-# The network learns to answer 25% for every rank when it sees another glyph. If even the least
-# likely rank gets this much, its answer is nearer to that than to any one rank.
-_UNDECIDED = 0.125
+# A network learns to answer 25% for every rank when it sees another glyph, or none.
+_LEAST_FOR_A_CARD = 0.4
 
 
-def features_for(network: CardNetwork, cards: Pixels) -> Floats:
-    """Make the features that this network was trained on: a user's own, or else kuhnbot's."""
-    code: OwnCode | None = getattr(network, "own_code", None)
+def features_made_by(code: OwnCode | None, cards: Pixels) -> Floats:
+    """Make features with a user's own function if the code has one, and otherwise with ours."""
     if code and code.has("extract_features"):
         return features_of(cards, code.extract_features)
     return features_of(cards)
+
+
+def features_for(network: CardNetwork, cards: Pixels) -> Floats:
+    """Make the features that this network was trained on."""
+    return features_made_by(own_code_of(network), cards)
 
 
 def is_blank(card: Pixels) -> bool:
@@ -48,18 +51,10 @@ def is_blank(card: Pixels) -> bool:
 
 
 def probabilities_of(cards: Pixels, network: CardNetwork) -> NDArray[np.float64]:
-    """Return a row of rank probabilities for each card in a stack.
-
-    Where a CardReader's network is unsure, the templates give a second opinion. That opinion counts
-    as much as the probability that a server drew the card.
-    """
-    rows = np.array(network(features_for(network, cards)), np.float64)
-    if isinstance(network, CardReader) and network.second_opinion:
-        for card, row in zip(cards, rows, strict=True):
-            if row.max() < _SURE or estimate_noise(card) > _HEAVY_NOISE:
-                opinion = fit_templates(card)
-                weight = expit(opinion.log_odds)
-                row += weight * (opinion.probabilities - row)
+    """Return a row of rank probabilities for each card in a stack."""
+    rows = _network_alone(cards, network)
+    if _has_second_opinion(network):
+        return np.array([_with_second_opinion(*pair) for pair in zip(cards, rows, strict=True)])
     return rows
 
 
@@ -67,20 +62,50 @@ def read_card(card: Pixels, network: CardNetwork, deck: Deck = FULL_DECK) -> Rea
     """Read a card that a server dealt from this deck. A blank card gives None."""
     if is_blank(card):
         return None
-    return _reading_in(deck, probabilities_of(card[np.newaxis], network)[0])
+    (alone,) = _network_alone(card[np.newaxis], network)
+    if not _has_second_opinion(network):
+        return _reading_in(deck, alone)
+    reading = _reading_in(deck, _with_second_opinion(card, alone))
+    return Reading(reading.probabilities, network_rank=RANKS[alone[: len(deck)].argmax()])
 
 
 def read_if_card(card: Pixels | None, network: CardNetwork, deck: Deck) -> Reading | None:
-    """Read pixels that may show anything. Return None unless they show a card of this deck."""
+    """Read pixels that may show anything. Return None unless they show a card of this deck.
+
+    This is the one test of whether pixels are a card, and it leaves that to the reader.
+    """
     if card is None or is_blank(card):
         return None
     probabilities = probabilities_of(card[np.newaxis], network)[0]
-    if RANKS[probabilities.argmax()] not in deck.ranks:
-        return None
-    # A weak network is also undecided about real cards, and they must still get its answer.
-    if probabilities.min() > _UNDECIDED and fit_templates(card).log_odds <= 0:
+    if probabilities.max() < _LEAST_FOR_A_CARD or RANKS[probabilities.argmax()] not in deck.ranks:
         return None
     return _reading_in(deck, probabilities)
+
+
+def _network_alone(cards: Pixels, network: CardNetwork) -> NDArray[np.float64]:
+    features = features_for(network, cards)
+    # Unless it is told that this is no training, a Keras layer may turn or crop the card by chance.
+    is_keras_model = hasattr(network, "trainable_weights")
+    answers = network(features, training=False) if is_keras_model else network(features)
+    rows = np.array(answers, np.float64)
+    # A user's network may leave the softmax to its loss, and give logits.
+    are_logits = (rows.min(axis=1) < 0) | (rows.max(axis=1) > 1.001)
+    if are_logits.any():
+        rows[are_logits] = softmax(rows[are_logits], axis=1)
+    return rows
+
+
+def _has_second_opinion(network: CardNetwork) -> bool:
+    return isinstance(network, CardReader) and network.second_opinion
+
+
+def _with_second_opinion(card: Pixels, alone: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Ask the templates about a hard card. They count by the chance that a server drew it."""
+    if alone.max() >= _SURE and estimate_noise(card) <= _HEAVY_NOISE:
+        return alone
+    opinion = fit_templates(card)
+    weight = float(expit(opinion.log_odds))
+    return alone + weight * (opinion.probabilities - alone)
 
 
 def _reading_in(deck: Deck, probabilities: NDArray[np.float64]) -> Reading:
@@ -97,21 +122,22 @@ def identify(image: Image.Image, model: CardNetwork) -> str | None:
 class CardReader:
     """A trained network, ready to use. Threads may share one.
 
-    `model` is "shipped", a file or a folder. The default is the user's own in `models/` if there is
-    one, and otherwise the shipped one. By default, only the shipped network gets the
-    `second_opinion` of the templates, because that would hide the mistakes of a user's network.
+    `model` is "shipped", a file or a folder. The default is the *reader in use*: the user's own in
+    `models/` if there is one, and otherwise the shipped one. Those two get the `second_opinion` of
+    the templates. A reader that is named reads alone, so that its own mistakes can be measured.
     """
 
     def __init__(self, model: StrPath | None = None, *, second_opinion: bool | None = None) -> None:
         is_asked_for = isinstance(model, str) and model.lower().endswith(SECOND_OPINION)
         self.path = find_reader(str(model)[: -len(SECOND_OPINION)] if is_asked_for else model)
         if second_opinion is None:
-            second_opinion = is_asked_for or self.path == SHIPPED_READER
+            second_opinion = is_asked_for or model is None or self.path == SHIPPED_READER
         self.second_opinion = second_opinion
         self._lock = Lock()
         stored = read_model(self.path)
         self.own_code = stored.code if stored.has_own_features else None
-        trial = features_for(self, np.full((1, SIZE, SIZE), WHITE, np.uint8))
+        with in_folder_of(self):
+            trial = features_for(self, np.full((1, SIZE, SIZE), WHITE, np.uint8))
         self._input_shape = trial.shape
         litert = import_native("ai_edge_litert.interpreter", "LiteRT, which reads the cards")
         try:

@@ -1,7 +1,8 @@
 """The settings for training a card reader. `--help` shows their defaults."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 VALIDATION_IMAGES = 500
 
@@ -22,7 +23,7 @@ class Recipe:
     """The first convolution has this many filters. The next have twice and four times as many."""
     epochs: int = 10
     """The network sees each stored image this many times."""
-    fresh: int = 320_000
+    fresh: int = 520_000
     """The number of fresh images. They are spread evenly over the epochs."""
     noise: float = 0.7
     """The most noise on the stored images, and on about half of the fresh ones."""
@@ -31,7 +32,7 @@ class Recipe:
     rotation: float = 180.0
     """Letters are turned by up to this many degrees."""
     fonts: Path | None = None
-    """A folder of font files. With it, half of the fresh images are drawn in other fonts."""
+    """A folder of font files. Their letters are bent too, like those of Matplotlib's fonts."""
 
     def images_per_epoch(self, stored: int) -> int:
         """Count the images in each epoch, if this many stored ones are used for training."""
@@ -52,3 +53,8 @@ class TrainingSettings:
     seed: int
     code: Path | None = None
     """A user's file with some of the course's functions."""
+
+    def as_json(self) -> dict[str, Any]:
+        settings = asdict(self)
+        recipe: dict[str, Any] = settings.pop("recipe")
+        return settings | recipe

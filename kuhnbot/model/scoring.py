@@ -13,6 +13,7 @@ from scipy.special import bdtr
 from kuhnbot.data_sets.folders import read_folder
 from kuhnbot.data_sets.samples import Labelled
 from kuhnbot.game import FULL_DECK, RANKS, Deck
+from kuhnbot.model.own_code import in_folder_of
 from kuhnbot.model.reader import CardNetwork, is_blank, probabilities_of
 from kuhnbot.support.files import StrPath
 from kuhnbot.support.intervals import Estimate, proportion
@@ -35,6 +36,8 @@ class Score:
     """The images, by true rank (row) and rank read (column). "No card" is the last one."""
     calibration_error: float
     """The mean gap between certainty and accuracy, over 15 equal bands of certainty."""
+    read: NDArray[np.intp]
+    """For each image, the rank that was read, as in `confusion`."""
     is_right: NDArray[np.bool_]
     """For each image, whether it was read correctly."""
     seconds_per_card: float
@@ -78,7 +81,8 @@ def score(network: CardNetwork, labelled: Labelled, deck: Deck = FULL_DECK) -> S
     cards, rows, seconds = labelled.cards, [], []
     for start in range(0, len(cards), _CHUNK):
         chunk, started = cards[start : start + _CHUNK], perf_counter()
-        rows.append(probabilities_of(chunk, network))
+        with in_folder_of(network):
+            rows.append(probabilities_of(chunk, network))
         seconds.append((perf_counter() - started) / len(chunk))
     probabilities = np.concatenate(rows)
     if deck != FULL_DECK:
@@ -90,9 +94,11 @@ def score(network: CardNetwork, labelled: Labelled, deck: Deck = FULL_DECK) -> S
     return _score_of(labelled, read, np.where(blank, 0, probabilities.max(axis=1)), seconds)
 
 
-def evaluate_model(model: CardNetwork, data_dir: StrPath) -> float:
-    """Return the accuracy of a Keras model or a CardReader on a labelled folder."""
-    return score(model, read_folder(data_dir, blank_if_no_card=True)).accuracy.value
+def evaluate_model(model: CardNetwork, data_dir: StrPath | Labelled) -> float:
+    """Return the accuracy of a Keras model or a CardReader on a labelled folder, or on cards."""
+    if not isinstance(data_dir, Labelled):
+        data_dir = read_folder(data_dir, blank_if_no_card=True)
+    return score(model, data_dir).accuracy.value
 
 
 def score_ranks(
@@ -122,7 +128,7 @@ def _score_of(
     accuracy = proportion(int(right.sum()), len(cards))
     calibration_error = float(np.abs(gaps).sum() / len(cards))
     # The median leaves out the first answers, for which a network is still warming up.
-    return Score(len(cards), accuracy, confusion, calibration_error, right, median(seconds))
+    return Score(len(cards), accuracy, confusion, calibration_error, read, right, median(seconds))
 
 
 def accuracy_as_json(images: int, accuracy: Estimate) -> dict[str, Any]:

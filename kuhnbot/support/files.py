@@ -7,8 +7,8 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
@@ -103,6 +103,32 @@ def write_text(path: StrPath, text: str) -> None:
     """Write a text file in UTF-8, whole or not at all."""
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write files by their paths below `folder`, and leave no new one there if any write fails.
+
+    None takes its place until all are on the disk.
+    """
+    new_paths = {folder / name for name in files if not (folder / name).exists()}
+    new_folders = {folder / part for name in files for part in Path(name).parents[:-1]}
+    try:
+        with ExitStack() as drafts:
+            for name, content in files.items():
+                drafts.enter_context(replacing(folder / name)).write_bytes(content)
+    except BaseException:
+        remove_quietly(new_paths | new_folders)
+        raise
+
+
+def remove_quietly(paths: Iterable[Path]) -> None:
+    """Remove each of these files, and each of these folders that is then empty."""
+    for path in sorted(paths, reverse=True):
+        with suppress(OSError):
+            if path.is_dir():
+                path.rmdir()
+            else:
+                path.unlink()
 
 
 def read_bytes(path: StrPath, limit: int = 32 * MIB) -> bytes:

@@ -1,8 +1,11 @@
 """A user's `extract_features` runs without the rest of its file, and must give the same result."""
 
+import sys
+
 import pytest
 from PIL import Image
 
+from kuhnbot.model.code_files import CodeFiles
 from kuhnbot.model.own_code import OwnCode
 from tests.helpers import write
 
@@ -52,5 +55,15 @@ class Scale(Step):
     "steps", [BY_A_DECORATOR, BY_A_METHOD, BY_A_BASE_CLASS], ids=["decorator", "method", "base"]
 )
 def test_a_step_that_registers_itself_is_run_and_an_unused_library_is_not_imported(steps):
-    code = OwnCode(write("mine.py", FILE.format(steps=steps)))
+    code = OwnCode(CodeFiles(write("mine.py", FILE.format(steps=steps))))
     assert (code.extract_features(Image.new("L", (32, 32), 255)) == 1).all()
+
+
+def test_two_users_files_with_the_same_name_stay_apart():
+    codes = []
+    for team in (1, 2):
+        write(f"team{team}/steps/scale.py", f"VALUE = {team}")
+        source = "def extract_features(img):\n    from steps.scale import VALUE\n    return [VALUE]"
+        codes.append(OwnCode(CodeFiles(write(f"team{team}/model.py", source))))
+    assert [code.extract_features(None)[0] for code in codes * 2] == [1, 2, 1, 2]
+    assert "steps" not in sys.modules

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from kuhnbot import InputError, data_sets
-from kuhnbot.data_sets.drawing import add_noise, font, foreign_letter
+from kuhnbot.data_sets.drawing import font
 from kuhnbot.data_sets.fonts import UNSEEN_FONTS
 from kuhnbot.data_sets.pictures.image_files import card_pixels, read_picture
 from kuhnbot.data_sets.samples import CardStyle, Labelled
@@ -73,24 +73,21 @@ def test_the_network_can_be_measured_alone(kuhnbot):
     assert f"Network alone, same images: {alone['accuracy']:.2%}" in shown
 
 
-def test_a_users_reader_reads_alone_unless_the_second_opinion_is_asked_for(kuhnbot):
+def test_the_reader_in_use_gets_the_second_opinion_and_a_named_one_reads_alone(kuhnbot):
     shutil.copytree(model_file.SHIPPED_READER.parent, "models")
     command = "evaluate --noise 0.95 --count 100 --seed 1 --json"
-    (alone,), (both,) = (
-        kuhnbot(command).json,
-        kuhnbot(command, "--model models:second-opinion").json,
-    )
-    assert (alone["second_opinion"], both["second_opinion"]) == (False, True)
-    assert alone["accuracy"] == both["network_accuracy"] < both["accuracy"]
-    assert not CardReader().second_opinion
-    assert CardReader(second_opinion=True).second_opinion
+    flags = "", "--model models", "--model models:second-opinion"
+    in_use, named, asked = (kuhnbot(command, flag).json[0] for flag in flags)
+    assert [each["second_opinion"] for each in (in_use, named, asked)] == [True, False, True]
+    assert named["accuracy"] == in_use["network_accuracy"] < in_use["accuracy"] == asked["accuracy"]
+    assert not CardReader(second_opinion=False).second_opinion
 
 
 @pytest.mark.slow
 def test_several_readers_take_the_same_exam(kuhnbot):
     shutil.copytree(model_file.SHIPPED_READER.parent, "copy")
     kings = write("kings.py", "def load_model(): ...\ndef identify(image, model): return 'K'")
-    command = f"evaluate --count 40 --model {kings} --model copy --model shipped"
+    command = f"evaluate --cards 4 --count 40 --model {kings} --model copy --model shipped"
     team, copy, shipped = kuhnbot(command, "--json").json
     assert (team["model"], team["accuracy"], team["bytes"]) == ("kings.py", 0.25, None)
     assert list(team["exam"]) == ["local_server", "mixed", "noise_0.8", "noise_0.9", "unseen_fonts"]
@@ -125,14 +122,54 @@ def test_another_letter_is_no_card(reader):
     rng = np.random.default_rng(0)
     for glyph in "XBEMSZ258":
         for noise in (0, 0.15, 0.4):
-            pixels = add_noise(foreign_letter(glyph, ("DejaVuSans",), 15, rng), noise, rng)
+            pixels = CardStyle((noise, noise), 15, ("DejaVuSans",)).draw(glyph, rng)
             assert identify(Image.fromarray(pixels), reader) is None, (glyph, noise)
 
 
-def test_cards_in_unseen_fonts_are_identified(reader):
-    cards, ranks = CardStyle(fonts=UNSEEN_FONTS).sample(100, np.random.default_rng(0))
-    answers = [identify(Image.fromarray(pixels), reader) for pixels in cards]
-    assert sum(answer == RANKS[rank] for answer, rank in zip(answers, ranks, strict=True)) >= 90
+@pytest.mark.parametrize("side", [32, 96])
+def test_the_network_alone_judges_a_card_in_an_unseen_font(reader, side):
+    cards, ranks = CardStyle(fonts=UNSEEN_FONTS).sample(200, np.random.default_rng(0))
+    images = [Image.fromarray(pixels).resize((side, side), 0) for pixels in cards]
+    assert {identify(image, lambda features: [[0, 0, 1, 0]]) for image in images} == {"K"}
+    answers = [identify(image, reader) for image in images]
+    assert sum(answer == RANKS[rank] for answer, rank in zip(answers, ranks, strict=True)) >= 195
+
+
+def test_what_is_no_pillow_image_gets_a_plain_message(reader):
+    for wrong in (card("K"), "card.png", None):
+        with pytest.raises(InputError, match="must be a Pillow image"):
+            identify(wrong, reader)
+
+
+def test_a_jpeg_with_an_odd_exif_tag_is_read_upright(kuhnbot):
+    # The second tag should hold a fraction, and holds text.
+    tags = struct.pack("<HHHIIHHI4sI", 2, 0x112, 3, 1, 6, 0x11A, 2, 4, b"abc", 0)
+    Image.new("L", (40, 20)).save("odd.jpg", exif=b"Exif\0\0II*\0\x08\0\0\0" + tags)
+    assert read_picture("odd.jpg").size == (20, 40)
+
+
+def test_identify_reads_or_names_each_picture_below_a_folder(kuhnbot):
+    save_card("K", "cards/K/1.png")
+    write("cards/K/2.HEIC", "a phone's picture")
+    can_read_avif = ".avif" in Image.registered_extensions()
+    save_card("K", "cards/K/3.avif") if can_read_avif else write("cards/K/3.avif", "")
+    for command in ("identify cards", "evaluate cards"):
+        ran = kuhnbot(command)
+        assert ran.fails_with("2.HEIC", "Save it as PNG")
+        assert ("3.avif" in ran.err) != can_read_avif
+    assert kuhnbot("identify cards").out.count(": K") == 1 + can_read_avif
+
+
+def test_evaluate_names_and_saves_the_misread_cards(kuhnbot):
+    save_card("K", "cards/K_1.png")
+    save_card("Q", "cards/J/2.png")
+    wrong = str(Path("cards/J/2.png"))
+    assert f"{wrong}: J read as Q" in kuhnbot("evaluate cards").out
+    (result,) = kuhnbot("evaluate cards --json --misreads wrong").json
+    assert result["misreads"] == [{"image": wrong, "card": "J", "read": "Q"}]
+    (saved,) = Path("wrong").iterdir()
+    assert saved.name.startswith("J_read_as_Q")
+    assert np.array_equal(Image.open(saved), card("Q"))
 
 
 def test_an_ace_is_no_card_of_a_three_card_deck(kuhnbot):

@@ -37,19 +37,24 @@ def team(answer="model"):
 
 
 def test_it_is_scored_beside_the_shipped_reader(kuhnbot):
-    (result,) = kuhnbot("evaluate --count 20 --seed 1 --plot p.png --json --model", team()).json
-    assert (result["accuracy"], result["shipped_accuracy"]) == (0.25, 1)
+    (result,) = kuhnbot("evaluate --count 15 --seed 1 --plot p.png --json --model", team()).json
+    assert (result["accuracy"], result["shipped_accuracy"]) == (1 / 3, 1)
     assert result["confusion"]["J"]["K"] == 5
     assert Image.open("p.png").width > 500
 
 
 @pytest.mark.slow
-def test_a_reader_that_never_answers_ace_is_also_scored_without_aces(kuhnbot):
+def test_a_reader_that_never_answers_ace_is_scored_on_three_cards_first(kuhnbot):
     command = f"evaluate --count 24 --seed 1 {LOCAL} --model {write('three.py', THREE_CARDS)}"
     (result,) = kuhnbot(command, "--json").json
+    assert (result["cards"], result["accuracy"], result["with_aces"]["accuracy"]) == (3, 1, 0.75)
+    assert "With aces too, as with --cards 4: 75.00%" in kuhnbot(command).out
+    team, _ = kuhnbot(command, "--model shipped --json").json
+    assert (team["cards"], team["with_aces"]["accuracy"]) == (3, 0.75)
+    (result,) = kuhnbot(command, "--cards 4 --json").json
     assert (result["cards"], result["accuracy"]) == (4, 0.75)
     assert (result["without_aces"]["images"], result["without_aces"]["accuracy"]) == (18, 1)
-    shown = kuhnbot(command).out
+    shown = kuhnbot(command, "--cards 4").out
     assert "never answers A" in shown
     assert "On J, Q and K: 100.00%" in shown
     assert "local server" not in shown
@@ -72,7 +77,7 @@ def test_it_is_also_scored_on_a_local_servers_cards(kuhnbot):
 
 @pytest.mark.parametrize("answer", ["'A'", "None"])
 def test_a_reader_that_answers_ace_or_nothing_is_not_taken_for_a_three_card_one(kuhnbot, answer):
-    (result,) = kuhnbot("evaluate --count 8 --seed 1 --json --model", team(answer)).json
+    (result,) = kuhnbot("evaluate --cards 4 --count 8 --seed 1 --json --model", team(answer)).json
     assert "without_aces" not in result
     assert result["local_server"]["cards"] == 4
 
@@ -99,7 +104,7 @@ def test_a_slow_readers_plot_has_fewer_images_and_shows_progress(
     [("1 / 0", "ZeroDivision"), ("2", "not a rank"), ("['Q', 'K']", "not a rank")],
 )
 def test_a_fault_is_shown_and_counts_as_no_card(kuhnbot, answer, words):
-    ran = kuhnbot("evaluate --count 4 --json --model", team(answer))
+    ran = kuhnbot("evaluate --count 3 --json --model", team(answer))
     assert ran.json[0]["confusion"]["Q"]["none"] == 1
     assert words in ran.err
     assert "move" not in ran.err

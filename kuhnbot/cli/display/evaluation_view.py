@@ -1,18 +1,22 @@
 """Show what `evaluate` measured, for a person or as JSON."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from kuhnbot.cli.display.output import Output, with_interval
 from kuhnbot.data_sets.samples import CardStyle
 from kuhnbot.game import RANKS, Deck
-from kuhnbot.model.evaluation import Compared, Examinee
+from kuhnbot.model.evaluation import Compared, Examinee, MisreadImage
 from kuhnbot.model.exam import PARTS
 from kuhnbot.model.scoring import Score, accuracy_as_json
 from kuhnbot.support.files import KIB
 from kuhnbot.support.plurals import count_of
 
+WITH_ACES = "with aces"
+
 _WIDTH_OF_A_COMPARISON = 190
+_MOST_MISREADS_NAMED = 20
 
 
 def describe(style: CardStyle) -> str:
@@ -23,9 +27,15 @@ def describe(style: CardStyle) -> str:
     return f"{ranks}at noise {noise}, turned up to {style.rotation:g} degrees{fonts}"
 
 
-def show_score(output: Output, result: Score, beside: Mapping[str, Score], deck: Deck) -> None:
+def show_score(
+    output: Output, result: Score, with_aces: Score | None, beside: Mapping[str, Score], deck: Deck
+) -> None:
     """Show the accuracy and the mistakes. `beside` has other scores on the same images."""
     output.say(f"Accuracy {with_interval(result.accuracy, digits=2)}, with 95% confidence.")
+    if with_aces:
+        accuracy = with_interval(with_aces.accuracy, digits=2)
+        never = " It never answers A." if with_aces.never_answers_ace else ""
+        output.say(f"With aces too, as with --cards 4: {accuracy}.{never}")
     if result.never_answers_ace:
         output.say(
             f"It never answers A, though it was shown {count_of(result.aces, 'ace')}. "
@@ -37,6 +47,19 @@ def show_score(output: Output, result: Score, beside: Mapping[str, Score], deck:
     output.say()
     rows = [[rank, *map(str, result.confusion[row])] for row, rank in enumerate(deck)]
     output.columns(["Card", *(f"read as {rank}" for rank in RANKS), "no card"], rows)
+
+
+def show_misreads(
+    output: Output, misreads: Sequence[MisreadImage], folder: Path | None, are_files: bool
+) -> None:
+    """Name the first files that were misread, and say where all the misread cards are saved."""
+    if not misreads:
+        return
+    output.say()
+    for misread in misreads[:_MOST_MISREADS_NAMED] if are_files else ():
+        output.say(f"{misread.name}: {misread.mistake}")
+    cards = count_of(len(misreads), "misread card")
+    output.say(f"Saved {cards} in {folder}." if folder else f"--misreads FOLDER saves the {cards}.")
 
 
 def show_calibration(output: Output, result: Score) -> None:
@@ -120,6 +143,7 @@ def compared_as_json(
         **score_as_json(examinee, result[main].score),
         **figures(main),
         "exam": {part.key: figures(part.title) for part in PARTS},
+        **({"with_aces": figures(WITH_ACES)} if WITH_ACES in result else {}),
         "bytes": examinee.size,
         "seconds_per_card": _seconds_per_card(result),
     }

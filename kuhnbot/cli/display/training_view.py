@@ -1,82 +1,104 @@
 """Say what `train` trains on, and how its reader did."""
 
 from collections import Counter
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from kuhnbot import data_sets
 from kuhnbot.cli.display.output import Output, note, warn, with_interval
-from kuhnbot.model.exam import exam_as_json
-from kuhnbot.model.recipe import TrainingSettings
-from kuhnbot.model.runs import RunRecord
-from kuhnbot.model.training import Examined, Images, Training
+from kuhnbot.cli.display.progress import progress_bar
+from kuhnbot.model.fitting import OnBatch
+from kuhnbot.model.inputs import Inputs
+from kuhnbot.model.pipeline import Training
+from kuhnbot.model.reader import SECOND_OPINION
+from kuhnbot.model.runs import KeptRun, RunRecord
+from kuhnbot.model.verdict import Examined
+from kuhnbot.support.errors import InputError
+from kuhnbot.support.intervals import proportion
 from kuhnbot.support.plurals import count_of
 
 
-def announce_images(settings: TrainingSettings) -> None:
-    note(
-        f"Generating {settings.training:,} images in {data_sets.TRAINING_IMAGE_DIR} "
-        f"and {settings.test:,} in {data_sets.TEST_IMAGE_DIR}"
-    )
+class TrainingView:
+    """Says what a training is doing, while it runs."""
 
+    def __init__(self, training: Training) -> None:
+        self._training, self._settings = training, training.settings
 
-def announce_training(training: Training, images: Images) -> None:
-    """Say all that the network will see, before the long wait."""
-    recipe = training.settings.recipe
-    if training.own_functions:
-        note(f"From {training.settings.code}: {', '.join(training.own_functions)}")
-    if training.fonts.families:
-        files = count_of(sum(map(len, training.fonts.families)), "file")
-        note(f"Font families in {recipe.fonts}: {len(training.fonts.families)}, in {files}")
-    for why, count in Counter(training.fonts.left_out.values()).items():
-        example = next(path for path, its in training.fonts.left_out.items() if its == why)
-        note(f"Left out ({why}): {count_of(count, 'font file')}, such as {example.name}")
-    if images.copies:
-        warn(
-            f"Left out of the scores: {count_of(images.copies, 'image')} for validation or test, "
-            "with the same pixels as a training image."
+    def generating(self) -> None:
+        note(
+            f"Generating {self._settings.training:,} images in {data_sets.TRAINING_IMAGE_DIR} "
+            f"and {self._settings.test:,} in {data_sets.TEST_IMAGE_DIR}"
         )
-    stored = count_of(len(images.training.ranks), "stored image")
-    fresh = count_of(recipe.images_per_epoch(stored=0) * recipe.epochs, "fresh image")
-    epochs = count_of(recipe.epochs, "epoch")
-    note(f"Training on {stored} for {epochs}, and on {fresh} (--fresh sets their number)")
+
+    @contextmanager
+    def training(self, inputs: Inputs, copies: int) -> Iterator[OnBatch]:
+        """Say all that the network will see, and then show the progress."""
+        self._announce_code_and_fonts()
+        if copies:
+            warn(
+                f"Left out of the scores: {count_of(copies, 'image')} for validation or test, "
+                "with the same pixels as a training image."
+            )
+        recipe = self._settings.recipe
+        stored = count_of(len(inputs.training.ranks), "stored image")
+        fresh = count_of(recipe.images_per_epoch(stored=0) * recipe.epochs, "fresh image")
+        epochs = count_of(recipe.epochs, "epoch")
+        note(f"Training on {stored} for {epochs}, and on {fresh} (--fresh sets their number)")
+        with progress_bar("Training") as update:
+            yield lambda share, accuracy: update(share, f"training accuracy {accuracy:.1%}")
+
+    def examining(self) -> None:
+        note("Giving the new reader its exam")
+
+    def skipped(self, error: InputError) -> None:
+        warn(f"Skipped: {error}")
+
+    def _announce_code_and_fonts(self) -> None:
+        training, (families, left_out) = self._training, self._training.fonts
+        if training.own_functions:
+            more = ", with its own loss and optimizer" if training.has_own_optimizer else ""
+            note(f"From {self._settings.code}: {', '.join(training.own_functions)}{more}")
+        if families:
+            files = count_of(sum(len(family.fonts) for family in families), "file")
+            note(f"Font families in {self._settings.recipe.fonts}: {len(families)}, in {files}")
+        for why, count in Counter(left_out.values()).items():
+            example = next(path for path, its in left_out.items() if its == why)
+            note(f"Left out ({why}): {count_of(count, 'font file')}, such as {example.name}")
 
 
-def show_examined(output: Output, examined: Examined, folder: Path, kept: Path | None) -> None:
+def show_run(output: Output, run: KeptRun) -> None:
     """Show the scores, and say which reader `play` uses now."""
-    rows = []
-    for part, score in examined.exam.items():
-        scores = [score, examined.rival_exam.get(part)]
-        cells = [with_interval(each.accuracy, digits=2) if each else "" for each in scores]
-        rows.append([part.title, *cells])
-    output.columns(["Exam, network alone", "new", examined.rival], rows)
-    if examined.test:
-        rows = [[name, with_interval(s.accuracy, digits=2)] for name, s in examined.test.items()]
-        images = count_of(examined.test["new"].images, "test image")
+    examined = run.examined
+    _show_exam(output, examined)
+    if images := examined.test_images:
+        rows = [
+            [name, with_interval(proportion(round(accuracy * images), images), digits=2)]
+            for name, accuracy in examined.test_accuracy.items()
+        ]
         output.say()
-        output.columns(["Network alone", f"Accuracy on {images}"], rows)
+        output.columns(["Network alone", f"Accuracy on {count_of(images, 'test image')}"], rows)
     output.say()
-    output.explain(f"The run, with its plots, is kept in {folder}.")
-    if worse_parts := examined.clearly_worse_parts:
-        titles = " and ".join(f"'{part.title}'" for part in worse_parts)
-        output.explain(
-            f"The new reader is clearly worse on {titles}, so 'kuhnbot play' keeps "
-            f"{examined.rival}. To use the new one anyway, add '--model {folder}'."
-        )
+    output.explain(f"The run, with its plots, is kept in {run.folder}.")
+    output.explain(examined.verdict)
+    if examined.failures:
+        output.explain(f"To use it anyway, add '--model {run.folder}'.")
     else:
-        output.explain("'kuhnbot play' will now use the new reader.")
-        output.explain(f"To go back, add '--model {kept or 'shipped'}'.")
+        previous = f"{run.previous}{SECOND_OPINION}" if run.previous else "shipped"
+        output.explain(f"To go back, add '--model {previous}'.")
 
 
-def examined_as_json(examined: Examined) -> dict[str, Any]:
-    accuracy = {name: score.accuracy.value for name, score in examined.test.items()}
-    return {
-        "test_accuracy": accuracy.get("new"),
-        "shipped_accuracy": accuracy.get("shipped"),
-        "previous_accuracy": accuracy.get("previous"),
-        "worse": bool(examined.clearly_worse_parts),
-        "exam": exam_as_json(examined.exam),
-    }
+def _show_exam(output: Output, examined: Examined) -> None:
+    readers = {"new": examined.new}
+    if examined.rival:
+        readers[examined.rival_name] = examined.rival
+    rows = []
+    for part in examined.new.alone:
+        titled = {part.title: [scores.alone[part] for scores in readers.values()]}
+        if part in examined.new.in_play:
+            titled["  second opinion"] = [scores.in_play[part] for scores in readers.values()]
+        for title, row in titled.items():
+            rows.append([title, *(with_interval(score.accuracy, digits=2) for score in row)])
+    output.columns(["Exam, network alone", *readers], rows)
 
 
 def show_repeat(output: Output, original: RunRecord, repeat: RunRecord) -> None:

@@ -2,11 +2,13 @@
 
 import re
 import warnings
+from contextlib import suppress
 from math import isqrt
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL.ExifTags import Base
 
 from kuhnbot.data_sets.drawing import LEAST_CONTRAST, SIZE, WHITE, Pixels
 from kuhnbot.game import RANKS
@@ -15,14 +17,24 @@ from kuhnbot.support.files import StrPath, replacing
 
 MAX_MEGAPIXELS = 50
 
-_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM")
-_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".pgm", ".ppm"}
+# Pillow reads AVIF from version 11.3. It can open more formats, but some of those start a program.
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM", "AVIF")
+_SUFFIXES = {
+    *(".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".pgm", ".ppm", ".avif"),
+    # These cannot be read. They count as images all the same, so that each is named as skipped.
+    *(".heic", ".heif", ".jxl", ".jp2", ".svg", ".psd", ".tga", ".ico", ".dng", ".raw"),
+}
 # A labelled name starts with a rank that no other letter follows, so "apple.png" is not an ace.
 _LABEL = re.compile(rf"([{''.join(RANKS)}])(?![^\W\d_])", re.IGNORECASE)
 
 
 def card_pixels(image: Image.Image) -> Pixels:
     """Turn any Pillow image into a grey card of 32 x 32 pixels on a white background."""
+    if not isinstance(image, Image.Image):
+        raise InputError(
+            f"A card must be a Pillow image, and this is of the type {type(image).__name__}. "
+            "Use Image.open for a file, or Image.fromarray for an array."
+        )
     if image.size != (SIZE, SIZE):
         # Taking the nearest pixel undoes an enlargement. An average would mix noise with ink.
         image = image.resize((SIZE, SIZE), Image.Resampling.NEAREST)
@@ -67,14 +79,13 @@ def read_picture(path: StrPath) -> Image.Image:
     """Read an image file in grey. Its format is taken from its content, whatever its name says."""
     too_large = InputError(f"{path} has more than {MAX_MEGAPIXELS} megapixels.")
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
+        with warnings.catch_warnings(action="ignore"), _opened(path) as image:
             if image.width * image.height <= MAX_MEGAPIXELS * 1_000_000:
-                ImageOps.exif_transpose(image, in_place=True)
-                return Image.fromarray(in_grey(image))
+                return _upright(image)
     except Image.DecompressionBombError as error:
         raise too_large from error
     except UnidentifiedImageError as error:
-        raise InputError(f"{path} is not an image in a known format.") from error
+        raise InputError(f"{path} is not an image in a known format. Save it as PNG.") from error
     except Exception as error:  # Pillow's decoders raise many kinds of error on damaged files.
         raise InputError(f"Cannot read {path}: {reason(error)}.") from error
     raise too_large
@@ -92,24 +103,46 @@ def save_without_generate(img: Image.Image, file_name: str, data_dir_feature: St
         img.save(draft)
 
 
-def image_paths(folder: StrPath) -> list[Path]:
-    """List the files in a folder that are images by name or by content, in name order."""
+def image_paths(folder: Path, outer_folders: tuple[Path, ...] = ()) -> list[Path]:
+    """List a folder's images by name, and then those of each subfolder, at any depth.
+
+    A file is an image by its name or by its content. Hidden files and folders are left out.
+    """
     try:
-        entries = sorted(Path(folder).iterdir())
+        entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     except OSError as error:
         raise InputError(f"Cannot read the folder {folder}: {reason(error)}.") from error
-    return [
-        path
-        for path in entries
-        if path.is_file()
-        and not path.name.startswith(".")
-        and (path.suffix.lower() in _SUFFIXES or _holds_an_image(path))
-    ]
+    files = filter(Path.is_file, entries)
+    images = [path for path in files if path.suffix.lower() in _SUFFIXES or _holds_an_image(path)]
+    outer_folders = (*outer_folders, folder.resolve())
+    for inner in filter(Path.is_dir, entries):
+        # A link back to a folder that we are in would be followed for ever.
+        leads_back = any(outer.is_relative_to(inner.resolve()) for outer in outer_folders)
+        if not leads_back:
+            images += image_paths(inner, outer_folders)
+    return images
+
+
+def _opened(path: StrPath) -> Image.Image:
+    Image.init()
+    return Image.open(path, formats=[name for name in _FORMATS if name in Image.OPEN])
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """Return the image in grey, turned as its camera noted.
+
+    Pillow fails on some cameras' other notes, so it is shown only that one.
+    """
+    grey = Image.fromarray(in_grey(image))
+    with suppress(Exception):  # A picture viewer also ignores notes that it cannot read.
+        grey.getexif()[Base.Orientation] = image.getexif()[Base.Orientation]
+        ImageOps.exif_transpose(grey, in_place=True)
+    return grey
 
 
 def _holds_an_image(path: Path) -> bool:
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS):
+        with warnings.catch_warnings(action="ignore"), _opened(path):
             return True
     except Exception as error:  # A damaged or unreadable image is kept, to be reported by name.
         return not isinstance(error, UnidentifiedImageError)

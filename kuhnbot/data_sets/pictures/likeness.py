@@ -1,6 +1,7 @@
-"""Judge whether 32 x 32 pixels show a card. The network cannot: it names a rank for anything.
+"""Measure how much a piece of a larger picture looks like a card, so that the search can choose one.
 
-A *likeness* is the correlation with the most similar known letter, or 0 if the pixels show no card.
+A *likeness* is the correlation with the most similar known letter, or 0 if the piece is not worth
+reading. Whether the chosen piece is a card is for the network to say.
 """
 
 from collections.abc import Iterable

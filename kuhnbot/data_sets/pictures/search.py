@@ -66,13 +66,19 @@ class _Cut(NamedTuple):
 
 
 def find_card(image: Image.Image) -> Pixels | None:
-    """Return the card as a server would send it, dark on white, or None if there is no card."""
-    if not (image.width and image.height):
+    """Return the pixels for a network to judge, dark on white, or None if the search finds none.
+
+    An image of a card's size is not searched, and neither is such an image with enlarged pixels.
+    """
+    if isinstance(image, Image.Image) and not (image.width and image.height):
         return None
     whole = card_pixels(image)
-    if (image.size == (SIZE, SIZE) and _is_as_sent(whole)) or _exact_fit(whole):
+    picture = in_grey(_shrunk(image))
+    if _is_only_enlarged(picture, whole):
+        return whole if _has_white_paper(whole) else _dark_on_white(whole)
+    if _exact_fit(whole):
         return whole
-    if found := _search(in_grey(_shrunk(image)), whole):
+    if found := _search(picture, whole):
         return found.card
     # Heavy noise can hide a card from the search, although the network can still read it.
     return whole if card_likeness(whole) else None
@@ -107,13 +113,16 @@ def _shrunk(image: Image.Image) -> Image.Image:
     return image.resize((width, height), Image.Resampling.NEAREST)
 
 
-def _is_as_sent(card: Pixels) -> bool:
-    """Test quickly for a server's image, which has specks on pure white around some pure black."""
+def _is_only_enlarged(picture: Pixels, card: Pixels) -> bool:
+    """Say whether the picture is the card, with each pixel as a square of one or more pixels."""
+    scale = len(picture) // SIZE
+    return np.array_equal(picture, card.repeat(scale, axis=0).repeat(scale, axis=1))
+
+
+def _has_white_paper(card: Pixels) -> bool:
+    """Look at the corners, because heavy noise can make a card's mean darker than mid-grey."""
     corners = card[CORNERS]
-    white, black = np.count_nonzero(corners == WHITE), np.count_nonzero(corners == 0)
-    specks = len(corners) - white
-    has_ink = np.count_nonzero(card == 0) > 4 * black + 12 * white / len(corners)
-    return bool(has_ink and white > 2 * black + 3 and specks > 4 * black + 3)
+    return bool(np.count_nonzero(corners == WHITE) > 2 * np.count_nonzero(corners == 0) + 3)
 
 
 def _exact_fit(card: Pixels) -> float:
