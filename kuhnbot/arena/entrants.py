@@ -10,12 +10,12 @@ from os.path import exists, expanduser, isdir
 from pathlib import Path
 from typing import NamedTuple
 
-from kuhnbot.arena.hand_ins import AGENT_NAME, HandIn, hand_ins_in, one_hand_in
+from kuhnbot.hand_ins.bundles import is_unwanted
+from kuhnbot.hand_ins.downloads import AGENT_NAME, HandIn, hand_ins_in, one_hand_in
+from kuhnbot.hand_ins.pythons import take_python
 from kuhnbot.players.bot_files import BotFile
-from kuhnbot.players.pythons import take_python
 from kuhnbot.strategies.names import BUILT_IN, TEST_BOTS
 from kuhnbot.strategies.syntax import StrategyName
-from kuhnbot.support.bundles import is_unwanted
 from kuhnbot.support.errors import InputError, quoted
 
 FIELD = "field"

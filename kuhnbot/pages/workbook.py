@@ -1,7 +1,4 @@
-"""The standings as an Excel workbook, for the teacher.
-
-A CSV file's commas and decimal points fail in a Dutch or German Excel, and a workbook's do not.
-"""
+"""The standings as an Excel workbook, for the teacher."""
 
 import re
 from collections.abc import Sequence
@@ -10,17 +7,13 @@ from io import BytesIO
 from typing import Any
 
 from openpyxl import Workbook
-from openpyxl.styles import Font
-from openpyxl.utils import get_column_letter
-from openpyxl.worksheet.worksheet import Worksheet
 
 from kuhnbot.server.contests.standings import Standings
 from kuhnbot.server.teams.accounts import Member
+from kuhnbot.support.workbooks import fill
 
 _PERCENTAGES = ("rating", "low", "high", "skill", "skill_low", "skill_high")
 _NOT_COMPUTED = "not computed yet"
-_WIDEST_COLUMN = 50
-_NOT_ALLOWED_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _MEANINGS = {
     "roster_name": "The team's name on the roster. 'name' is the name that it has now.",
     "joined": "False for a team that never joined this contest.",
@@ -58,14 +51,18 @@ def as_workbook(standings: Standings) -> bytes:
     workbook = Workbook()
     students = workbook.worksheets[0]
     students.title = "Students"
-    _fill(students, _rows_of_students(standings, members, results))
+    fill(students, _rows_of_students(standings, members, results), _PERCENTAGES)
     of_teams = workbook.create_sheet(
         "Provisional standings" if standings.is_provisional else "Standings"
     )
-    _fill(of_teams, [columns, *([values[column] for column in columns] for values in results)])
+    fill(
+        of_teams,
+        [columns, *([values[column] for column in columns] for values in results)],
+        _PERCENTAGES,
+    )
     students.freeze_panes = of_teams.freeze_panes = "B2"
     meanings = [(column, _MEANINGS[column]) for column in columns if column in _MEANINGS]
-    _fill(workbook.create_sheet("About"), [*_facts(standings).items(), *meanings])
+    fill(workbook.create_sheet("About"), [*_facts(standings).items(), *meanings], ())
     workbook.save(file := BytesIO())
     return file.getvalue()
 
@@ -105,20 +102,3 @@ def _facts(standings: Standings) -> dict[str, object]:
         "state": str(contest.state),
         "matches_for_a_pair": contest.plan.matches,
     }
-
-
-def _fill(sheet: Worksheet, rows: Sequence[Sequence[object]]) -> None:
-    for column, values in enumerate(zip(*rows, strict=True), start=1):
-        for row, value in enumerate(values, start=1):
-            cell = sheet.cell(row, column)
-            if isinstance(value, str):
-                cell.value = _NOT_ALLOWED_IN_XML.sub(" ", value)
-                # Without these, a name such as "=1+1" would be a formula, now or after an edit.
-                cell.data_type, cell.number_format = "s", "@"
-            elif isinstance(value, int | float):
-                cell.value = value
-                if values[0] in _PERCENTAGES:
-                    cell.number_format = "0.0%"
-        sheet.cell(1, column).font = Font(bold=True)
-        longest = max(len(str(value)) for value in values)
-        sheet.column_dimensions[get_column_letter(column)].width = min(longest + 3, _WIDEST_COLUMN)

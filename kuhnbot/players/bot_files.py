@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 from zipfile import is_zipfile
 
-from kuhnbot.support.bundles import entries_in_folder, throw_away_copy
+from kuhnbot.hand_ins.bundles import entries_in_folder, throw_away_copy
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import read_bytes
 

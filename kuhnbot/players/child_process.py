@@ -2,12 +2,10 @@
 
 import os
 import pickle
-import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import cache
 from multiprocessing import Pipe
 from threading import Thread
 from typing import Any
@@ -15,6 +13,7 @@ from typing import Any
 from kuhnbot.host.waiting import Waiter
 from kuhnbot.players.relay import Relay
 from kuhnbot.support.errors import InputError, reason
+from kuhnbot.support.processes import options_to_share, tie_to_kuhnbot
 
 _PICKLE_PROTOCOL = 4  # Python 3.8 reads it.
 
@@ -29,64 +28,6 @@ for handle in handles: set_inheritable(handle, False)
 Connection = getattr(connection, "PipeConnection", connection.Connection)
 {}
 serve(*map(Connection, handles))"""
-
-if sys.platform == "win32":
-    import ctypes
-
-    def _options_to_share(handles: list[int]) -> dict[str, Any]:
-        for handle in handles:
-            os.set_handle_inheritable(handle, True)
-        inherited = subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles})
-        # In a group of its own, it does not get our Ctrl-C.
-        return {"startupinfo": inherited, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-
-    def _tie_to_kuhnbot(process: subprocess.Popen[bytes]) -> Callable[[], object]:
-        """Make the process and its children end with kuhnbot. Return a function that ends them now.
-
-        Windows ends a job's processes when its last handle closes, which happens at any exit.
-        """
-        kernel = ctypes.WinDLL("kernel32")
-        kernel.CreateJobObjectW.restype = ctypes.c_void_p
-        job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
-        limits = (ctypes.c_uint32 * 36)()  # JOBOBJECT_EXTENDED_LIMIT_INFORMATION
-        limits[4] = 0x2000  # LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
-        kernel.SetInformationJobObject(job, 9, limits, ctypes.sizeof(limits))
-        kernel.AssignProcessToJobObject(job, ctypes.c_void_p(process._handle))  # type: ignore[attr-defined]
-        return lambda: kernel.CloseHandle(job)
-
-else:
-
-    def _options_to_share(handles: list[int]) -> dict[str, Any]:
-        # In a session of its own it does not get our Ctrl-C, and a debugger can still read keys.
-        return {"pass_fds": handles, "start_new_session": True}
-
-    def _tie_to_kuhnbot(process: subprocess.Popen[bytes]) -> Callable[[], object]:
-        """Make the process and its children end with kuhnbot. Return a function that ends them now.
-
-        A shell kills the process group when its input closes, which happens at any exit. A thread
-        inside the bot could not do this, because a bot can hold the interpreter lock for ever.
-        """
-        shell = subprocess.Popen(
-            ["/bin/sh", "-c", f"read _; kill -s KILL -- -{process.pid}"],
-            stdin=_lifeline(),
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-
-        def end_now() -> None:
-            with suppress(OSError):  # The group may have ended by itself.
-                os.killpg(process.pid, signal.SIGKILL)
-            shell.kill()
-            shell.wait()
-
-        return end_now
-
-    @cache
-    def _lifeline() -> int:
-        """Return a pipe that closes when kuhnbot ends. It is shared, because macOS allows few."""
-        reading_end, _never_written = os.pipe()
-        return reading_end
 
 
 class ChildProcess:
@@ -107,11 +48,11 @@ class ChildProcess:
             printed, prints = os.pipe()
             self._relay = Relay(printed)
             with inbox, outbox, open(prints, "wb") as output:
-                sharing = _options_to_share(handles)
+                sharing = options_to_share(handles)
                 self._process = subprocess.Popen(
                     command, stdout=output, stderr=output, env=environment, **sharing
                 )
-            self._end_family = [_tie_to_kuhnbot(self._process)]
+            self._end_family = [tie_to_kuhnbot(self._process)]
         except OSError as error:
             raise InputError(f"Cannot start {python}: {reason(error)}.") from error
         self._waiter = Waiter(self._replies)

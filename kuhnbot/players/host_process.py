@@ -14,11 +14,11 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, TypeAlias
 
+from kuhnbot.hand_ins.pythons import activated
 from kuhnbot.host.failures import IN_DEBUGGER, Loaded
 from kuhnbot.players.bot_files import BotFile
 from kuhnbot.players.child_process import ChildProcess
 from kuhnbot.players.faults import Fault, FaultKind
-from kuhnbot.players.pythons import activated
 from kuhnbot.support.errors import InputError, KuhnbotError
 from kuhnbot.support.extras import without_notebook_plots
 

@@ -15,6 +15,7 @@ from typing import Any
 
 from kuhnbot.agent import Hand
 from kuhnbot.game import RANKS, SPOTS, HandResult, Move, Reading, Result, Spot
+from kuhnbot.hand_ins.pythons import take_python
 from kuhnbot.players.bot_files import BotFile, is_agent_file
 from kuhnbot.players.faults import Fault, late_fault
 from kuhnbot.players.host_process import (
@@ -26,7 +27,6 @@ from kuhnbot.players.host_process import (
     ProcessState,
 )
 from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, Player, PlayerSettings
-from kuhnbot.players.pythons import take_python
 from kuhnbot.protocol.wire import OFFERS
 from kuhnbot.strategies.syntax import StrategyName
 from kuhnbot.support.errors import InputError

@@ -3,10 +3,10 @@
 from contextlib import ExitStack
 from typing import Any
 
+from kuhnbot.hand_ins.pythons import take_python
 from kuhnbot.players.bot_files import BotFile, read_python
 from kuhnbot.players.faults import FaultCounts
 from kuhnbot.players.host_process import SECONDS_TO_LOAD, SECONDS_UNTIL_STUCK, HostProcess
-from kuhnbot.players.pythons import take_python
 from kuhnbot.strategies.syntax import StrategyName
 
 

@@ -86,7 +86,7 @@ REASONS = {
 @pytest.mark.slow
 @pytest.mark.parametrize("download", ["class.zip", "wrapped.zip", "class"])
 def test_every_hand_in_gets_a_row_best_first(kuhnbot, monkeypatch, download):
-    monkeypatch.setattr("kuhnbot.support.bundles.MOST_BYTES", 2**20)
+    monkeypatch.setattr("kuhnbot.hand_ins.bundles.MOST_BYTES", 2**20)
     Path("class.zip").write_bytes(zipped(CLASS))
     Path("wrapped.zip").write_bytes(zipped({f"week 3/{name}": CLASS[name] for name in CLASS}))
     with ZipFile("class.zip") as archive:

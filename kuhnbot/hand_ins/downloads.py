@@ -14,8 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
-from kuhnbot.players.bot_files import BotFile
-from kuhnbot.support.bundles import (
+from kuhnbot.hand_ins.bundles import (
     Bundle,
     Entry,
     checked,
@@ -23,6 +22,7 @@ from kuhnbot.support.bundles import (
     entries_in_zip,
     throw_away_copy,
 )
+from kuhnbot.players.bot_files import BotFile
 from kuhnbot.support.errors import InputError, reason
 
 _log = logging.getLogger(__name__)
