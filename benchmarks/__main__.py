@@ -11,6 +11,7 @@ import kuhnbot
 from benchmarks import (
     analysis,
     arena,
+    check,
     coverage,
     league,
     learning,
@@ -38,6 +39,7 @@ BENCHMARKS = {
     "luck": arena.matches_saved,
     "coverage": coverage.intervals,
     "class": whole_class.ranking,
+    "check": check.speed,
     "analyze": analysis.intervals,
     "soak": soak.run,
     "review": strategies.review_scaling,

@@ -120,6 +120,8 @@ class PokerAgent:
 
             reader = CardReader()
         self._reader, self._rng = reader, rng or Random()
+        # The course's client does not reset its bank between the matches of a contest.
+        self._bank = bank
         self._start_hand()
 
     @property
@@ -128,6 +130,7 @@ class PokerAgent:
         return self._hand.reading
 
     def on_game_start(self) -> None:
+        self._bank = self.rules.bank
         self.strategy.on_new_opponent()  # The course's client does not name the opponent.
         self.strategy.on_match_start(self.rules)
 
@@ -146,14 +149,15 @@ class PokerAgent:
             if len(offered) == 1:
                 return offered[0]
             raise InputError(f"No decision in Kuhn poker offers {list(offered)}.")
-        self._complete_deal(round, state.get_player_bank(), spot.seat)
+        self._complete_deal(round, spot.seat)
         return spot.draw(self._hand.confidence(self.strategy, spot), self._rng).value
 
     def on_round_end(self, state: ClientGameState, round: ClientGameRoundState) -> None:
         moves = ending_of(round.get_moves_history()) or ()
         seat = 1 if round.get_turn_order() == 2 else 0
         chips = int(round.get_outcome() or 0)
-        deal = self._complete_deal(round, state.get_player_bank() - chips, seat)
+        deal = self._complete_deal(round, seat)
+        self._bank += chips
         cards = round.get_cards() or HIDDEN
         card, opponent_card = deal.rank, None
         if moves and is_showdown(moves) and HIDDEN not in cards:
@@ -169,9 +173,9 @@ class PokerAgent:
     def _start_hand(self) -> None:
         self._hand = Hand(self.rules.deck, Deal(self.rules.start(seat=0)))
 
-    def _complete_deal(self, round: ClientGameRoundState, bank: int, seat: int) -> Deal:
+    def _complete_deal(self, round: ClientGameRoundState, seat: int) -> Deal:
         """The course's client gives the image first, and the rest of the deal only later."""
         card = round.get_card()
         revealed = card if card in self.rules.deck.ranks else None
-        self._hand.deal = Deal(self.rules.standing(bank, seat), rank=revealed)
+        self._hand.deal = Deal(self.rules.standing(self._bank, seat), rank=revealed)
         return self._hand.deal

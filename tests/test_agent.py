@@ -97,3 +97,18 @@ def test_play_the_arena_and_the_courses_client_run_one_class(kuhnbot, reader, mo
         round.add_move_history(agent.make_action(state, round))
         agent.on_round_end(state, round)
     assert called == {"read", "confidence", "end"}
+
+
+def test_it_counts_its_own_bank_because_the_courses_client_never_resets_it(reader):
+    banks, strategy = [], Strategy()
+    strategy.confidence = lambda turn: banks.append(turn.bank) or 1
+    agent, (state, round) = PokerAgent("3", strategy, reader=reader), facing_a_bet()
+    round.set_card("K")
+    round.set_outcome(2)
+    for _ in range(2):
+        agent.on_game_start()
+        for _ in range(2):
+            agent.make_action(state, round)
+            state.update_bank(2)
+            agent.on_round_end(state, round)
+    assert banks == [5, 7, 5, 7]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from kuhnbot.hand_ins.bundles import is_unwanted
 from kuhnbot.hand_ins.downloads import AGENT_NAME, HandIn, hand_ins_in, one_hand_in
-from kuhnbot.hand_ins.pythons import take_python
+from kuhnbot.hand_ins.pythons import OWN_PYTHON, python_named, take_python
 from kuhnbot.players.bot_files import BotFile
 from kuhnbot.strategies.names import BUILT_IN, TEST_BOTS
 from kuhnbot.strategies.syntax import StrategyName
@@ -76,10 +76,13 @@ def _path_and_options(name: str) -> tuple[str, str]:
     return (expanduser(parts[1]), parts[2] or "") if parts else (name, "")
 
 
-def _entrant(hand_in: HandIn, options: str) -> Entrant:
+def _entrant(hand_in: HandIn, options: str, file_name: str = "") -> Entrant:
     parsed = StrategyName.parse(f"{AGENT_NAME}:{options}").options
-    take_python(dict(parsed))  # A wrong environment is the user's mistake, and not each team's.
-    return Entrant(hand_in.name, hand_in.agent, parsed, hand_in.problem)
+    if (python := take_python(dict(parsed))) and python.lower() != OWN_PYTHON:
+        python_named(python)  # A wrong environment is the user's mistake, and not each team's.
+    name, folder, agent, problem = hand_in
+    file = BotFile(file_name or str(name / agent.relative_to(folder)), agent, folder)
+    return Entrant(name, None if problem else file, parsed, problem)
 
 
 def _matching(pattern: str, options: str, stack: ExitStack) -> list[Entrant]:
@@ -101,7 +104,7 @@ def _matching(pattern: str, options: str, stack: ExitStack) -> list[Entrant]:
         name = f"{file}:{options}" if options else str(file)
         team = next((team for team in teams if file.is_relative_to(team)), None)
         if team:
-            entrants.append(_entrant(HandIn(name, BotFile(str(file), file, team)), options))
+            entrants.append(_entrant(HandIn(name, team, file), options, str(file)))
         elif is_download(name):
             entrants.append(_entrant(one_hand_in(file, stack), options))
         else:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from secrets import randbelow
 from textwrap import fill
@@ -15,6 +15,7 @@ from kuhnbot.policy import is_policy_file
 from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_ROTATION
 from kuhnbot.strategies.names import BUILT_IN
 from kuhnbot.support.files import check_output
+from kuhnbot.support.spreadsheets import has_columns
 
 # Matplotlib's own PNG, SVG and PDF files start with one of these. A document that merely includes
 # a plot does not, so it is never replaced by mistake.
@@ -124,6 +125,19 @@ def policy_file(name: str, help: str) -> Callable[[Any], Any]:
         return path and policy_output(path)
 
     return click.option(name, type=FILE, callback=check, help=help)
+
+
+def sheet(row: str, columns: Sequence[str]) -> Callable[[Any], Any]:
+    """Make the `--out` option for a sheet with these columns. Its file is checked at once."""
+
+    def check(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+        if path and path.suffix.lower() not in (".csv", ".xlsx"):
+            raise click.BadParameter(f"'{path}' must end in .csv or .xlsx.")
+        kind = f"a sheet from 'kuhnbot {context.info_name}'"
+        return path and checked_output(path, kind, lambda path: has_columns(path, columns))
+
+    help = f"Save a row for each {row} in this .xlsx or .csv file."
+    return click.option("--out", type=FILE, callback=check, help=help)
 
 
 def policy_output(path: Path) -> Path:

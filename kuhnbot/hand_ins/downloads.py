@@ -22,7 +22,6 @@ from kuhnbot.hand_ins.bundles import (
     entries_in_zip,
     throw_away_copy,
 )
-from kuhnbot.players.bot_files import BotFile
 from kuhnbot.support.errors import InputError, reason
 
 _log = logging.getLogger(__name__)
@@ -36,10 +35,11 @@ _CANVAS_FILE = re.compile(r"(.+?)(?:_LATE)?(_\d+)_\d+_(.+?)(?:-\d+)?((?:\.\w+)?)
 
 
 class HandIn(NamedTuple):
-    """One team's work. It has either an `agent` or a `problem`."""
+    """One team's work. It has either a `problem`, or an `agent` at any depth in its `folder`."""
 
     name: str
-    agent: BotFile | None = None
+    folder: Path = Path()
+    agent: Path = Path()
     problem: str = ""
 
 
@@ -150,7 +150,7 @@ def _hand_in(name: str, entries: Bundle, on_disk: Path | None, stack: ExitStack)
             folder = on_disk or throw_away_copy(entries, "hand-in", stack)
     except InputError as error:
         return HandIn(name, problem=str(error))
-    return HandIn(name, BotFile(str(Path(name, *inside)), folder.joinpath(*inside), folder))
+    return HandIn(name, folder, folder.joinpath(*inside))
 
 
 def _with_zips_opened(entries: Bundle, stack: ExitStack) -> Bundle:

@@ -9,6 +9,9 @@ from pathlib import Path
 
 from kuhnbot.support.errors import InputError, reason
 
+OWN_PYTHON = "own"
+"""This value of `python=` asks for an environment with the packages that the bot itself lists."""
+
 _PLACES_IN_AN_ENVIRONMENT = ("bin/python", "Scripts/python.exe", "python.exe", "python")
 _SECONDS_TO_ACTIVATE = 60
 
@@ -16,22 +19,26 @@ _PRINT_VARIABLES = 'python -I -c "import json, os; print(); print(json.dumps(dic
 _ACTIVATION_SCRIPTS = Path("etc", "conda", "activate.d")
 
 
-def take_python(options: dict[str, str]) -> Path | None:
-    """Remove `python=` from the options, and return the interpreter that it names.
-
-    The value may be an interpreter's path, its name on PATH, or a venv or conda folder.
-    """
+def take_python(options: dict[str, str]) -> str | None:
+    """Remove `python=` from the options, and return its value."""
     keys = [key for key in options if key.lower() == "python"]
-    if not keys:
-        return None
-    text = options.pop(keys[0])
+    return options.pop(keys[0]) if keys else None
+
+
+def python_named(text: str) -> Path:
+    """Return the interpreter for its path, its name on PATH, or a venv or conda folder."""
     path = Path(os.path.expanduser(text.strip("\"'")))
-    places = [path / place for place in _PLACES_IN_AN_ENVIRONMENT] if path.is_dir() else [path]
-    for place in places:
-        if found := shutil.which(str(place)):
-            # A venv's interpreter is a link, and following it would leave the venv.
-            return Path(found).absolute()
-    raise InputError(f"python={text} is not a Python interpreter, or a venv or conda folder.")
+    if found := interpreter_in(path) if path.is_dir() else shutil.which(str(path)):
+        # A venv's interpreter is a link, and following it would leave the venv.
+        return Path(found).absolute()
+    raise InputError(
+        f"python={text} is not '{OWN_PYTHON}', a Python interpreter, or a venv or conda folder."
+    )
+
+
+def interpreter_in(folder: Path) -> Path | None:
+    found = (shutil.which(str(folder.absolute() / place)) for place in _PLACES_IN_AN_ENVIRONMENT)
+    return next((Path(path) for path in found if path), None)
 
 
 def activated(python: Path, variables: dict[str, str]) -> dict[str, str]:

@@ -110,7 +110,7 @@ def _remedy(error: BaseException, files: list[str], has_own_python: bool) -> str
     if not is_missing_module and not any(word in places for word in _NEEDS_ITS_OWN_VERSIONS):
         return ""
     if not has_own_python:
-        remedy = "name the Python that it was written for, with ':python=PATH'"
+        remedy = "add ':python=own' to install its own requirements, or name a ':python=PATH'"
     elif is_missing_module:
         remedy = "install that package there"
     else:

@@ -92,7 +92,7 @@ def misreads_of(score: Score, cards: Labelled, names: Sequence[str]) -> list[Mis
     answers = (*RANKS, None)
     return [
         MisreadImage(names[at], cards.cards[at], RANKS[cards.ranks[at]], answers[score.read[at]])
-        for at in np.flatnonzero(~score.is_right)
+        for at in np.flatnonzero(~score.is_right).tolist()
     ]
 
 

@@ -3,14 +3,11 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from io import BytesIO
 from typing import Any
-
-from openpyxl import Workbook
 
 from kuhnbot.server.contests.standings import Standings
 from kuhnbot.server.teams.accounts import Member
-from kuhnbot.support.workbooks import fill
+from kuhnbot.support import workbooks
 
 _PERCENTAGES = ("rating", "low", "high", "skill", "skill_low", "skill_high")
 _NOT_COMPUTED = "not computed yet"
@@ -48,23 +45,14 @@ def as_workbook(standings: Standings) -> bytes:
     columns = ["roster_name", *figures]
     members = [contest.members_of(team) if contest else team.members for team in teams]
 
-    workbook = Workbook()
-    students = workbook.worksheets[0]
-    students.title = "Students"
-    fill(students, _rows_of_students(standings, members, results), _PERCENTAGES)
-    of_teams = workbook.create_sheet(
-        "Provisional standings" if standings.is_provisional else "Standings"
-    )
-    fill(
-        of_teams,
-        [columns, *([values[column] for column in columns] for values in results)],
-        _PERCENTAGES,
-    )
-    students.freeze_panes = of_teams.freeze_panes = "B2"
+    of_teams = "Provisional standings" if standings.is_provisional else "Standings"
     meanings = [(column, _MEANINGS[column]) for column in columns if column in _MEANINGS]
-    fill(workbook.create_sheet("About"), [*_facts(standings).items(), *meanings], ())
-    workbook.save(file := BytesIO())
-    return file.getvalue()
+    sheets: dict[str, Sequence[Sequence[object]]] = {
+        "Students": _rows_of_students(standings, members, results),
+        of_teams: [columns, *([values[column] for column in columns] for values in results)],
+        "About": [*_facts(standings).items(), *meanings],
+    }
+    return workbooks.as_workbook(sheets, _PERCENTAGES)
 
 
 def _rows_of_students(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from zipfile import is_zipfile
 
 from kuhnbot.hand_ins.bundles import entries_in_folder, throw_away_copy
+from kuhnbot.hand_ins.pythons import OWN_PYTHON, python_named, take_python
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import read_bytes
 
@@ -39,6 +40,20 @@ class BotFile(NamedTuple):
                 "or add --in-place to run it where it is."
             ) from error
         return self._replace(path=copy / self.path.absolute().relative_to(folder))
+
+    def python_for(self, options: dict[str, str]) -> Path | None:
+        """Remove `python=` from the options, and return the interpreter that it names."""
+        text = take_python(options)
+        if text is None or text.lower() != OWN_PYTHON:
+            return python_named(text) if text else None
+        from kuhnbot.hand_ins.environments import environment_for
+
+        read_bytes(self.path)  # This names a file that is not there, before the long wait.
+        folder = self.path.absolute().parent
+        try:
+            return environment_for(folder, (self.hand_in or folder).absolute()).python
+        except InputError as error:
+            raise InputError(f"{self.name} gets no environment of its own. {error}") from error
 
     def as_known(self, text: str) -> str:
         """Put the user's own path into a message that names the file that was run."""

@@ -15,7 +15,6 @@ from typing import Any
 
 from kuhnbot.agent import Hand
 from kuhnbot.game import RANKS, SPOTS, HandResult, Move, Reading, Result, Spot
-from kuhnbot.hand_ins.pythons import take_python
 from kuhnbot.players.bot_files import BotFile, is_agent_file
 from kuhnbot.players.faults import Fault, late_fault
 from kuhnbot.players.host_process import (
@@ -62,7 +61,7 @@ class ProcessPlayer(Player):
     ) -> None:
         self._file = file or BotFile.named(name.name)
         self._settings, self._options = settings, dict(name.options)
-        self._python = take_python(self._options)
+        self._python = self._file.python_for(self._options)
         self.reads_images = is_agent_file(self._file, bool(self._python), prefers_agent)
         self._is_closed = self._is_in_a_move = False
         self._seconds_until_stuck = max(SECONDS_UNTIL_STUCK, settings.move_limit or 0)

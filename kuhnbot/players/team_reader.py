@@ -3,7 +3,6 @@
 from contextlib import ExitStack
 from typing import Any
 
-from kuhnbot.hand_ins.pythons import take_python
 from kuhnbot.players.bot_files import BotFile, read_python
 from kuhnbot.players.faults import FaultCounts
 from kuhnbot.players.host_process import SECONDS_TO_LOAD, SECONDS_UNTIL_STUCK, HostProcess
@@ -17,8 +16,9 @@ class TeamReader(ExitStack):
         super().__init__()
         name.allow(["python"])
         self.name, self.faults = name.name, FaultCounts()
-        file, python = BotFile.named(name.name), take_python(dict(name.options))
+        file = BotFile.named(name.name)
         read_python(file)
+        python = file.python_for(dict(name.options))
         with ExitStack() as stack:
             if not in_place:
                 file = file.in_a_copy(stack)

@@ -19,6 +19,10 @@ class InputError(KuhnbotError, ValueError):
     """An argument, a setting or a file is wrong."""
 
 
+class MachineError(KuhnbotError):
+    """This computer or its network has failed, or lacks a program. No bot is to blame."""
+
+
 def shortened(text: str, longest: int = _LONGEST_QUOTE) -> str:
     """Cut the middle out of a long text. A message starts with the cause and ends with the cure."""
     half = (longest - 3) // 2

@@ -4,8 +4,10 @@ A CSV file's commas and decimal points fail in a Dutch or German Excel, and a wo
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from io import BytesIO
 
+from openpyxl import Workbook
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.worksheet import Worksheet
@@ -14,7 +16,20 @@ _WIDEST_COLUMN = 50
 _NOT_ALLOWED_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def fill(sheet: Worksheet, rows: Sequence[Sequence[object]], percentages: Collection[str]) -> None:
+def as_workbook(
+    sheets: Mapping[str, Sequence[Sequence[object]]], percentages: Collection[str]
+) -> bytes:
+    """Make a workbook with these rows on each sheet. `percentages` has the titles of columns."""
+    workbook = Workbook()
+    workbook.remove(workbook.worksheets[0])
+    for title, rows in sheets.items():
+        _fill(sheet := workbook.create_sheet(title), rows, percentages)
+        sheet.freeze_panes = "B2"
+    workbook.save(file := BytesIO())
+    return file.getvalue()
+
+
+def _fill(sheet: Worksheet, rows: Sequence[Sequence[object]], percentages: Collection[str]) -> None:
     for column, values in enumerate(zip(*rows, strict=True), start=1):
         for row, value in enumerate(values, start=1):
             cell = sheet.cell(row, column)

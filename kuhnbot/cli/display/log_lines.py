@@ -1,4 +1,4 @@
-"""Print the library's log on standard error: its warnings, and with --verbose everything."""
+"""Print the library's log on standard error: its news, and with --verbose everything."""
 
 import logging
 from collections.abc import Iterator
@@ -18,8 +18,10 @@ class _Lines(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         text = record.getMessage().rstrip()
-        if record.levelno < logging.WARNING:
+        if record.levelno == logging.DEBUG:
             note(f"{record.relativeCreated / 1000:8.3f} {text}")
+        elif record.levelno == logging.INFO:
+            note(text)
         elif text not in self._warned:  # One bot may be opened many times.
             self._warned.add(text)
             warn(text)
@@ -31,6 +33,7 @@ def show_log() -> Iterator[None]:
     handler = _Lines()
     _log.addHandler(handler)
     _log.propagate = False
+    _log.setLevel(_log.level or logging.INFO)
     try:
         yield
     finally:

@@ -49,3 +49,22 @@ def progress_bar(title: str) -> Iterator[Callable[..., None]]:
         yield lambda share, status="": bar.update(
             task, completed=share, description=as_text(status)
         )
+
+
+@contextmanager
+def waiting_for(title: str) -> Iterator[None]:
+    """Show that work of unknown length goes on: with a running clock, or else with one line."""
+    if not is_terminal(sys.stderr):
+        note(f"{title} ...")
+        yield
+        return
+
+    from rich import progress
+    from rich.console import Console
+
+    text = progress.TextColumn(as_text(title), markup=False)
+    columns = progress.SpinnerColumn("line"), text, progress.TimeElapsedColumn()
+    console = Console(stderr=True)
+    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        bar.add_task("", total=None)
+        yield

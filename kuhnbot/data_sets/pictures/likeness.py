@@ -1,4 +1,4 @@
-"""Measure how much a piece of a larger picture looks like a card, so that the search can choose one.
+"""Measure how much each piece of a larger picture looks like a card, so that one can be chosen.
 
 A *likeness* is the correlation with the most similar known letter, or 0 if the piece is not worth
 reading. Whether the chosen piece is a card is for the network to say.
