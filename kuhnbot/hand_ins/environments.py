@@ -30,7 +30,8 @@ _WHEN_FINISHED = "kuhnbot-python.txt"
 # These are the words of uv, pip and conda for a failure that is not the team's.
 _NO_NETWORK = re.compile(
     "Failed to fetch|error sending request|could not be queried|network was disabled|timed out|"
-    "Could not resolve host|CondaHTTPError|CondaSSLError|Download error|NewConnectionError"
+    "Could not resolve host|CondaHTTPError|CondaSSLError|Download error|NewConnectionError|"
+    "UnavailableInvalidChannel|Subdir .* not loaded"
 )
 _ONLY_ANOTHER_PYTHON = re.compile(r"wheels|Python\s*[<>=]|Python\s+version")
 
