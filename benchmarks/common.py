@@ -27,6 +27,7 @@ class Options(NamedTuple):
     course_tokens: tuple[str, ...]
     plots: Path
     fonts: Path | None
+    reader: str
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:

@@ -51,9 +51,9 @@ SETS = {
 
 
 def accuracy(options: Options) -> None:
-    """Score the shipped reader on each set of cards, and plot its accuracy against noise."""
-    reader, rng = CardReader("shipped"), np.random.default_rng(20_000)
-    alone = CardReader("shipped", second_opinion=False)
+    """Score the reader on each set of cards, and plot its accuracy against noise."""
+    reader, rng = CardReader(options.reader, second_opinion=True), np.random.default_rng(20_000)
+    alone = CardReader(options.reader, second_opinion=False)
     sets = {name: style.sample(IMAGES, rng) for name, style in SETS.items()}
     wear = {"JPEG 75": partial(as_jpeg, quality=75), "rescaled": partial(rescaled, rng=rng)}
     for name, damage in wear.items():
@@ -73,30 +73,34 @@ def accuracy(options: Options) -> None:
 
 
 def fonts(options: Options) -> None:
-    """Score the shipped reader on the fonts in --fonts, and on other letters and digits in them."""
+    """Score the reader on the fonts in --fonts, and on other letters and digits in them."""
     families = (
         [family.fonts for family in find_fonts(options.fonts).families]
         if options.fonts
         else [UNSEEN_FONTS]
     )
-    reader, rng = CardReader("shipped"), np.random.default_rng(20_000)
+    reader, rng = CardReader(options.reader, second_opinion=True), np.random.default_rng(20_000)
     glyphs = [glyph for glyph in ascii_uppercase + digits if glyph not in RANKS] * 16
-    accuracies, sure_shares = [], []
+    accuracies, identified, sure_shares = [], [], []
     for family in families:
         style = CardStyle(fonts=family)
-        accuracies.append(score(reader, style.sample(1000, rng)).accuracy.value)
+        sample = style.sample(1000, rng)
+        accuracies.append(score(reader, sample).accuracy.value)
+        answers = [identify(Image.fromarray(card), reader) for card in sample.cards]
+        identified.append(np.mean(np.array(answers) == np.array(RANKS)[sample.ranks]))
         others = np.array([style.draw(glyph, rng) for glyph in glyphs])
         sure_shares.append(np.mean(probabilities_of(others, reader).max(axis=1) > 0.9))
         print(f"{Path(family[0]).stem:40} {accuracies[-1]:.3f}, sure of {sure_shares[-1]:.3f}")
     print(
-        f"Mean over {len(families)} families: accuracy {np.mean(accuracies):.4f}. "
+        f"Mean over {len(families)} families: accuracy {np.mean(accuracies):.4f}, "
+        f"and {np.mean(identified):.4f} through identify, where 'no card' is wrong. "
         f"It is over 90% sure of a rank for {np.mean(sure_shares):.4f} of other glyphs."
     )
 
 
 def pictures(options: Options) -> None:
     """Count how often the card is found in each kind of picture, or rightly said to be missing."""
-    reader, rng = CardReader("shipped"), np.random.default_rng(20_000)
+    reader, rng = CardReader(options.reader, second_opinion=True), np.random.default_rng(20_000)
     for name, make in WITH_A_CARD.items():
         read = [(identify(make(rank, rng), reader), rank) for rank in RANKS * 25]
         right = sum(answer == rank for answer, rank in read)

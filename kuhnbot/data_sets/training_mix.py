@@ -45,9 +45,9 @@ class _Kind(NamedTuple):
 
 _LIGHT_NOISE = _Kind(0.09, 0.7)
 _HEAVY_NOISE = _Kind(0.28, 0.02)  # It is hard enough without damage.
-_BENT_RANK = _Kind(0.44, 0.1)
-_BENT_OTHER_GLYPH = _Kind(0.15, 0.1, has_a_rank=False)
-_NO_LETTER = _Kind(0.04, 0.1, has_a_rank=False)
+_BENT_RANK = _Kind(0.43, 0.1)
+_BENT_OTHER_GLYPH = _Kind(0.14, 0.1, has_a_rank=False)
+_NO_LETTER = _Kind(0.06, 0.1, has_a_rank=False)
 _KINDS = (_LIGHT_NOISE, _HEAVY_NOISE, _BENT_RANK, _BENT_OTHER_GLYPH, _NO_LETTER)
 
 _SHARE_WITH_A_ROOF = 0.15
@@ -107,7 +107,7 @@ class TrainingMix:
         self, kind: _Kind, count: int, rng: np.random.Generator
     ) -> NDArray[np.float64]:
         if kind is _NO_LETTER and not self.generate:
-            return rng.uniform(-0.3, 2.7, count).clip(0, 1)  # So over half of these are only noise.
+            return rng.uniform(-0.1, 1.4, count).clip(0, 1)  # So a quarter of these are only noise.
         if kind is not _HEAVY_NOISE:
             return rng.uniform(0, self.noise, count)
         heavy_from = min(self.noise, self.hardest_noise)
@@ -128,7 +128,7 @@ class TrainingMix:
 
 def _background(rng: np.random.Generator) -> Image.Image:
     """Draw white paper, or smooth greys like those of a photo that was made very small."""
-    if rng.random() < 0.5:
+    if rng.random() < 0.8:
         return Image.new("L", (SIZE, SIZE), WHITE)
     greys = rng.integers(WHITE + 1, size=rng.integers(1, 7, size=2), dtype=np.uint8)
     return Image.fromarray(greys).resize((SIZE, SIZE), Image.Resampling.BICUBIC)
