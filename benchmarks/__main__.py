@@ -38,6 +38,8 @@ BENCHMARKS = {
     "arena": arena.speed,
     "luck": arena.matches_saved,
     "coverage": coverage.intervals,
+    "pool": coverage.with_a_pool,
+    "twelve": whole_class.twelve,
     "class": whole_class.ranking,
     "check": check.speed,
     "analyze": analysis.intervals,
@@ -60,17 +62,21 @@ BENCHMARKS = {
 @click.option("--course-token", multiple=True, help="Two or more of its tokens.")
 @click.option("--plots", type=Path, default="docs/images", help="Where the manual's plots go.")
 @click.option("--fonts", type=Path, help="A folder of fonts that were kept out of training.")
+@click.option("--model", type=Path, help="Judge this reader, in place of the shipped one.")
 def main(
     names: tuple[str, ...],
     course_server: str | None,
     course_token: tuple[str, ...],
     plots: Path,
     fonts: Path | None,
+    model: Path | None,
 ) -> None:
     """Run the named benchmarks, or all of them. Some need 'pip install open_spiel'."""
     compileall.compile_dir(Path(kuhnbot.__file__).parent, quiet=1)  # As pip does on install.
     plots.mkdir(parents=True, exist_ok=True)
-    options = Options(course_server, course_token, plots.resolve(), fonts and fonts.resolve())
+    judged = str(model.resolve()) if model else "shipped"
+    fonts = fonts and fonts.resolve()
+    options = Options(course_server, course_token, plots.resolve(), fonts, judged)
     print(f"{platform.platform()}, Python {platform.python_version()}, {os.cpu_count()} cores")
     for name in names or BENCHMARKS:
         print(f"\n## {name}", flush=True)

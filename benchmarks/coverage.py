@@ -1,16 +1,17 @@
 """How often the arena's intervals hold the exact value, for bots that make that hard."""
 
 from collections.abc import Callable
-from itertools import count
+from itertools import count, product
 from random import Random
+from statistics import fmean
 
 from benchmarks.common import Options
 from kuhnbot import Deck, Policy, Rules, Strategy, Turn, make_strategy, solver
 from kuhnbot.arena import Conditions, compare
-from kuhnbot.policy import tabulate
 from kuhnbot.strategies.names import BUILT_IN
+from tests.teams import poor_reader, with_guesses, write_team
 
-SEEDS = 1000
+SEEDS, POOL_SEEDS = 1000, 50
 RULES = Rules(Deck.of(3))
 FIRST, SECOND, RIVAL = (
     make_strategy(name).policy for name in ("frozen-confidence", "top-card", "textbook")
@@ -38,16 +39,7 @@ class Awkward(Strategy):
 
 
 def _exact(policy: Policy, misreads: float) -> float:
-    """One misreading lasts for the whole hand, so it is the plans that are mixed."""
-
-    def confidence(spot, rank):
-        weights = {r: misreads / 3 + (1 - misreads) * (r == rank) for r in "JQK"}
-        if len(spot.history) == 2:
-            weights = {r: w * (1 - policy.table["open"][r]) for r, w in weights.items()}
-        total = sum(weights.values())
-        return sum(w * policy.table[spot][r] for r, w in weights.items()) / (total or 1)
-
-    return solver.win_rate(RULES, Policy(RULES.deck, tabulate(RULES.deck, confidence)), RIVAL)
+    return solver.win_rate(RULES, with_guesses(policy, misreads), RIVAL)
 
 
 def _register(name: str, make: Callable[[int], Strategy]) -> None:
@@ -85,3 +77,21 @@ def intervals(options: Options) -> None:
             print(f"{stopping}, a bot that {bot}: covered {covered} of {SEEDS}", flush=True)
         verdicts = sum(_twins_get_a_verdict(seed, stop) for seed in range(SEEDS))
         print(f"{stopping}, equal bots: a verdict in {verdicts} of {SEEDS}", flush=True)
+
+
+def with_a_pool(options: Options) -> None:
+    """Real agents, with long runs, so that most of the luck is that of the pool."""
+    teams = list(product(("textbook", "top-card"), (0.1, 0.4)))
+    held, widths = [], []
+    for seed in range(POOL_SEEDS):
+        policies = {}
+        for name, guesses in teams:
+            policy = make_strategy(name).policy
+            agent = write_team(f"{name}-{guesses}", policy, poor_reader(guesses, salt=seed))
+            policies[str(agent)] = with_guesses(policy, guesses)
+        stop = {"matches": 200, "seconds": 1.5, "against": ["textbook"]}
+        for pair in compare(list(policies), Conditions(RULES), seed=seed, **stop):
+            exact = solver.win_rate(RULES, policies[pair.a], RIVAL)
+            held.append(pair.win_rate.low <= exact <= pair.win_rate.high)
+            widths.append(pair.win_rate.high - pair.win_rate.low)
+    print(f"{sum(held)} of {len(held)} intervals hold; mean width {100 * fmean(widths):.1f} points")

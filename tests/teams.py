@@ -1,6 +1,7 @@
 """Course teams for the tests: an `agent.py` that reads its card through a `model.py`."""
 
-from kuhnbot import make_strategy
+from kuhnbot import Policy, make_strategy
+from kuhnbot.policy import tabulate
 from tests.helpers import write
 
 TEXTBOOK = make_strategy("hand-nash:alpha=1/6").policy
@@ -39,6 +40,38 @@ from kuhnbot import model as shipped
 load_model = cache(lambda: shipped.CardReader("shipped"))
 def identify(image, model): return dict(zip("JQK", {!r})).get(shipped.identify(image, model), "K")
 """
+
+
+_POOR_READER = """
+import random, time, zlib
+from kuhnbot import model as shipped
+
+def load_model():
+    return shipped.CardReader("shipped", second_opinion=False)
+
+def identify(image, model):
+    time.sleep({seconds})
+    luck = random.Random(zlib.crc32(image.tobytes()) + {salt})
+    return luck.choice("JQK") if luck.random() < {guesses} else shipped.identify(image, model)
+"""
+
+
+def poor_reader(guesses, seconds=0, salt=0):
+    """For this share of all images it answers any rank, and always the same one."""
+    return _POOR_READER.format(guesses=guesses, seconds=seconds, salt=salt)
+
+
+def with_guesses(policy, guesses):
+    """The policy that an opponent meets. A guess lasts for the hand, so the plans are mixed."""
+
+    def confidence(spot, rank):
+        weights = {read: guesses / 3 + (1 - guesses) * (read == rank) for read in "JQK"}
+        if len(spot.history) == 2:
+            weights = {read: w * (1 - policy.table["open"][read]) for read, w in weights.items()}
+        total = sum(weights.values())
+        return sum(w * policy.table[spot][read] for read, w in weights.items()) / (total or 1)
+
+    return Policy(policy.deck, tabulate(policy.deck, confidence))
 
 
 def reader_that_answers(ranks):

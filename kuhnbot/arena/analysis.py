@@ -18,8 +18,9 @@ from kuhnbot.game import SPOTS, Rules, Spot
 from kuhnbot.solver import exploitability, match
 from kuhnbot.solver.leaks import Leak, plan_tips, worth_taking
 from kuhnbot.solver.sequences import Array
-from kuhnbot.support.intervals import Estimate, student_t
+from kuhnbot.support.intervals import Estimate, student_t, widened
 
+_NO_CHANGE = 0.002  # A tip may gain nothing by itself, and only prepare the next one.
 _STANDARD_ERRORS = 3  # More than for a 95% interval, because a tip is the best of many.
 _WIDEST_INTERVAL_THAT_RULES_OUT_LEAKS = 0.03
 # A tip says how often the bot makes a move. From fewer moves, that share is mostly chance.
@@ -43,6 +44,19 @@ class Analysis(NamedTuple):
     def saw_too_little(self) -> bool:
         """True if a leak of a point or two could have gone unnoticed."""
         return self.worst_case.high - self.worst_case.low > _WIDEST_INTERVAL_THAT_RULES_OUT_LEAKS
+
+    def with_luck_of_pool(self, margin: float, tables: Tables) -> "Analysis":
+        """Widen the figures that depend on how often the agent misread."""
+
+        def wider(estimate: Estimate | None) -> Estimate | None:
+            return estimate and Estimate(
+                estimate.value, estimate.low - margin, estimate.high + margin
+            )
+
+        if tables.readings is None:  # Its misreads then count as betting.
+            return self._replace(worst_case=widened(self.worst_case, margin))
+        with_misreads = self.with_misreads and widened(self.with_misreads, margin)
+        return self._replace(with_misreads=with_misreads, misread_cost=wider(self.misread_cost))
 
 
 def analyze(rules: Rules, tables: Tables, gives_tips: bool = True) -> Analysis:
@@ -99,11 +113,15 @@ def _tips_from(rules: Rules, grids: Array, sample: Sample, worst_case: float) ->
         return replace(leak, probability=seen_share) if is_a_habit else None
 
     tips, steps, before = [], [FoldedGrids.of(sample)], worst_case
+    by_bank = steps[0].fair_scores(rules, wins_against_the_counter_to).by_bank
     for tip in plan_tips(rules, grids, as_seen):
         steps.append(FoldedGrids(*(tip.mend(rules, part) for part in steps[-1])))
         # It is estimated just as the bot's own worst case was, so that the two can be compared.
         scores = steps[-1].fair_scores(rules, wins_against_the_counter_to)
-        reaches = min(0.5, float(scores.smoothed.mean()))
+        # Smoothing can hide that the bot plays well by treating each bank in its own way.
+        if scores.by_bank.mean() < by_bank.mean() - _NO_CHANGE:
+            break
+        reaches, by_bank = min(0.5, float(scores.smoothed.mean())), scores.by_bank
         tips.append(replace(tip, cost=reaches - before, reaches=reaches))
         before = reaches
     tips = worth_taking(tips, worst_case)
@@ -116,11 +134,4 @@ def _is_clearly_better(rules: Rules, mended: FoldedGrids, original: FoldedGrids)
         return np.array([match.at_start(rules, value) for value in values])
 
     gains = worst_cases_without_each_fold(mended) - worst_cases_without_each_fold(original)
-    # Smoothing can hide that the bot plays well by treating each bank in its own way.
-    after, before = (
-        grids.fair_scores(rules, wins_against_the_counter_to).by_bank.mean()
-        for grids in (mended, original)
-    )
-    return bool(
-        gains.mean() > _STANDARD_ERRORS * jackknife_error(gains.tolist()) and after > before
-    )
+    return bool(gains.mean() > _STANDARD_ERRORS * jackknife_error(gains.tolist()))

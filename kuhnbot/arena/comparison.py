@@ -6,24 +6,32 @@ from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import ExitStack
 from dataclasses import replace
-from math import inf, nan
+from math import hypot, inf, nan
 from time import monotonic
 
 from kuhnbot.arena.card_check import CannotTellCardError
+from kuhnbot.arena.card_pool import read_pool
 from kuhnbot.arena.entrants import Entrant
-from kuhnbot.arena.forecast import seconds_for_a_full_answer
+from kuhnbot.arena.forecast import seconds_for_a_full_answer, seconds_until_all_have_met
 from kuhnbot.arena.memory import MemoryWatch
 from kuhnbot.arena.pairing import Pairing
-from kuhnbot.arena.schedule import Series, StoppingRule, next_to_play, pairs_in_rotation
-from kuhnbot.arena.workers import Played, Worker, WorkerProcess
+from kuhnbot.arena.schedule import (
+    USUAL_SECONDS,
+    Series,
+    StoppingRule,
+    next_to_play,
+    pairs_in_rotation,
+)
+from kuhnbot.arena.workers import Played, Setup, Worker, WorkerProcess
 from kuhnbot.players.child_process import close_together
 from kuhnbot.players.dealer import Conditions
 from kuhnbot.players.faults import FaultCounts
 from kuhnbot.policy import Policy
 from kuhnbot.solver.match import MAX_BANK, win_rate
 from kuhnbot.support.errors import InputError
-from kuhnbot.support.intervals import Estimate
+from kuhnbot.support.intervals import Estimate, widened
 
+_HANDS_IN_A_MATCH = 15
 _SECONDS_ALONE = 0.3  # Other workers start only after this long, because a short run needs none.
 
 
@@ -66,11 +74,18 @@ class Comparison(ExitStack):
         """The entrants that are course agents."""
         self._users_bots = {i for i, entrant in enumerate(self._all) if entrant.is_users_bot}
         self.is_out_of_time = False
-        self._worker = Worker(self._all, conditions)
+        self.copies = [entrant.copies for entrant in self._all]
+        self._setup = Setup(self._all, conditions, seed, {})
+        self._worker = Worker(self._setup)
         self._processes: list[WorkerProcess] = []
         self.callback(self._close_workers)
         try:
             loaded = self._load(on_loading)
+            guards = {index: self._worker[index] for index in self.agents}
+            hands = _HANDS_IN_A_MATCH * (rule.matches or inf) * (len(self.names) - 1)
+            seconds = rule.seconds or USUAL_SECONDS
+            self.readers = read_pool(guards, conditions, seed, hands, seconds, on_loading)
+            self._setup.pool_sizes.update({i: reader.cards for i, reader in self.readers.items()})
         except BaseException:
             self.close()
             raise
@@ -116,20 +131,27 @@ class Comparison(ExitStack):
                 stack.callback(series.stop)
             while not all(series.is_done for series in all_series):
                 elapsed = monotonic() - started
-                if elapsed > seconds or self.rule.should_stop_early(elapsed, all_series):
+                must_go_on = self.rule.waits_for_every_pair and not all(
+                    series.mirrored_pairs or series.is_done for series in all_series
+                )
+                until = inf if must_go_on else started + seconds
+                if monotonic() > until or self.rule.should_stop_early(elapsed, all_series):
                     self.is_out_of_time = True
                     break
                 while elapsed > _SECONDS_ALONE and len(processes) < spare_workers:
                     has_bots = may_copy_bots and bool(self._users_bots)
-                    processes.append(WorkerProcess(self._all, self.conditions, has_bots))
-                self._play_one_turn(all_series, for_any_worker, processes, until=started + seconds)
+                    processes.append(WorkerProcess(self._setup, has_bots))
+                self._play_one_turn(all_series, for_any_worker, processes, until)
                 done = sum(series.share_done for series in all_series) / len(all_series)
-                on_progress(min(1, max(done, (monotonic() - started) / seconds)))
+                on_progress(min(0.99 if must_go_on else 1, max(done, elapsed / seconds)))
 
     def pairings(self) -> dict[tuple[int, int], Pairing]:
         """Return the result so far of each pair, by the indices of its two entrants."""
         simulated = {sides: self._pairing(series) for sides, series in self._series.items()}
         return dict(sorted((self._settled | simulated).items()))
+
+    def pool_margin(self, index: int) -> float:
+        return self.readers[index].margin if index in self.readers else 0
 
     def running_pairing(self) -> Pairing | None:
         """Return the result so far of the first pair that is still being played."""
@@ -138,6 +160,9 @@ class Comparison(ExitStack):
 
     def seconds_for_a_full_answer(self) -> float | None:
         return seconds_for_a_full_answer(list(self._series.values()), monotonic() - self._started)
+
+    def seconds_until_all_have_met(self) -> float:
+        return seconds_until_all_have_met(self._series.values(), monotonic() - self._started)
 
     def _close_workers(self) -> None:
         close_together([self._worker.close, *(process.close for process in self._processes)])
@@ -187,7 +212,11 @@ class Comparison(ExitStack):
 
     def _pairing(self, series: Series) -> Pairing:
         a, b = series.sides
-        return self._with_estimates_marked((a, b), series.pairing(self.names[a], self.names[b]))
+        pairing = series.pairing(self.names[a], self.names[b])
+        if pairing.matches:
+            margin = hypot(pairing.margin, self.pool_margin(a), self.pool_margin(b))
+            pairing = replace(pairing, win_rate=widened(pairing.win_rate, margin - pairing.margin))
+        return self._with_estimates_marked((a, b), pairing)
 
     def _with_estimates_marked(self, sides: tuple[int, int], pairing: Pairing) -> Pairing:
         policies = [self.policies[index] for index in sides if index in self.policies]

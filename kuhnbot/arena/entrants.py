@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from glob import glob
 from itertools import product
 from math import prod
@@ -10,8 +10,8 @@ from os.path import exists, expanduser, isdir
 from pathlib import Path
 from typing import NamedTuple
 
-from kuhnbot.hand_ins.bundles import is_unwanted
-from kuhnbot.hand_ins.downloads import AGENT_NAME, HandIn, hand_ins_in, one_hand_in
+from kuhnbot.hand_ins.bundles import AGENT_NAME, fingerprint_of, is_unwanted
+from kuhnbot.hand_ins.downloads import HandIn, hand_ins_in, one_hand_in
 from kuhnbot.hand_ins.pythons import OWN_PYTHON, python_named, take_python
 from kuhnbot.players.bot_files import BotFile
 from kuhnbot.strategies.names import BUILT_IN, TEST_BOTS
@@ -32,6 +32,8 @@ class Entrant(NamedTuple):
     """The options that go with `file`."""
     problem: str = ""
     """Why this hand-in cannot be judged."""
+    copies: tuple[str, ...] = ()
+    """The names of the hand-ins that are identical to this one, and for which it plays."""
 
     @property
     def is_users_bot(self) -> bool:
@@ -68,7 +70,21 @@ def entrants_named(names: Sequence[str], stack: ExitStack) -> list[Entrant]:
             entrants += [_entrant(hand_in, options) for hand_in in hand_ins_in(Path(path), stack)]
         else:
             entrants.append(Entrant(name))
-    return entrants
+    return _without_copies(entrants)
+
+
+def _without_copies(entrants: list[Entrant]) -> list[Entrant]:
+    """A group may hand in one copy for each member, which must not weigh more in others' grades."""
+    firsts: dict[object, Entrant] = {}
+    for number, entrant in enumerate(entrants):
+        file = entrant.file
+        key: object = number
+        if file and file.hand_in:
+            with suppress(InputError):  # That is reported when the entrant is loaded.
+                key = fingerprint_of(file.hand_in), file.path.name, repr(entrant.options)
+        first = firsts.get(key)
+        firsts[key] = first._replace(copies=(*first.copies, entrant.name)) if first else entrant
+    return list(firsts.values())
 
 
 def _path_and_options(name: str) -> tuple[str, str]:

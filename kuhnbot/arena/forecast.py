@@ -1,7 +1,8 @@
 """Estimate how long the arena would need to finish every pair, if it had no time limit."""
 
-from collections.abc import Sequence
-from statistics import fmean, pvariance
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from statistics import fmean, median, pvariance
 
 from kuhnbot.arena.schedule import Series
 
@@ -33,6 +34,17 @@ def seconds_for_a_full_answer(all_series: Sequence[Series], elapsed: float) -> f
         )
     busy_workers = sum(series.seconds for series in played) / elapsed
     return elapsed + seconds_left / busy_workers
+
+
+def seconds_until_all_have_met(all_series: Collection[Series], elapsed: float) -> float:
+    """Predict that from the pairs so far. Each entrant is as slow as in its quickest pair."""
+    paces = defaultdict(list)
+    for series in all_series:
+        for side in series.sides if series.mirrored_pairs else ():
+            paces[side].append(series.seconds / series.mirrored_pairs)
+    usual = median(map(min, paces.values())) if paces else 0
+    waiting = (series for series in all_series if not (series.mirrored_pairs or series.is_done))
+    return elapsed + sum(max(min(paces.get(side, [usual])) for side in s.sides) for s in waiting)
 
 
 def _variance_within(groups: list[list[float]]) -> float:

@@ -1,14 +1,12 @@
 """Sum up a comparison in one row for each entrant, best first, to grade by."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 from kuhnbot.arena.comparison import Comparison
-from kuhnbot.arena.standings import counted_meetings
-from kuhnbot.support.files import read_bytes, replacing
-from kuhnbot.support.ranking import rank
-from kuhnbot.support.spreadsheets import as_csv
+from kuhnbot.arena.standings import counted_meetings, places_in, spoilers
 
+CUT_SHORT = "The run stopped before every pair had met."
+PERCENTAGES = ("win_rate", "low", "high", "reader_accuracy")
 _DECIMALS = 4
 
 
@@ -18,7 +16,6 @@ class Grade(NamedTuple):
     name: str
     place: int | None = None
     win_rate: float | None = None
-    """Its rating, which is its mean win rate once it has met every opponent."""
     low: float | None = None
     high: float | None = None
     opponents_met: int | None = None
@@ -28,34 +25,49 @@ class Grade(NamedTuple):
     reader_accuracy: float | None = None
     reason: str = ""
     """Why it has no place."""
+    seconds_per_card: float | None = None
+    remark: str = ""
 
 
 def grades(comparison: Comparison) -> list[Grade]:
     meetings = counted_meetings(comparison, comparison.pairings())
-    places = rank(meetings)
+    places = places_in(comparison, meetings)
 
     def measured(index: int) -> Grade:
         faults, readings = comparison.faults[index], comparison.readings[index]
         accuracy = readings[True] / readings.total() if readings[True] + readings[False] else None
+        reader = comparison.readers.get(index)
+        seconds = reader.seconds_per_card if reader else None
         return Grade(
             comparison.names[index],
             opponents_met=sum(meeting is not None for meeting in meetings[index].values()),
             moves=faults.moves,
             faults=faults.counts.total(),
             reader_accuracy=accuracy and round(accuracy, _DECIMALS),
+            seconds_per_card=seconds and round(seconds, _DECIMALS),
+            remark=reader.remark if reader else "",
         )
 
-    rows = []
-    for number, (index, rating, _) in enumerate(places, start=1):
+    rows = {}
+    for index, number, rating, _ in places:
         value, low, high = (round(share, _DECIMALS) for share in rating)
-        rows.append(measured(index)._replace(place=number, win_rate=value, low=low, high=high))
-    ranked = {place.player for place in places}
+        rows[index] = measured(index)._replace(place=number, win_rate=value, low=low, high=high)
+    is_cut_short = any(None in row.values() for row in meetings.values())
     for index in range(comparison.entrant_count):
         if failure := comparison.failures.get(index):
-            rows.append(Grade(comparison.names[index], reason=_on_one_line(str(failure))))
-        elif index not in ranked:
-            rows.append(measured(index)._replace(reason=_why_no_place(comparison, index)))
-    return rows
+            rows[index] = Grade(comparison.names[index], reason=_on_one_line(str(failure)))
+        elif index not in rows:
+            reason = _why_no_place(comparison, index, is_cut_short and bool(meetings[index]))
+            rows[index] = measured(index)._replace(reason=reason)
+    return [copy for index, row in rows.items() for copy in _with_copies(row, comparison, index)]
+
+
+def _with_copies(row: Grade, comparison: Comparison, index: int) -> list[Grade]:
+    names = [row.name, *comparison.copies[index]]
+    remark = f"These hand-ins are identical, and played as one: {', '.join(names)}. {row.remark}"
+    return (
+        [row._replace(name=name, remark=remark.strip()) for name in names] if names[1:] else [row]
+    )
 
 
 def _on_one_line(message: str) -> str:
@@ -64,20 +76,10 @@ def _on_one_line(message: str) -> str:
     return " ".join(line if line.endswith((".", "?", ":")) else f"{line}." for line in lines)
 
 
-def _why_no_place(comparison: Comparison, index: int) -> str:
-    if faults := list(comparison.faults[index].first.values()):
-        worst = max(faults, key=lambda fault: fault.is_fatal)
+def _why_no_place(comparison: Comparison, index: int, is_cut_short: bool) -> str:
+    if is_cut_short:
+        return CUT_SHORT
+    if index in spoilers(comparison, comparison.pairings()):
+        worst = max(comparison.faults[index].first.values(), key=lambda fault: fault.is_fatal)
         return f"It made too many faults, such as: {worst.message}"
-    if comparison.is_out_of_time:
-        return "The time ran out before it had played. Give more --seconds."
     return "It has not played a bot that can be judged. Add '--against field'."
-
-
-def save_grades(path: Path, rows: list[Grade]) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(as_csv([Grade._fields, *rows]))
-
-
-def is_grades_file(path: Path) -> bool:
-    """Say whether kuhnbot wrote this sheet. One to which a teacher added a column is theirs."""
-    return read_bytes(path).startswith(as_csv([Grade._fields]))

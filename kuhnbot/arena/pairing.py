@@ -35,7 +35,7 @@ class Pairing:
         default_factory=lambda: (FaultCounts(), FaultCounts())
     )
     margin: float = 0.0
-    """Half the width of the interval, before it is cut off at 0 and 1."""
+    """The luck of the matches may reach this far. The interval adds that of a pool of cards."""
     is_abandoned: bool = False
     """True if one of the two hung or kept crashing, here or in another pair."""
     has_an_estimated_table: bool = False

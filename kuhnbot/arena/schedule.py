@@ -11,6 +11,7 @@ from kuhnbot.game import Rules
 from kuhnbot.players.faults import FaultCounts
 from kuhnbot.support.intervals import Z
 
+USUAL_SECONDS = 120.0
 _SECONDS_PER_BATCH = 0.15
 _EARLIEST_STOP_IN_SECONDS = 45
 _USABLE_MARGIN = 0.08
@@ -33,6 +34,8 @@ class StoppingRule:
     """The time limit for all the pairs together."""
     may_stop_early: bool = False
     """Stop sooner if the precision is out of reach, once every pair has a usable margin."""
+    waits_for_every_pair: bool = False
+    """The time limit holds only once every pair has met."""
 
     def should_stop_early(self, elapsed: float, all_series: Collection["Series"]) -> bool:
         if not (self.may_stop_early and self.precision and self.seconds):

@@ -2,7 +2,7 @@
 
 from kuhnbot.arena.comparison import Comparison
 from kuhnbot.arena.pairing import Pairing
-from kuhnbot.support.ranking import Meeting
+from kuhnbot.support.ranking import Meeting, Place, rank
 
 # In a shorter pair, one rare fault would already be more than the share that is allowed.
 _MOVES_TO_JUDGE_FAULTS = 500
@@ -15,10 +15,10 @@ def counted_meetings(
 
     A bot with too many faults is left out with all its pairs, so that the others stay comparable.
     """
-    spoilers = _spoilers(comparison, pairings)
+    left_out = spoilers(comparison, pairings)
     meetings: dict[int, dict[int, Meeting | None]] = {index: {} for index in comparison.entrants}
     for (a, b), pairing in pairings.items():
-        if a in spoilers or b in spoilers:
+        if a in left_out or b in left_out:
             continue
         rate = pairing.win_rate.value
         meetings[a][b] = Meeting(rate, pairing.margin) if pairing.has_a_rate else None
@@ -27,12 +27,20 @@ def counted_meetings(
     return meetings
 
 
-def _spoilers(comparison: Comparison, pairings: dict[tuple[int, int], Pairing]) -> set[int]:
+def places_in(
+    comparison: Comparison, meetings: dict[int, dict[int, Meeting | None]]
+) -> list[Place[int]]:
+    """Rank the entrants. Until every pair has met, their means cannot be compared."""
+    met = {a: {b: m for b, m in row.items() if m} for a, row in meetings.items()}
+    return rank(met, comparison.pool_margin) if met == meetings else []
+
+
+def spoilers(comparison: Comparison, pairings: dict[tuple[int, int], Pairing]) -> set[int]:
     """Find the bots that cannot be judged, or have too many faults in all or in one long pair."""
-    spoilers = {index for index, faults in enumerate(comparison.faults) if faults.spoils_the_score}
-    spoilers |= comparison.failures.keys()
+    found = {index for index, faults in enumerate(comparison.faults) if faults.spoils_the_score}
+    found |= comparison.failures.keys()
     for sides, pairing in pairings.items():
         for index, faults in zip(sides, pairing.faults, strict=True):
             if faults.spoils_the_score and faults.moves >= _MOVES_TO_JUDGE_FAULTS:
-                spoilers.add(index)
-    return spoilers
+                found.add(index)
+    return found

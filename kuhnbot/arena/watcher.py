@@ -28,9 +28,11 @@ class Readings(NamedTuple):
         """The number of cards that were read right."""
         return sum(count for (dealt, read), count in self.counts.items() if dealt == read)
 
-    @property
-    def accuracy(self) -> Estimate:
-        return proportion(self.right, self.counts.total())
+    def accuracy(self, pool_size: int) -> Estimate:
+        """Hands from a pool repeat its images, so they say less than as many new images would."""
+        hands = self.counts.total()
+        images = 1 / (1 / hands + 1 / pool_size) if pool_size else hands
+        return proportion(images * self.right / hands, images)
 
     def dealt(self, rank: str) -> int:
         """Count the hands in which this rank was dealt."""

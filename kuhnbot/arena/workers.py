@@ -12,6 +12,7 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 from kuhnbot.arena.card_check import tell_true_cards
+from kuhnbot.arena.card_pool import deal_from_pool
 from kuhnbot.arena.entrants import Entrant
 from kuhnbot.arena.simulation import play
 from kuhnbot.players.child_process import ChildProcess, close_together
@@ -51,21 +52,33 @@ class Played(NamedTuple):
     """Each side's `Guard.readings`."""
 
 
+class Setup(NamedTuple):
+    """All that a worker needs to open the entrants."""
+
+    entrants: Sequence[Entrant]
+    conditions: Conditions
+    seed: int
+    pool_sizes: dict[int, int]
+    """How many cards of the pool each agent is dealt from, once the first worker has found out."""
+
+
 class Worker:
     """Plays batches in this process. `worker[index]` is an entrant, opened on first use."""
 
-    def __init__(self, entrants: Sequence[Entrant], conditions: Conditions) -> None:
-        self._entrants, self._conditions = entrants, conditions
+    def __init__(self, setup: Setup) -> None:
+        self._setup, self._conditions = setup, setup.conditions
         self._guards: dict[int, Guard] = {}
 
     def __getitem__(self, index: int) -> Guard:
         if index not in self._guards:
-            entrant, conditions = self._entrants[index], self._conditions
+            entrant, conditions = self._setup.entrants[index], self._conditions
             with ExitStack() as stack:
                 guard = stack.enter_context(_open(entrant, conditions.player_settings()))
                 if conditions.uses_images and not guard.player.reads_images:
                     guard.load_reader()  # During a hand, a failure to load would count as a fault.
                 tell_true_cards(guard, entrant.name)
+                if cards := self._setup.pool_sizes.get(index):
+                    deal_from_pool(guard, conditions, self._setup.seed, cards)
                 self._guards[index] = guard
                 stack.pop_all()
         return self._guards[index]
@@ -105,7 +118,7 @@ def _open(entrant: Entrant, settings: PlayerSettings) -> Guard:
 class WorkerProcess:
     """Runs a Worker in another process. A thread carries its batches there and back."""
 
-    def __init__(self, entrants: Sequence[Entrant], conditions: Conditions, has_bots: bool) -> None:
+    def __init__(self, setup: Setup, has_bots: bool) -> None:
         # It first ends its batch, and then lets its bots save their work.
         self._seconds_to_end = 2 * SECONDS_UNTIL_STUCK if has_bots else 0
         # Its copies of the bots go here, so that they are removed even if it has to be killed.
@@ -115,9 +128,7 @@ class WorkerProcess:
             f"sys.path[:] = {sys.path!a}; from {__name__} import serve"
         )
         self._thread = ThreadPoolExecutor(1)
-        self._ready = self._thread.submit(
-            self._ask, (entrants, conditions, _log.isEnabledFor(logging.DEBUG))
-        )
+        self._ready = self._thread.submit(self._ask, (setup, _log.isEnabledFor(logging.DEBUG)))
         self._has_failed = False
         self.pending: dict[Future[Played | None], Batch] = {}
         """The unfinished batches. A result is None if the process could not play the batch."""
@@ -148,10 +159,10 @@ class WorkerProcess:
 
 def serve(requests: Any, replies: Any) -> None:
     """Run inside a WorkerProcess, and play each batch that arrives."""
-    entrants, conditions, is_verbose = requests.recv()
+    setup, is_verbose = requests.recv()
     logging.basicConfig(format="%(message)s")
     _log.setLevel(logging.DEBUG if is_verbose else logging.ERROR)  # Warnings were given already.
-    with closing(Worker(entrants, conditions)) as worker, suppress(EOFError, OSError, KuhnbotError):
+    with closing(Worker(setup)) as worker, suppress(EOFError, OSError, KuhnbotError):
         replies.send("ready")
         while batch := requests.recv():
             replies.send(worker.play(batch))

@@ -1,5 +1,6 @@
 """The `kuhnbot analyze` command."""
 
+from math import inf
 from pathlib import Path
 
 import click
@@ -12,7 +13,7 @@ from kuhnbot.players.opening import open_player
 from kuhnbot.players.player import PlayerSettings
 
 _HANDS = 20_000
-_PRECISION_FOR_BETTING_ONLY = 0.01
+_PRECISION = 0.01
 
 
 @click.command(epilog=options.STRATEGY_NAMES)
@@ -24,8 +25,8 @@ _PRECISION_FOR_BETTING_ONLY = 0.01
 @click.option(
     "--hands",
     type=options.Whole(100),
-    help=f"Hands to watch a course agent for.  [default: {_HANDS}, or with --betting-only until "
-    "its worst case is known within 1 point]",
+    help="Hands to watch a course agent for.  [default: until its worst case is known within "
+    f"1 point, or {_HANDS} if it is played for real]",
 )
 @click.option("--seconds", type=options.SECONDS, default=120, help="Stop watching after this long.")
 @options.policy_file("--out", "Save its tables as a policy file.")
@@ -56,21 +57,32 @@ def analyze(
     """
     from kuhnbot.arena import analysis
     from kuhnbot.arena.card_check import tell_true_cards
+    from kuhnbot.arena.card_pool import TeamsReader, read_pool
     from kuhnbot.arena.estimation import tables_of
     from kuhnbot.cli.display.analysis_view import AnalysisView
+    from kuhnbot.players.dealer import Conditions
     from kuhnbot.solver.leaks import target_policy
 
     output, rules = Output(as_json), Rules(deck, bank)
-    precision = _PRECISION_FOR_BETTING_ONLY if betting_only and hands is None else None
     settings = PlayerSettings(rules, betting_only=betting_only, in_place=in_place)
     with open_player(strategy, settings) as guard, progress_bar("Measuring") as update:
         tell_true_cards(guard, strategy)
         seed = options.seed_or_new(seed)
+        readers = read_pool(
+            {0: guard},
+            Conditions(rules, betting_only=betting_only),
+            seed,
+            hands or inf,
+            seconds,
+            update,
+        )
+        reader = readers.get(0, TeamsReader())
+        precision = _PRECISION if hands is None and not reader.why_played_for_real else None
         tables = tables_of(guard, seed, hands or _HANDS, seconds, update, precision)
     report_faults(strategy, guard.faults)
-    found = analysis.analyze(rules, tables)
+    found = analysis.analyze(rules, tables).with_luck_of_pool(reader.margin, tables)
 
-    view = AnalysisView(strategy, guard, tables, found)
+    view = AnalysisView(strategy, guard, tables, found, reader)
     view.show(output)
     if out:
         tables.policy.save(out, about=f"The tables of {strategy}. {view.basis}")

@@ -12,7 +12,7 @@ from kuhnbot.cli.grouped_help import GroupedCommand
 from kuhnbot.game import Deck, Rules
 
 _PRECISION = 0.5  # In percentage points.
-_SECONDS = 120.0
+_SECONDS, _SECONDS_FOR_A_CLASS, _ENTRANTS_IN_A_CLASS = 120.0, 180.0, 20
 
 
 @click.command(
@@ -50,7 +50,8 @@ _SECONDS = 120.0
 @click.option(
     "--seconds",
     type=options.SECONDS,
-    help=f"Stop the whole run after this long.  [default: {_SECONDS:g}]",
+    help=f"Stop playing after this long.  [default: {_SECONDS:g}, or {_SECONDS_FOR_A_CLASS:g} for "
+    f"over {_ENTRANTS_IN_A_CLASS} entrants; for grades, also until every pair has met]",
 )
 @click.option(
     "--matches",
@@ -78,7 +79,7 @@ _SECONDS = 120.0
     "[default: one copy of each bot]",
 )
 @options.in_place
-@click.option("--out", type=options.FILE, help="Save a row for each entrant in this CSV file.")
+@options.sheet("entrant")
 @options.plot("the results")
 @options.force
 @options.seed
@@ -113,7 +114,7 @@ def arena(
     \b
     Examples:
       kuhnbot arena adaptive confidence
-      kuhnbot arena hand-ins.zip --betting-only --out grades.csv
+      kuhnbot arena hand-ins.zip:python=own --out grades.xlsx
       kuhnbot arena confidence --vary Q=0.2,0.5,0.8 --against field
     """
     from kuhnbot.arena.comparison import Comparison
@@ -124,15 +125,13 @@ def arena(
         variants_of,
         with_the_field,
     )
-    from kuhnbot.arena.grades import grades, is_grades_file, save_grades
+    from kuhnbot.arena.grades import PERCENTAGES, Grade
     from kuhnbot.arena.schedule import StoppingRule
     from kuhnbot.cli.display.arena_view import ArenaProgress, ArenaView
     from kuhnbot.players.dealer import Conditions
+    from kuhnbot.support.spreadsheets import save_sheet
 
-    if out and out.suffix.lower() != ".csv":
-        raise click.UsageError(f"--out must end in .csv, but is '{out}'.")
-    if out:
-        options.checked_output(out, "a sheet from 'kuhnbot arena'", is_grades_file)
+    options.check_sheet(out, Grade._fields)
     variations = [Variation.parse(text) for text in vary]
     if variations and entrants:
         entrants = (*variants_of(entrants[0], variations), *entrants[1:])
@@ -144,19 +143,24 @@ def arena(
         )
     if model and not conditions.uses_images:
         raise click.UsageError("--model applies only with --noise or --rotation.")
-    has_no_limit = not (matches or precision or seconds)
-    if matches is None:
-        precision = precision or _PRECISION
-        seconds = seconds or _SECONDS
-    margin = None if precision is None else precision / 100
-    rule = StoppingRule(matches, margin, seconds, may_stop_early=has_no_limit)
 
     unpacked = click.get_current_context().with_resource(ExitStack())
     names, has_download = entrants_named(entrants, unpacked), any(map(is_download, entrants))
+    if len(names) == 1 and names[0].copies and not against:
+        raise click.UsageError("These hand-ins are identical, so give them an opponent: --against.")
     if len(names) < (1 if against or has_download else 2):
         raise click.UsageError(
             "Name two strategies, as in 'arena adaptive random', or use --against."
         )
+    is_for_grades, has_no_limit = bool(out or has_download), not (matches or precision or seconds)
+    waits_for_every_pair = is_for_grades and seconds is None
+    if matches is None:
+        precision = precision or _PRECISION
+        seconds = seconds or (
+            _SECONDS_FOR_A_CLASS if len(names) > _ENTRANTS_IN_A_CLASS else _SECONDS
+        )
+    margin = None if precision is None else precision / 100
+    rule = StoppingRule(matches, margin, seconds, has_no_limit, waits_for_every_pair)
     with progress_bar("Loading") as update:
         comparison = Comparison(
             names,
@@ -173,16 +177,21 @@ def arena(
             report_error(failure)
         if comparison.failures and comparison.running_pairing():
             note("The arena goes on with the others.")
+        is_finished = False
         try:
             with progress_bar("Playing") as update:
                 comparison.run(ArenaProgress(comparison, update).show)
+            is_finished = True
         finally:
             view = ArenaView(output, comparison, seed)
             view.show(has_download)
-            if out:
-                save_grades(out, grades(comparison))
+            has_places = any(grade.place for grade in view.grades)
+            if out and out.exists() and not (is_finished and has_places):
+                output.explain(f"{out} is left as it was, because this run has no full result.")
+            elif out:
+                save_sheet(out, [Grade._fields, *view.grades], PERCENTAGES)
                 output.explain(f"Saved a row for each entrant in {out}.")
     if plot:
         view.plot(plot, variations)
-    if comparison.failures:
+    if comparison.failures or (is_for_grades and not all(grade.place for grade in view.grades)):
         click.get_current_context().exit(WRONG_INPUT)

@@ -26,7 +26,7 @@ _COLOURS = {"passed": "green", "failed": "red", "not run": "yellow"}
 
 @click.command()
 @click.argument("path", type=click.Path(exists=True, path_type=Path), metavar="FOLDER_OR_ZIP")
-@options.sheet("hand-in", _COLUMNS)
+@options.sheet("hand-in")
 @options.force
 @options.as_json
 def check(path: Path, out: Path | None, as_json: bool) -> None:
@@ -46,9 +46,10 @@ def check(path: Path, out: Path | None, as_json: bool) -> None:
     from kuhnbot.server.trials import trial_server
     from kuhnbot.support.spreadsheets import save_sheet
 
+    options.check_sheet(out, _COLUMNS)
     output, rows = Output(as_json), []
     with trial_server() as play, ExitStack() as unpacked:
-        hand_ins = hand_ins_in(path, unpacked)
+        hand_ins = hand_ins_in(path, unpacked, expects_one=out is None)
         for hand_in in hand_ins:
             output.say(hand_in.name)
             steps = []

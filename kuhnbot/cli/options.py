@@ -88,7 +88,7 @@ model = click.option(
 betting_only = click.option(
     "--betting-only",
     is_flag=True,
-    help="Tell a course agent its true card, without its network or its sleeps. Much quicker.",
+    help="Tell a course agent its true card, so that its reader is neither needed nor judged.",
 )
 in_place = click.option(
     "--in-place",
@@ -127,17 +127,18 @@ def policy_file(name: str, help: str) -> Callable[[Any], Any]:
     return click.option(name, type=FILE, callback=check, help=help)
 
 
-def sheet(row: str, columns: Sequence[str]) -> Callable[[Any], Any]:
-    """Make the `--out` option for a sheet with these columns. Its file is checked at once."""
-
-    def check(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
-        if path and path.suffix.lower() not in (".csv", ".xlsx"):
-            raise click.BadParameter(f"'{path}' must end in .csv or .xlsx.")
-        kind = f"a sheet from 'kuhnbot {context.info_name}'"
-        return path and checked_output(path, kind, lambda path: has_columns(path, columns))
-
+def sheet(row: str) -> Callable[[Any], Any]:
     help = f"Save a row for each {row} in this .xlsx or .csv file."
-    return click.option("--out", type=FILE, callback=check, help=help)
+    return click.option("--out", type=FILE, help=help)
+
+
+def check_sheet(path: Path | None, columns: Sequence[str]) -> None:
+    """Check, before the work, that `--out` may be written as a sheet with these columns."""
+    if path and path.suffix.lower() not in (".csv", ".xlsx"):
+        raise click.UsageError(f"--out must end in .csv or .xlsx, but is '{path}'.")
+    if path:
+        kind = f"a sheet from 'kuhnbot {click.get_current_context().info_name}'"
+        checked_output(path, kind, lambda path: has_columns(path, columns))
 
 
 def policy_output(path: Path) -> Path:

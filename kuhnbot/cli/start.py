@@ -7,6 +7,7 @@ from kuhnbot.cli import INTERRUPTED
 
 # Closing the terminal sends SIGHUP, or on Windows SIGBREAK.
 _SIGNALS_THAT_END_A_COMMAND = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+_OPEN_FILES = 10_240  # macOS allows no more.
 
 
 def start() -> None:
@@ -31,6 +32,8 @@ def start() -> None:
 
             just_fix_windows_console()  # cmd.exe starts with escape codes off.
             arguments = as_a_shell_would(arguments)
+        else:
+            _allow_more_open_files()
         main(arguments, prog_name="kuhnbot")
     except BaseException as error:
         if was_interrupted:  # A library that is interrupted during its import may raise anything.
@@ -38,6 +41,18 @@ def start() -> None:
         elif isinstance(error, SystemExit) and isinstance(error.code, int):
             _exit(error.code)
         raise
+
+
+def _allow_more_open_files() -> None:
+    """macOS starts with a limit of 256, which a class of bots or of players soon reaches."""
+    import resource
+    from contextlib import suppress
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    with suppress(OSError, ValueError):
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _exit(code: int) -> None:

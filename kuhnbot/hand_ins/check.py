@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 from xml.etree import ElementTree
 
-from kuhnbot.hand_ins.bundles import entries_in_folder, throw_away_copy
+from kuhnbot.hand_ins.bundles import AGENT_NAME, entries_in_folder, throw_away_copy
 from kuhnbot.hand_ins.commands import Command, clean_variables, last_lines
-from kuhnbot.hand_ins.downloads import AGENT_NAME, HandIn, one_hand_in
+from kuhnbot.hand_ins.downloads import HandIn, one_hand_in
 from kuhnbot.hand_ins.environments import environment_for
 from kuhnbot.hand_ins.missing_files import why_missing
 from kuhnbot.hand_ins.pythons import activated

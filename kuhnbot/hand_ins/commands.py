@@ -1,7 +1,6 @@
 """Run a program with a time limit, keep all that it prints, and leave none of its processes."""
 
 import os
-import re
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -11,14 +10,13 @@ from typing import Self
 
 import psutil
 
-from kuhnbot.support.errors import MachineError, reason, shortened
+from kuhnbot.support.errors import MachineError, reason, shortened, stop_if_disk_is_full
 from kuhnbot.support.files import KIB, MIB
 from kuhnbot.support.processes import options_to_share, tie_to_kuhnbot
 
 _SECONDS_BETWEEN_LOOKS = 0.05
 _MOST_OUTPUT, _OUTPUT_READ = 100 * MIB, 256 * KIB
 _LAST_LINES, _LONGEST_LINE = 6, 300
-_FULL_DISK = re.compile("No space left on device|Disk quota exceeded|not enough space on the disk")
 # A clean machine has none of these. The last one is a secret.
 _OUR_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "PYTEST_ADDOPTS", "KUHNBOT_TOKEN")
 
@@ -86,8 +84,7 @@ class Command:
         with self._log.open("rb") as file:
             file.seek(max(self._start, self._log.stat().st_size - _OUTPUT_READ))
             text = file.read().decode(errors="replace").replace("\r\n", "\n")
-        if _FULL_DISK.search(text):
-            raise MachineError("The disk is full.")
+        stop_if_disk_is_full(text)
         return text
 
 

@@ -153,4 +153,7 @@ class _Builder:
         return code == 0, output
 
     def _blame(self, output: str, what: str) -> InputError:
+        # conda says first which packages conflict, and then gives pages of reasons.
+        if conflict := re.search(r"The following packages? .*(\n.*){1,6}", output):
+            output = conflict[0]
         return InputError(f"{what}:\n{last_lines(output, 10)}")

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import re
 import sys
+from functools import wraps
 from inspect import Parameter, signature
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Callable, NamedTuple
 
 from .course_client import factory_from, main_script_of
-from .failures import describe, load_failure
+from .failures import load_failure
 from .loading import import_file, literal
 
 _DECK_SIZE = re.compile(
     r"game_?type|(n|nr|no|num|number|amount)_?(of_)?cards|cards?_?(count|num|number)|deck_?size",
     re.IGNORECASE,
 )
-_HINTS_AT_A_DECK = re.compile("card|deck|game|type|size", re.IGNORECASE)
 _MAYBE_DECK_SIZE = ("cards", "deck")
 
 WRAPPER_ADVICE = (
@@ -39,44 +40,80 @@ class Builder(NamedTuple):
 
 
 def builder_for(path: Path, request: dict[str, Any]) -> Builder:
-    """Load an agent's file. Options after the file's name take the place of its `main.py`."""
-    name, options = request["name"], request["options"]
-    main_script = None if options else main_script_of(path)
-    failure = ""
-    if main_script:
-        main_name = str(Path(name).with_name(main_script.name))
+    """Load an agent's file. Each option after its name replaces one argument of `PokerAgent`."""
+    name, options, failure = request["name"], request["options"], ""
+    if main_script := main_script_of(path):
+        calls = _replace_arguments(_agent_module(path), options) if options else [None]
         try:
             factory = factory_from(main_script, request["cards"])
         except BaseException as error:
+            main_name = str(Path(name).with_name(main_script.name))
             failure = load_failure(main_name, error, request["has_own_python"]).failure
         else:
-            return Builder(factory, factory())
-    module: Any = sys.modules.get(path.stem)  # main.py may have imported it before it failed.
-    if getattr(module, "__file__", None) != str(path):
-        module = import_file(path, path.stem, ["__main__"])
-    if not hasattr(module, "PokerAgent"):
-        raise OptionError("it must define a PokerAgent.")
-    if failure and _takes_more_than_the_deck(module.PokerAgent):
+            first = factory()
+            if not calls:
+                raise OptionError("its main.py does not call PokerAgent, so it takes no options.")
+            return Builder(factory, first)
+    constructor = _agent_module(path).PokerAgent
+    needed = {name.lower() for name in signature(constructor).parameters} - {
+        *map(str.lower, options)
+    }
+    if failure and not all(_DECK_SIZE.fullmatch(n) or n in _MAYBE_DECK_SIZE for n in needed):
         raise OptionError(
             f"{name} cannot be judged: only its main.py knows what PokerAgent needs.\n{failure}"
         )
-    call = ConstructorCall(module.PokerAgent, options, request["cards"])
+    call = ConstructorCall(constructor, options, request["cards"])
     first, remark = call.first(), ""
     if failure:
         remark = f"{name} is built as {call}, without its main.py. {failure.splitlines()[0]}"
-    elif call.is_deck_size_a_guess:
-        remark = (
-            f"{name} is built as {call}: kuhnbot takes that argument for the deck size. "
-            f"{WRAPPER_ADVICE}"
-        )
     elif call.uses_defaults:
         remark = f"{name} is built as {call}, with the default values in its code."
     return Builder(call, first, remark)
 
 
-def _takes_more_than_the_deck(constructor: Callable[..., Any]) -> bool:
-    names = signature(constructor).parameters
-    return not all(_DECK_SIZE.fullmatch(name) or name in _MAYBE_DECK_SIZE for name in names)
+def _agent_module(path: Path) -> Any:
+    module = sys.modules.get(path.stem)  # main.py may have imported it before it failed.
+    if getattr(module, "__file__", None) != str(path):
+        module = import_file(path, path.stem, ["__main__"])
+    if not hasattr(module, "PokerAgent"):
+        raise OptionError("it must define a PokerAgent.")
+    return module
+
+
+def _replace_arguments(module: Any, options: dict[str, str]) -> list[None]:
+    """Put the options into every call of `PokerAgent`. The list returned grows with the first."""
+    values = _values_of(options, module.PokerAgent)
+    calls: list[None] = []
+    is_a_class = isinstance(module.PokerAgent, type)
+    owner, name = (module.PokerAgent, "__init__") if is_a_class else (module, "PokerAgent")
+    original = getattr(owner, name)
+
+    @wraps(original)
+    def with_options(*arguments: object, **keywords: object) -> object:
+        calls[:] = [None]
+        places = list(signature(original).parameters)[: len(arguments)]
+        by_place = [values.get(place, value) for place, value in zip_longest(places, arguments)]
+        by_name = {key: value for key, value in values.items() if key not in places}
+        return original(*by_place, **{**keywords, **by_name})
+
+    setattr(owner, name, with_options)
+    return calls
+
+
+def _values_of(options: dict[str, str], build: Callable[..., Any]) -> dict[str, Any]:
+    """Turn the options' texts into the values of `build`'s parameters."""
+    every = signature(build).parameters.values()
+    by_name = {p.name.lower(): p for p in every if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    values = {}
+    for key, text in options.items():
+        if parameter := by_name.get(key.lower()):
+            values[parameter.name] = text if _wants_text(parameter) else literal(text)
+        elif any(p.kind is p.VAR_KEYWORD for p in every):
+            values[key] = literal(text)
+        else:
+            known = ", ".join(parameter.name for parameter in by_name.values()) or "none"
+            raise OptionError(f"PokerAgent has no option '{key}'. It has: {known}.")
+    return values
 
 
 class ConstructorCall:
@@ -86,10 +123,8 @@ class ConstructorCall:
         self._build = build
         every = signature(build).parameters.values()
         self._parameters = [p for p in every if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-        self._arguments: dict[str, Any] = {}
+        self._arguments = _values_of(options, build)
         self._of_unknown_type: list[str] = []
-        self.is_deck_size_a_guess = False
-        self._add_options(options, takes_any_option=any(p.kind is p.VAR_KEYWORD for p in every))
         self._add_deck_size(cards)
         unset = [p for p in self._parameters if p.name not in self._arguments]
         for parameter in unset:
@@ -100,40 +135,16 @@ class ConstructorCall:
                 )
         self.uses_defaults = bool(unset)
 
-    def _add_options(self, options: dict[str, str], takes_any_option: bool) -> None:
-        by_name = {parameter.name.lower(): parameter for parameter in self._parameters}
-        for key, text in options.items():
-            if parameter := by_name.get(key.lower()):
-                self._arguments[parameter.name] = text if _wants_text(parameter) else literal(text)
-            elif takes_any_option:
-                self._arguments[key] = literal(text)
-            else:
-                known = ", ".join(parameter.name for parameter in self._parameters) or "none"
-                raise OptionError(f"PokerAgent has no option '{key}'. It has: {known}.")
-
     def _add_deck_size(self, cards: int) -> None:
-        for parameter in _deck_parameters(self._parameters):
+        for parameter in filter(_takes_the_deck_size, self._parameters):
             if parameter.name in self._arguments:
                 continue
-            self.is_deck_size_a_guess = not _HINTS_AT_A_DECK.search(parameter.name)
             self._arguments[parameter.name] = cards if _wants_number(parameter) else str(cards)
             if not _wants_text(parameter) and not _wants_number(parameter):
                 self._of_unknown_type.append(parameter.name)
 
     def first(self) -> Any:
-        """Build the first agent, which shows whether the arguments are right."""
-        try:
-            return self._with_text_or_number()
-        except (AttributeError, TypeError) as error:
-            if not self.is_deck_size_a_guess:
-                raise
-            raise OptionError(
-                f"{self} raised {describe(error)}.\n"
-                f"kuhnbot took that argument for the deck size. {WRAPPER_ADVICE}"
-            ) from error
-
-    def _with_text_or_number(self) -> Any:
-        """Build an agent. A deck size of unknown type is tried as text, and then as a number."""
+        """Build the first agent. A deck size of unknown type is tried as text, then as a number."""
         try:
             return self()
         except (TypeError, KeyError, ValueError, AssertionError):
@@ -163,19 +174,11 @@ def required_arguments(function: Any) -> int:
     )
 
 
-def _deck_parameters(parameters: list[Parameter]) -> list[Parameter]:
-    """Find the parameters that take the deck size, by their names.
-
-    If no name says so, take the first parameter that has no default, as the course's agents do.
-    """
-    named = [
-        parameter
-        for parameter in parameters
-        if _DECK_SIZE.fullmatch(parameter.name)
-        or (parameter.name in _MAYBE_DECK_SIZE and str(parameter.default) in ("3", "4"))
-    ]
-    required = [parameter for parameter in parameters if parameter.default is parameter.empty]
-    return named or [p for p in required if p.name in _MAYBE_DECK_SIZE] or required[:1]
+def _takes_the_deck_size(parameter: Parameter) -> bool:
+    """Only a parameter's name can say that, and never its place."""
+    could_be_a_size = parameter.default is parameter.empty or str(parameter.default) in ("3", "4")
+    is_short_name = parameter.name in _MAYBE_DECK_SIZE
+    return bool(_DECK_SIZE.fullmatch(parameter.name)) or (is_short_name and could_be_a_size)
 
 
 def _wants_text(parameter: Parameter) -> bool:

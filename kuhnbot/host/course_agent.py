@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import reprlib
 import time
+from statistics import median
 from typing import Any
 
 from PIL import Image
@@ -11,8 +12,9 @@ from PIL import Image
 from .agent_builder import Builder, required_arguments
 from .course_client import STAND_IN_TOKEN, game_state_class
 from .failures import IllegalAnswerError
-from .stand_in import RANKS, note
-from .team_model import TeamModel, image_of
+from .reader_memory import image_of
+from .stand_in import RANKS, CardUse, note
+from .team_model import TeamModel
 
 _SECONDS_FOR_SPARES = 15
 _HIDDEN = "?"
@@ -42,6 +44,31 @@ class HostedAgent:
         self._is_a_trial = is_a_trial
         return self._team_model.stand_in.use_form(form, images, is_a_trial)
 
+    def keep_answers(self, is_on: bool, is_a_trial: bool) -> bool:
+        """Switch the memory of its reader's answers. Return False if it can have no such reader."""
+        self._team_model.memory.is_on, self._is_a_trial = is_on, is_a_trial
+        return self._team_model.file.is_file()
+
+    def reader_timing(self) -> tuple[float, float] | None:
+        """After a trial, return the seconds for a card and its longest sleep.
+
+        Return None unless it has read its cards, and only by giving each image to `identify`.
+        """
+        memory = self._team_model.memory
+        if memory.has_read_otherwise or CardUse(*self.card_use()).has_looked or not memory.seconds:
+            return None
+        return median(memory.seconds), memory.longest_sleep
+
+    def read_all(self, images: list[bytes]) -> list[str]:
+        """Let its reader read these images, and describe each answer."""
+        answers = []
+        for pixels in images:
+            try:
+                answers.append(repr(self._team_model.memory.read(pixels)))
+            except Exception as error:  # It raises again when this image is dealt.
+                answers.append(type(error).__name__)
+        return answers
+
     def prepare(self, matches: int) -> None:
         stop = time.monotonic() + _SECONDS_FOR_SPARES
         while len(self._spares) < matches and time.monotonic() < stop:
@@ -68,6 +95,7 @@ class HostedAgent:
         if pixels is None:
             return
         image = _noting_each_look(image_of(pixels)) if self._is_a_trial else image_of(pixels)
+        self._team_model.memory.dealt = image, pixels
         if hasattr(round, "set_card_image"):  # The course's first version had no such method.
             round.set_card_image(image)
         if not (on_image := getattr(self._agent, "on_image", None)):

@@ -8,7 +8,7 @@ from types import ModuleType
 from .agent_builder import OptionError, required_arguments
 from .course_agent import rank_in
 from .failures import IllegalAnswerError
-from .team_model import image_of
+from .reader_memory import image_of
 
 
 class HostedReader:

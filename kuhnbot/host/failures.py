@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 IN_DEBUGGER = "in a debugger"
 """The host sends this in place of a reply, so that kuhnbot stops its clock."""
+FILE_SEEMS_MISSING = "A file that it needs, such as its trained weights, seems to be missing."
 
 _PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 _LONGEST_MESSAGE = 300
@@ -104,7 +105,7 @@ def _remedy(error: BaseException, files: list[str], has_own_python: bool) -> str
     if any(words in text for words in _MISSING_NATIVE_LIBRARY):
         return f"A native library cannot be loaded. The bot ran in {sys.prefix}."
     if isinstance(error, FileNotFoundError) or any(words in text for words in _MISSING_FILE):
-        return "A file that it needs, such as its trained weights, seems to be missing."
+        return FILE_SEEMS_MISSING
     places = " ".join([text, *files])
     is_missing_module = isinstance(error, ModuleNotFoundError)
     if not is_missing_module and not any(word in places for word in _NEEDS_ITS_OWN_VERSIONS):

@@ -100,6 +100,7 @@ class _Host:
         team_model = TeamModel(path, request["settings"]["betting_only"])
         team_model.install()
         self._agent = HostedAgent(builder_for(path, request), request, team_model)
+        team_model.stand_in_for_kuhnbots_reader()
         return self._agent
 
 

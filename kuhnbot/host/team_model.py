@@ -7,18 +7,16 @@ place where kuhnbot can tell an agent's reading from its betting.
 from __future__ import annotations
 
 import sys
-import threading
 import time
 from functools import partial, wraps
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from math import isqrt
+from inspect import isfunction
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Callable, NoReturn
 
-from PIL import Image
-
 from .loading import constants_in
+from .reader_memory import ReaderMemory, image_of
 from .stand_in import StandIn
 
 
@@ -32,14 +30,14 @@ class TeamModel:
         self._agent_file, self._folder = agent_file, agent_file.parent
         self.betting_only = betting_only
         self.stand_in = StandIn(self._load_own_reader, self._source_files)
+        self.memory = ReaderMemory(is_on=betting_only)
         self.file = self._folder / "model.py"
         self.last_answer: object = None
 
     def install(self) -> None:
         """Call this before the agent is imported."""
         sys.meta_path.insert(0, self)
-        if self.betting_only:
-            _skip_sleeps()
+        time.sleep = self.memory.sleep  # type: ignore[assignment]
 
     def find_spec(self, name: str, path: Any, target: object = None) -> ModuleSpec | None:
         """Python calls this for each import. None leaves the import to Python."""
@@ -56,6 +54,15 @@ class TeamModel:
         spec.loader = _ModelLoader(name, spec.loader.path, self)
         return spec
 
+    def stand_in_for_kuhnbots_reader(self) -> None:
+        """An agent that is built on kuhnbot's own `PokerAgent` calls no `model.identify`."""
+        if self.betting_only and (agent := sys.modules.get("kuhnbot.agent")):
+
+            def read(hand: Any, image: object, reader: object) -> None:
+                hand.reading = agent.Reading.certain(self.stand_in.true_rank)
+
+            agent.Hand.read = read
+
     def _load_own_reader(self) -> Callable[[bytes], object]:
         real: Any = ModuleType("model")
         real.__file__ = str(self.file)
@@ -71,15 +78,10 @@ class TeamModel:
 
         @wraps(identify)
         def watched_identify(*arguments: object, **keywords: object) -> object:
-            self.last_answer = identify(*arguments, **keywords)
+            self.last_answer = self.memory.answer(identify, arguments, keywords)
             return self.last_answer
 
         return watched_identify
-
-
-def image_of(pixels: bytes) -> Image.Image:
-    side = isqrt(len(pixels))
-    return Image.frombytes("L", (side, side), pixels)
 
 
 class _ModelLoader(SourceFileLoader):
@@ -102,6 +104,8 @@ class _ModelLoader(SourceFileLoader):
             names["identify"] = team_model.stand_in
         elif callable(names.get("identify")):
             names["identify"] = team_model.watched(names["identify"])
+            if isfunction(names.get("load_model")):
+                names["load_model"] = team_model.memory.loading_once(names["load_model"])
 
 
 class _AbsentNetwork:
@@ -128,14 +132,3 @@ def _refuse_call(name: str, *arguments: object, **keywords: object) -> NoReturn:
         f"The agent calls model.{name}, but --betting-only stands in for load_model and identify "
         "alone. Run it without that option"
     )
-
-
-def _skip_sleeps() -> None:
-    real_sleep = time.sleep
-
-    def sleep(seconds: Any) -> None:
-        # A background thread that never slept would take the processor from the agent.
-        if threading.current_thread() is not threading.main_thread():
-            real_sleep(seconds)
-
-    time.sleep = sleep

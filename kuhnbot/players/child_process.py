@@ -12,7 +12,7 @@ from typing import Any
 
 from kuhnbot.host.waiting import Waiter
 from kuhnbot.players.relay import Relay
-from kuhnbot.support.errors import InputError, reason
+from kuhnbot.support.errors import InputError, reason, stop_if_machine_failed
 from kuhnbot.support.processes import options_to_share, tie_to_kuhnbot
 
 _PICKLE_PROTOCOL = 4  # Python 3.8 reads it.
@@ -54,6 +54,7 @@ class ChildProcess:
                 )
             self._end_family = [tie_to_kuhnbot(self._process)]
         except OSError as error:
+            stop_if_machine_failed(error, "Cannot start a process")
             raise InputError(f"Cannot start {python}: {reason(error)}.") from error
         self._waiter = Waiter(self._replies)
 

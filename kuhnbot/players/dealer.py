@@ -41,6 +41,13 @@ class Conditions:
     def uses_images(self) -> bool:
         return self.noise is not None or self.rotation is not None
 
+    def image_of(self, rank: str, rng: "Generator") -> bytes:
+        from kuhnbot.data_sets.drawing import draw_card
+
+        noise = DEFAULT_NOISE if self.noise is None else self.noise
+        rotation = DEFAULT_ROTATION if self.rotation is None else self.rotation
+        return draw_card(rank, noise, rotation, rng).tobytes()
+
 
 @lru_cache(4096)
 def _revealed(standing: Standing, rank: str) -> Deal:
@@ -70,22 +77,16 @@ class Dealer:
         elif guard.settings.betting_only:
             # The image is always the same, so only `identify` can tell the agent its card.
             guard.deal(Deal(standing, clean_image("J"), rank))
+        elif pool := guard.pool.get(rank):
+            guard.deal(Deal(standing, pool[int(self._image_rng.random() * len(pool))]))
         else:
-            guard.deal(Deal(standing, self._new_image(rank)))
+            guard.deal(Deal(standing, self._conditions.image_of(rank, self._image_rng)))
 
     def check_reading(self, rank: str) -> None:
         """Count whether an agent's own reader read this hand's card right."""
         guard = self._guard
         if guard.player.reads_images and not guard.settings.betting_only:
             guard.readings[guard.reading.rank == rank if guard.reading else None] += 1
-
-    def _new_image(self, rank: str) -> bytes:
-        from kuhnbot.data_sets.drawing import draw_card
-
-        noise, rotation = self._conditions.noise, self._conditions.rotation
-        noise = DEFAULT_NOISE if noise is None else noise
-        rotation = DEFAULT_ROTATION if rotation is None else rotation
-        return draw_card(rank, noise, rotation, self._image_rng).tobytes()
 
     @cached_property
     def _image_rng(self) -> "Generator":

@@ -31,6 +31,8 @@ class Guard:
         self.faults = FaultCounts()
         self.readings: Counter[bool | None] = Counter()
         """How often a simulated agent read its card right, read it wrongly, or named no rank."""
+        self.pool: dict[str, list[bytes]] = {}
+        """If it has images for each rank here, a simulation deals it only those."""
         self.on_fault: OnFault = lambda fault: None
         self._deck, self._move_limit = settings.rules.deck, settings.move_limit
         self._reader: CardReader | None = None

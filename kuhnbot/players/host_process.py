@@ -14,12 +14,13 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, TypeAlias
 
+from kuhnbot.hand_ins.missing_files import why_missing
 from kuhnbot.hand_ins.pythons import activated
-from kuhnbot.host.failures import IN_DEBUGGER, Loaded
+from kuhnbot.host.failures import FILE_SEEMS_MISSING, IN_DEBUGGER, Loaded
 from kuhnbot.players.bot_files import BotFile
 from kuhnbot.players.child_process import ChildProcess
 from kuhnbot.players.faults import Fault, FaultKind
-from kuhnbot.support.errors import InputError, KuhnbotError
+from kuhnbot.support.errors import InputError, KuhnbotError, stop_if_disk_is_full
 from kuhnbot.support.extras import without_notebook_plots
 
 _log = logging.getLogger(__name__)
@@ -95,7 +96,8 @@ class HostProcess:
 
     def check_loaded(self, answer: tuple[str, ...]) -> None:
         """Raise InputError if this answer to the first call says that the file did not load."""
-        loaded = Loaded(*map(self._file.as_known, answer))
+        loaded = Loaded(*map(self._explained, answer))
+        stop_if_disk_is_full(loaded.failure)
         if loaded.failure:
             _log.debug("%s", loaded.traceback)
             raise InputError(loaded.failure)
@@ -165,10 +167,16 @@ class HostProcess:
             self.state = ProcessState.IDLE
         if self._is_logged:
             _log.debug("from %s: %s", self._file.name, _shortened((answers, faults)))
-        known = self._file.as_known
         return answers, [
-            Fault(FaultKind(kind), known(text), known(at)) for kind, text, at in faults
+            Fault(FaultKind(kind), self._explained(text), self._file.as_known(at))
+            for kind, text, at in faults
         ]
+
+    def _explained(self, text: str) -> str:
+        """Add why a file is missing, if we know."""
+        if why := why_missing(text, self._file.path.resolve().parent):
+            text = f"{text.removesuffix(FILE_SEEMS_MISSING).rstrip()}\n{why}"
+        return self._file.as_known(text)
 
     def _lost(self, kind: FaultKind, how: str) -> ProcessLostError:
         return ProcessLostError(kind, f"The process of {self._file.name} {how}")

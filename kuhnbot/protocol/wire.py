@@ -24,6 +24,7 @@ CARD_SIDE = 32
 # one does not fit on a line of the log.
 _CARD_SIDES = range(8, 513)
 # A local course server draws its cards with this noise, and turns them by up to this angle.
+MOVE_TIMEOUT = 5.0
 DEFAULT_NOISE = 0.15
 DEFAULT_ROTATION = 15.0
 

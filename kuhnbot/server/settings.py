@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from kuhnbot.game import STARTING_BANK, Deck
-from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_PORT, DEFAULT_ROTATION
+from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_PORT, DEFAULT_ROTATION, MOVE_TIMEOUT
 
 DEFAULT_MATCHES = 10
 
@@ -58,7 +58,7 @@ class ServerSettings:
     """A player who does not choose gets the first."""
     bank: int = STARTING_BANK
     reveal_cards: bool = False
-    move_timeout: float | None = 5.0
+    move_timeout: float | None = MOVE_TIMEOUT
     seed: int | None = None
     has_pages: bool = False
     contest: ContestPlan | None = None

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import groupby, product
+from itertools import groupby, product, takewhile
 from typing import Any
 
 import numpy as np
@@ -131,7 +131,8 @@ def plan_tips(
 
 
 def worth_taking(tips: list[Leak], start: float) -> list[Leak]:
-    """Leave out the last tips, as far as they add nothing to the worst case."""
+    """Stop before a tip that lowers the worst case. Leave out the last ones that add nothing."""
+    tips = list(takewhile(lambda tip: tip.cost > -SMALLEST_GAIN / 2, tips))
     worst_cases = [start, *(tip.reaches for tip in tips)]
     enough = max(worst_cases) - SMALLEST_GAIN
     return tips[: next(count for count, reached in enumerate(worst_cases) if reached >= enough)]

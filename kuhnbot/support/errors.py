@@ -1,10 +1,13 @@
 """The errors for expected failures. Each names the cause and, if it can, what to do."""
 
+import errno
 import reprlib
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 _LONGEST_QUOTE, _LONGEST_LINE = 60, 500
+_FULL_DISK = ("No space left on device", "Disk quota exceeded", "not enough space on the disk")
+_OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN)
 
 
 class KuhnbotError(Exception):
@@ -21,6 +24,18 @@ class InputError(KuhnbotError, ValueError):
 
 class MachineError(KuhnbotError):
     """This computer or its network has failed, or lacks a program. No bot is to blame."""
+
+
+def stop_if_machine_failed(error: BaseException, what: str) -> None:
+    """Raise MachineError if the disk, the memory or the number of open files has run out."""
+    if getattr(error, "errno", None) in _OUT_OF_ROOM:
+        raise MachineError(f"{what}: {reason(error)}.") from error
+
+
+def stop_if_disk_is_full(output: str) -> None:
+    """Raise MachineError if another program's output says that the disk is full."""
+    if any(words in output for words in _FULL_DISK):
+        raise MachineError("The disk is full.")
 
 
 def shortened(text: str, longest: int = _LONGEST_QUOTE) -> str:

@@ -13,7 +13,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
-from kuhnbot.support.errors import InputError, KuhnbotError, quoted, reason
+from kuhnbot.support.errors import InputError, KuhnbotError, quoted, reason, stop_if_machine_failed
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
@@ -39,7 +39,12 @@ def replacing(path: StrPath) -> Iterator[Path]:
             raise OSError("it is not a file")
         target.parent.mkdir(parents=True, exist_ok=True)
         _clear_abandoned_drafts(target.parent)
+        has_a_mode = target.exists() and os.name == "posix"
+        if has_a_mode:  # What was private stays private, also while it is being written.
+            draft.touch(0o600)
         yield draft
+        if has_a_mode:
+            draft.chmod(target.stat().st_mode)
         _replace(draft, target)
     except OSError as error:
         raise KuhnbotError(f"Cannot write {path}: {reason(error)}.") from error
@@ -140,6 +145,7 @@ def read_bytes(path: StrPath, limit: int = 32 * MIB) -> bytes:
             while len(data) <= limit and (piece := file.read(MIB)):
                 data += piece
     except (OSError, ValueError) as error:  # ValueError means a name that no file can have.
+        stop_if_machine_failed(error, f"Cannot read {path}")
         raise InputError(f"Cannot read {path}: {reason(error)}.") from error
     check_size(path, len(data), limit)
     return bytes(data)

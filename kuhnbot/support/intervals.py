@@ -56,6 +56,11 @@ def around(value: float, margin: float) -> Estimate:
     return _clipped(min(1.0, max(0.0, value)), value, margin)
 
 
+def widened(estimate: Estimate, more: float) -> Estimate:
+    """Move each end of the interval outwards by this much, within 0 to 1."""
+    return Estimate(estimate.value, max(0.0, estimate.low - more), min(1.0, estimate.high + more))
+
+
 def _clipped(value: float, centre: float, spread: float) -> Estimate:
     low, high = max(0.0, centre - spread), min(1.0, centre + spread)
     return Estimate(value, min(low, value), max(high, value))

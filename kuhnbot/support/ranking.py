@@ -1,8 +1,4 @@
-"""Rank players by their mean win rate over their opponents: the arena's entrants, or a class.
-
-In the arena, the players' strengths predict a pair that was not played. In a league, only played
-matches count.
-"""
+"""Rank players by their mean win rate over the opponents met, in the arena or in a league."""
 
 from collections.abc import Callable, Hashable, Mapping
 from itertools import zip_longest
@@ -12,14 +8,14 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from kuhnbot.support.intervals import Estimate, Z, around, mean_of, proportion
-from kuhnbot.support.strengths import Pairs, fit_strengths
+from kuhnbot.support.intervals import Estimate, Z, around, proportion
+from kuhnbot.support.strengths import Pairs
 
 _Player = TypeVar("_Player", bound=Hashable)
 
 MARGIN_OF_ONE_MATCH = Z / 2
 """A margin is half the width of a 95% interval. It is widest for a win rate of 50%, as here."""
-_MOST_MATCHES_IN_A_FIT = 1000  # An exact pair would otherwise leave the others no weight at all.
+_DECIMALS = 7  # Ratings that differ only by rounding errors are equal.
 
 
 class Meeting(NamedTuple):
@@ -31,54 +27,33 @@ class Meeting(NamedTuple):
 
 class Place(NamedTuple, Generic[_Player]):
     player: _Player
+    number: int
+    """Equal ratings share a place."""
     rating: Estimate
     is_ahead: bool
     """True if it is ahead of the next place by more than chance explains."""
 
 
-def rank(meetings: Mapping[_Player, Mapping[_Player, Meeting | None]]) -> list[Place[_Player]]:
+def rank(
+    meetings: Mapping[_Player, Mapping[_Player, Meeting]],
+    own_margin: Callable[[_Player], float] = lambda player: 0,
+) -> list[Place[_Player]]:
     """Rank by measured win rates, best first. A player that has met nobody is left out.
 
-    `meetings[a][b]` is how a did against b, or None if they were to meet and did not.
+    `meetings[a][b]` is how a did against b. `own_margin` is for luck that follows one player
+    through all its meetings.
     """
-    met = {a: {b: m for b, m in row.items() if m is not None} for a, row in meetings.items()}
-    strengths = _strengths_from(met)
 
     def part(a: _Player, b: _Player) -> float:
-        return met[a][b].margin / len(met[a]) if b in met[a] else 0
+        return meetings[a][b].margin / len(meetings[a]) if b in meetings[a] else 0
 
     ratings = {}
-    for player, row in met.items():
-        if not row:
-            continue
-        rates, own = [meeting.win_rate for meeting in row.values()], strengths[player]
-        predicted = [own / (own + strengths.get(b, 1)) for b in meetings[player] if b not in row]
-        rating = fmean(rates + predicted)
-        # The predictions may be wrong, so the margin must not rely on them. There are two ways to
-        # get one. The first allows for any result against the opponents that were not met. The
-        # second treats the opponents that were met as a random sample of all opponents.
-        share_not_met = len(predicted) / len(meetings[player])
-        for_any_result = hypot(*(part(player, opponent) for opponent in row)) + share_not_met
-        as_a_sample = mean_of(rates)[1]
-        margin = min(for_any_result, as_a_sample) + abs(rating - fmean(rates))
-        ratings[player] = Meeting(rating, margin)
+    for a, row in meetings.items():
+        if row:
+            parts = [hypot(part(a, b), own_margin(b) / len(row)) for b in row]
+            mean = fmean(meeting.win_rate for meeting in row.values())
+            ratings[a] = Meeting(round(mean, _DECIMALS), hypot(own_margin(a), *parts))
     return _places(ratings, part)
-
-
-def _strengths_from(met: Mapping[_Player, Mapping[_Player, Meeting]]) -> dict[_Player, float]:
-    players = list(dict.fromkeys([*met, *(b for row in met.values() for b in row)]))
-    number = {player: index for index, player in enumerate(players)}
-    rows = [
-        (number[a], number[b], *meeting)
-        for a, row in met.items()
-        for b, meeting in row.items()
-        if number[a] < number[b]
-    ]
-    first, second, rates, margins = np.array(rows).reshape(-1, 4).T
-    # A pair counts as so many plain matches as would give its margin.
-    matches = 1 / ((margins / MARGIN_OF_ONE_MATCH) ** 2 + 1 / _MOST_MATCHES_IN_A_FIT)
-    pairs = Pairs(len(players), first.astype(int), second.astype(int), matches, rates * matches)
-    return dict(zip(players, fit_strengths(pairs).tolist(), strict=True))
 
 
 def rank_by_wins(pairs: Pairs) -> list[Place[int]]:
@@ -87,7 +62,7 @@ def rank_by_wins(pairs: Pairs) -> list[Place[int]]:
     The interval is Wilson's, for as many matches as would give the same precision. It covers the
     luck in the matches that were played, and says nothing about opponents that were not met.
     """
-    ratings, match_counts = pairs.mean_shares().round(7), pairs.effective_matches()
+    ratings, match_counts = pairs.mean_shares().round(_DECIMALS), pairs.effective_matches()
     # For telling two places apart, the margin is at its widest. Wins come in whole numbers, so half
     # a match is added. Otherwise five wins in five matches would pass for more than chance.
     at_least_one = np.maximum(match_counts, 1)
@@ -102,14 +77,13 @@ def rank_by_wins(pairs: Pairs) -> list[Place[int]]:
     played = np.flatnonzero(match_counts).tolist()
     places = _places({a: Meeting(float(ratings[a]), float(margins[a])) for a in played}, part)
     return [
-        Place(a, Estimate(rating.value, *_wilson(rating.value, float(match_counts[a]))), is_ahead)
-        for a, rating, is_ahead in places
+        Place(a, number, _wilson(rating.value, float(match_counts[a])), is_ahead)
+        for a, number, rating, is_ahead in places
     ]
 
 
-def _wilson(rate: float, matches: float) -> tuple[float, float]:
-    _, low, high = proportion(rate * matches, matches)
-    return low, high
+def _wilson(rate: float, matches: float) -> Estimate:
+    return proportion(rate * matches, matches)._replace(value=rate)
 
 
 def _places(
@@ -126,7 +100,12 @@ def _places(
         return ratings[a].win_rate - ratings[b].win_rate > margin + 1e-6
 
     order = sorted(ratings, key=lambda player: -ratings[player].win_rate)
+    numbers: dict[float, int] = {}
+    for number, player in enumerate(order, start=1):
+        numbers.setdefault(ratings[player].win_rate, number)
     return [
-        Place(a, around(*ratings[a]), b is not None and is_ahead(a, b))
+        Place(
+            a, numbers[ratings[a].win_rate], around(*ratings[a]), b is not None and is_ahead(a, b)
+        )
         for a, b in zip_longest(order, order[1:])
     ]

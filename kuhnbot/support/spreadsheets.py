@@ -47,7 +47,7 @@ def as_csv(rows: Iterable[Iterable[object]], delimiter: str = ",") -> bytes:
     writer = csv.writer(text, delimiter=delimiter)
     for row in rows:
         writer.writerow(as_cell(cell) if isinstance(cell, str) else cell for cell in row)
-    return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel garbles accents.
+    return text.getvalue().encode("utf-8-sig", "replace")  # Excel needs the mark for accents.
 
 
 def as_cell(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Predict matches that were not played from those that were, as chess engine lists do.
+"""Count a league's results by pair, and fit the players' strengths to them.
 
 In the model of Bradley and Terry (1952), each player has a strength, and a player with strength `a`
 beats one with strength `b` with probability a / (a + b).

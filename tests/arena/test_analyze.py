@@ -45,7 +45,7 @@ def test_an_agent_is_watched_and_the_spots_that_it_never_met_are_named(kuhnbot):
     ran = kuhnbot("analyze --json --hands 400 --seed 1", write_agent("agent.py", "pass"))
     assert ran.json[0]["exploitability"] == pytest.approx(1 / 3)
     assert "'Check, bet: call' never came up with K" in ran.json[0]["basis"]
-    assert "--betting-only" in ran.err
+    assert "more --hands" in ran.err
 
 
 @pytest.mark.slow
@@ -176,6 +176,20 @@ def test_a_tip_quotes_the_moves_seen_at_its_banks_and_the_tips_raise_the_worst_c
     assert found.tips[-1].reaches > found.worst_case.value + 0.01
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["textbook", "match-nash"])
+def test_no_tip_lowers_the_worst_case_of_a_table_that_drifts_with_the_bank(name):
+    rng = np.random.default_rng(5)
+    drift = np.linspace(-1, 1, len(THREE.banks)).reshape(-1, 1, 1) * rng.normal(0, 0.05, (4, 3))
+    policy = make_strategy(name).policy if name == "match-nash" else field_policy(name, THREE)
+    grids = (grids_of(policy, THREE) + drift).clip(0, 1)
+    reached = [solver.worst_case_win_rate(THREE, policy_of(grids, THREE))]
+    for tip in analyze(THREE, sampled(policy_of(grids, THREE), 100, rng)).tips:
+        grids = tip.mend(THREE, grids)
+        reached.append(solver.worst_case_win_rate(THREE, policy_of(grids, THREE)))
+    assert np.diff(reached).min() > -0.0005
+
+
 def test_a_tip_does_not_make_a_habit_of_one_move():
     """With this seed, the bot met one spot only once at one bank, and chose badly there."""
     tables = sampled(make_strategy("hand-nash:alpha=1/6").policy, 0.4, np.random.default_rng(31))
@@ -193,7 +207,7 @@ def test_a_later_tip_describes_the_bot_and_not_an_earlier_tip(kuhnbot):
 def test_after_few_hands_it_says_that_it_saw_too_little_and_what_to_run(kuhnbot):
     shown = " ".join(kuhnbot("analyze --hands 120", write_agent("agent.py", "pass")).out.split())
     assert "saw too little" in shown
-    assert "kuhnbot analyze agent.py --betting-only" in shown
+    assert "Give it more --hands" in shown
     assert "No step toward" not in shown
 
 

@@ -112,7 +112,7 @@ def test_a_time_limit_ends_a_slow_pair_with_what_it_has(kuhnbot):
     ran = kuhnbot("arena agent.py random --seconds 3 --precision 0.001 --seed 1 --json")
     assert ran.json[0]["low"] <= 0.8072 <= ran.json[0]["high"]
     assert ran.json[0]["matches"] > 0
-    assert "--betting-only" in ran.err
+    assert "played for real" in ran.err
 
 
 @pytest.mark.slow

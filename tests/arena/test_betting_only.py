@@ -193,3 +193,15 @@ def test_a_reader_may_answer_with_a_batch_of_one_rank(kuhnbot, batch):
     assert cards.count("Q") == len(log_entries("hand")) > 0
     (score,) = kuhnbot("evaluate --count 4 --json --model team/model.py").json
     assert score["confusion"]["Q"]["Q"] == 1
+
+
+@pytest.mark.parametrize("flags", ["", "--betting-only"])
+def test_a_subclass_of_kuhnbots_own_agent_gets_a_place(kuhnbot, flags):
+    source = """
+        from kuhnbot import agent
+        class PokerAgent(agent.PokerAgent):
+            def __init__(self, game_type): super().__init__(game_type, "top-card")
+    """
+    (pair,) = kuhnbot("arena --matches 40 --json", write("agent.py", source), "random", flags).json
+    (exact,) = kuhnbot("arena top-card random --json").json
+    assert pair["win_rate"] == pytest.approx(exact["win_rate"], abs=0.05)

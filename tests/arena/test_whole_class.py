@@ -18,11 +18,10 @@ from kuhnbot import Policy, solver
 from kuhnbot.arena import Conditions, compare
 from kuhnbot.arena.comparison import Comparison
 from kuhnbot.arena.schedule import StoppingRule
-from kuhnbot.arena.standings import counted_meetings
+from kuhnbot.arena.standings import counted_meetings, places_in
 from kuhnbot.cli.display import plots
 from kuhnbot.players.child_process import ChildProcess
 from kuhnbot.solver.sequences import table_of
-from kuhnbot.support.ranking import rank
 from tests.helpers import FIELD, THREE, field_policy, start, write, write_agent, write_strategy
 from tests.teams import write_team
 
@@ -58,21 +57,17 @@ def test_a_pair_that_was_not_played_has_no_rate_and_its_entrants_no_place(kuhnbo
     unplayed = [pair for pair in ran.json if not pair["matches"]]
     assert (len(played), len(unplayed)) == (2, 13)
     assert {(pair["win_rate"], pair["low"], pair["high"]) for pair in unplayed} == {(None,) * 3}
-    assert len({pair[s] for pair in ran.json for s in "ab" if pair[f"{s}_ranking"]}) == 4
-    assert all(pair["a_ranking"]["mean"] == pair["win_rate"] for pair in played)
-    assert all(pair["a_ranking"]["provisional"] for pair in played)
+    assert not any(pair[f"{side}_ranking"] for pair in ran.json for side in "ab")
     assert "13 of 15 pairs were not played" in ran.err
     stop_after(2)
-    shown = kuhnbot("arena team*.json --simulate --workers 1").out
-    assert shown.startswith("Provisional standings")
-    assert shown.count("not played  ") == 2
+    assert kuhnbot("arena team*.json --simulate --workers 1").out.count("no place yet") == 6
     stop_after(0)
     assert math.isnan(compare(["confidence", "random"], Conditions(THREE))[0].win_rate.value)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("against", [(), FIELD])
-@pytest.mark.parametrize("batches", [20, 45, 100, 250])
+@pytest.mark.parametrize("batches", [20, 110, 250])
 def test_wherever_it_stops_all_have_played_equally_and_the_intervals_hold(
     stop_after, batches, against
 ):
@@ -85,26 +80,27 @@ def test_wherever_it_stops_all_have_played_equally_and_the_intervals_hold(
         pairings = comparison.pairings()
     met = Counter(side for sides, pair in pairings.items() if pair.matches for side in sides)
     assert np.ptp([met[index] for index in comparison.entrants]) <= (1 if against else 2)
+    places = places_in(comparison, counted_meetings(comparison, pairings))
     held = []
-    for index, rating, _ in rank(counted_meetings(comparison, pairings)):
+    for index, _, rating, _ in places:
         ours = policies[names[index]]
         rivals = [field_policy(name, THREE) for name in against]
         rivals = rivals or [policy for policy in policies.values() if policy is not ours]
         truth = np.mean([solver.win_rate(THREE, ours, rival) for rival in rivals])
         held.append(rating.low <= truth <= rating.high)
-    assert len(held) == 15
-    assert sum(held) >= 13
+    assert len(held) == (15 if batches >= len(pairings) else 0)
+    assert held.count(False) <= 2
 
 
 @pytest.mark.slow
 def test_a_class_is_named_by_a_pattern_with_options_and_fits_the_screen(kuhnbot):
     for number in range(11):
-        write_team(f"teams/{number:02}")
+        write_team(f"teams/{number:02}", pause=number)
     lines = kuhnbot("arena teams/*/agent.py --betting-only --matches 2").out.splitlines()
     assert sum("10 of 10" in line for line in lines) == 11
     assert max(map(len, lines)) <= 80
     for name in "ab":
-        write_agent(f"{name}/agent.py", "def __init__(self, style=None): assert style == 1")
+        write_agent(f"{name}/agent.py", f"def __init__(self, style=0): assert style == 1, {name!r}")
     (pair,) = kuhnbot("arena ?/agent.py:style=1 --matches 2 --json").json
     assert Path(pair["b"]) == Path("b/agent.py:style=1")
     assert kuhnbot("arena nobody/*/agent.py").fails_with("No file matches")
@@ -144,8 +140,12 @@ def test_it_says_early_how_long_a_full_answer_will_take(kuhnbot, monkeypatch):
     write_agent("agent.py", "pass")
     ran = kuhnbot("arena agent.py random --precision 0.0001 --seconds 2")
     forecast = next(line for line in ran.err.splitlines() if "a full answer" in line)
-    assert "--betting-only" in forecast
     assert "stops within 2 s" in forecast
+
+
+def test_entrants_that_tie_exactly_share_a_place(kuhnbot):
+    ran = kuhnbot("arena textbook hand-nash:alpha=0 random --against top-card --json")
+    assert sorted(row["place"] for row in ran.json[-1]["ranking"]) in ([1, 1, 3], [1, 2, 2])
 
 
 def test_vary_tries_every_combination(kuhnbot):
@@ -194,20 +194,20 @@ def test_all_memory_counts_if_the_system_does_not_say_what_is_shared(monkeypatch
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sets a POSIX limit")
-def test_an_agent_needs_only_two_open_files_and_its_copy_is_still_removed():
+def test_an_agent_needs_only_three_open_files_and_its_copy_is_still_removed():
     import resource
 
     for number in range(20):
-        write_agent(f"teams/{number}/agent.py", "pass")
+        write_agent(f"teams/{number}/agent.py", f"number = {number}")
         for file in range(50):
             write(f"teams/{number}/data/cards/{file}.txt", "")
     Path("temporary").mkdir()
     environment = os.environ | {"TMPDIR": os.path.abspath("temporary")}
-    limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (56, 56))
+    limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (20, 76))
     command = ["arena", "teams", "--against", "random", "--matches", 2]
     process = start(*command, preexec_fn=limit, env=environment)
     out, err = process.communicate()
-    assert (process.returncode, "20. " in out) == (0, True), err
+    assert (process.returncode, out.count("\n1. ")) == (0, 20), err + out
     assert os.listdir("temporary") == []
 
 

@@ -193,7 +193,7 @@ def team_with_main(constructor, arguments, first_line=""):
     return agent("team", constructor)
 
 
-def test_the_teams_main_builds_the_agent_unless_options_are_given(kuhnbot):
+def test_the_teams_main_builds_the_agent_and_an_option_replaces_only_what_it_names(kuhnbot):
     saves = (
         "def __init__(self, cards='?', strong=None): open('built', 'w').write(f'{cards}{strong}')"
     )
@@ -202,7 +202,11 @@ def test_the_teams_main_builds_the_agent_unless_options_are_given(kuhnbot):
     assert (Path("team/built").read_text(), "built as" in ran.err) == ("4{'K'}", False)
     assert not Path("team/after the match").exists()
     kuhnbot("play --agent", Path(f"{path}:strong=A"))
-    assert Path("team/built").read_text() == "?A"
+    assert Path("team/built").read_text() == "3A"
+    team_with_main(saves, "strong='Q', cards=7")
+    kuhnbot("play --agent", Path(f"{path}:STRONG=A"))
+    assert Path("team/built").read_text() == "7A"
+    assert kuhnbot("play --agent", Path(f"{path}:weak=A")).fails_with("no option 'weak'")
 
 
 def test_if_main_fails_only_an_agent_that_needs_no_more_than_the_deck_is_built(kuhnbot):

@@ -165,6 +165,6 @@ def test_all_bots_are_asked_to_end_at_once(kuhnbot):
     """
     Path("ending").mkdir()
     for name in "abc":
-        write_agent(f"teams/{name}/agent.py", source)
+        write_agent(f"teams/{name}/agent.py", f"{source}    name = {name!r}")
     ran = kuhnbot("arena teams --matches 2")
     assert (ran.code, "killed" in ran.err) == (0, False)

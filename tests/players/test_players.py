@@ -66,8 +66,7 @@ def test_a_probability_that_is_out_of_range_by_rounding_is_accepted(answer):
     ("parameters", "options", "built"),
     [
         ("game_type", "", ["4"]),
-        ("anything", "", ["4"]),
-        ("size: int", "", [4]),
+        ("cards: int", "", [4]),
         ("game_type, /, loud=False", ":loud=true", ["4", True]),
         ("style=None, deck_size=3", ":STYLE=bold", ["bold", 4]),
         ("path='m', num_cards='3'", ":path=12", ["12", "4"]),
@@ -82,6 +81,11 @@ def test_the_constructor_gets_the_options_and_the_deck_size(parameters, options,
     write_agent("agent.py", f"def __init__(self, {parameters}): {saves}")
     with open_player(f"agent.py{options}", PlayerSettings(FOUR, in_place=True)):
         assert Path("built").read_text() == repr(built)
+
+
+def test_no_argument_is_guessed_from_its_place(kuhnbot):
+    agent = write_agent("agent.py", "def __init__(self, explore, call=0.4): pass")
+    assert kuhnbot("arena random", agent).fails_with("PokerAgent needs 'explore'")
 
 
 def test_a_bare_deck_size_is_a_number_if_text_will_not_do():
@@ -102,7 +106,7 @@ def test_a_function_may_build_the_agent_and_defaults_are_said_once(kuhnbot):
     [
         ("import tensorflow_1", "", "line 4: ModuleNotFoundError.*\n.*own files.*python=PATH"),
         ("raise ValueError('keras ' * 2000)", "", "python=PATH"),
-        ("def __init__(self, a, b): pass", "", "needs 'b'"),
+        ("def __init__(self, a, b): pass", "", "needs 'a'"),
         ("pass", ":styl=1", "no option 'styl'"),
         ("os._exit(7)", "", "ended with code 7"),
         ("sys.exit('bye')", "", "SystemExit: bye"),

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from kuhnbot.arena.analysis import Analysis
+from kuhnbot.arena.card_pool import TeamsReader
 from kuhnbot.arena.estimation import Tables
 from kuhnbot.arena.watcher import Readings
 from kuhnbot.cli.display.hands_and_tables import SPOT_TITLES, show_table, show_tables_by_bank
@@ -21,8 +22,10 @@ _MOST_CONFUSIONS_SHOWN = 4
 class AnalysisView:
     """Shows the analysis of one bot."""
 
-    def __init__(self, name: str, guard: Guard, tables: Tables, analysis: Analysis) -> None:
-        self._name = name
+    def __init__(
+        self, name: str, guard: Guard, tables: Tables, analysis: Analysis, reader: TeamsReader
+    ) -> None:
+        self._name, self._reader = name, reader
         self._guard = guard
         self._tables = tables
         self._analysis = analysis
@@ -88,7 +91,10 @@ class AnalysisView:
             "strategy": self._name,
             "cards": len(self._rules.deck),
             "bank": self._rules.bank,
-            **_with_bounds("reader_accuracy", readings.accuracy if readings else None),
+            **_with_bounds(
+                "reader_accuracy", readings.accuracy(self._reader.cards) if readings else None
+            ),
+            "seconds_per_card": self._reader.seconds_per_card,
             "misreads": _misreads_as_json(readings) if readings else None,
             **{
                 name: None if changes else figure
@@ -140,6 +146,12 @@ class AnalysisView:
             lines.append("Its betting is judged by the card that it read.")
         elif player.reads_images:
             lines.append("kuhnbot cannot see what it read, so a misread counts as betting.")
+        if self._reader.cards:
+            lines.append(
+                f"It was dealt a pool of {self._reader.cards:,} images, which its reader read at "
+                f"{1000 * (self._reader.seconds_per_card or 0):.0f} ms each."
+            )
+        lines += [self._reader.remark] if self._reader.remark else []
         for spot, rank in self._analysis.unseen:
             lines.append(f"'{SPOT_TITLES[spot]}' never came up with {rank}, and is taken as 50%.")
         if self._tables.has_many_faults:
@@ -147,9 +159,10 @@ class AnalysisView:
         return lines
 
     def _show_reading(self, output: Output, readings: Readings) -> None:
+        accuracy = with_interval(readings.accuracy(self._reader.cards))
         output.say_paragraph(
             f"Card reader: {readings.right:,} of {readings.counts.total():,} cards right, "
-            f"{with_interval(readings.accuracy)}, at noise {DEFAULT_NOISE:g} and turned up to "
+            f"{accuracy}, at noise {DEFAULT_NOISE:g} and turned up to "
             f"{DEFAULT_ROTATION:g} degrees."
         )
         for dealt, read, count in readings.confusions()[:_MOST_CONFUSIONS_SHOWN]:
@@ -181,20 +194,12 @@ class AnalysisView:
             show_tables_by_bank(output, target_policy(self._rules), others="others")
         if self._analysis.saw_too_little:
             what = "to find its smaller leaks" if tips else "to say what to change"
-            output.explain(f"kuhnbot saw too little {what}. {self._how_to_see_more()}")
+            output.explain(f"kuhnbot saw too little {what}. Give it more --hands and --seconds.")
         elif not tips:
             beyond = ", by more than chance explains" if is_sampled else ""
             output.say_paragraph(
                 f"No step toward kuhnbot's target would make its tables harder to beat{beyond}."
             )
-
-    def _how_to_see_more(self) -> str:
-        if self._guard.player.reads_images and not self._guard.settings.betting_only:
-            return (
-                f"The quick way is 'kuhnbot analyze {self._name} --betting-only', which leaves out "
-                "its card reader and its sleeps."
-            )
-        return "Give it more --hands and --seconds."
 
 
 def _misreads_as_json(readings: Readings) -> list[dict[str, Any]]:

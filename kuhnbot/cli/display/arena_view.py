@@ -2,24 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from statistics import fmean
 from string import ascii_lowercase
 from time import monotonic
 
 from kuhnbot.arena.comparison import Comparison
 from kuhnbot.arena.entrants import Variation
-from kuhnbot.arena.grades import grades
+from kuhnbot.arena.grades import CUT_SHORT, grades
 from kuhnbot.arena.pairing import NO_VERDICT, Pairing
-from kuhnbot.arena.standings import counted_meetings
+from kuhnbot.arena.standings import counted_meetings, places_in
 from kuhnbot.cli.display.output import (
-    QUICK_WAY,
     Output,
     note,
     report_faults,
     warn,
     with_interval,
 )
-from kuhnbot.support.ranking import rank
 
 _MOST_PAIRS_LISTED = 6
 _MOST_COLUMNS = 10
@@ -40,15 +37,14 @@ class ArenaView:
         self._names = comparison.names
         self._pairings = comparison.pairings()
         self._meetings = counted_meetings(comparison, self._pairings)
-        self._places = rank(self._meetings)
+        self._places = places_in(comparison, self._meetings)
         self._to_play = [
             pairing
             for sides, pairing in self._pairings.items()
             if comparison.failures.keys().isdisjoint(sides)
         ]
-        self._is_provisional = not all(pairing.has_a_rate for pairing in self._to_play)
-        self._grades = grades(comparison)
-        self._without_place = [grade for grade in self._grades if grade.place is None]
+        self.grades = grades(comparison)
+        self._without_place = [grade for grade in self.grades if grade.place is None]
 
     def show(self, has_download: bool) -> None:
         comparison, output, pairings = self._comparison, self._output, self._pairings
@@ -100,12 +96,17 @@ class ArenaView:
             output.say(f"{which} played {played} matches, with --seed {self._seed}.")
             if unplayed:
                 output.explain(
-                    f"{unplayed:,} of {len(pairings):,} pairs were not played. They have no rate, "
-                    "and are in no mean. A rating predicts them from the entrants' other results."
+                    f"{unplayed:,} of {len(pairings):,} pairs were not played. "
+                    "Until every pair has met, nobody gets a place."
                 )
         if comparison.conditions.betting_only and comparison.agents:
             output.say("This is betting alone: kuhnbot told each agent its true card.")
-        for grade in self._grades:
+        if cards := max((reader.cards for reader in comparison.readers.values()), default=0):
+            output.explain(f"The agents were dealt a pool of {cards:,} images, each read once.")
+        for remark in dict.fromkeys(grade.remark for grade in self.grades if grade.remark):
+            names = ", ".join(grade.name for grade in self.grades if grade.remark == remark)
+            output.explain(remark if names in remark else f"{names}: {remark}")
+        for grade in self.grades:
             if grade.reader_accuracy is not None and grade.reader_accuracy < _GOOD_READER_ACCURACY:
                 output.say(f"{grade.name} read {grade.reader_accuracy:.1%} of its cards correctly.")
         for index, policy in comparison.policies.items():
@@ -115,9 +116,7 @@ class ArenaView:
                     f"from {policy.estimated_from}. The bot itself may do better or worse."
                 )
         if comparison.is_out_of_time:
-            has_slow_agent = comparison.agents and not comparison.conditions.betting_only
-            advice = f" {QUICK_WAY}" if has_slow_agent else ""
-            output.explain(f"The time ran out. More --seconds gives narrower intervals.{advice}")
+            output.explain("The time ran out. More --seconds gives narrower intervals.")
 
     def _rate(self, a: int, b: int) -> float | None:
         pairing = self._pairings.get((a, b)) or self._pairings.get((b, a))
@@ -138,19 +137,16 @@ class ArenaView:
             titles = [f"v {number}" for number in range(1, len(columns) + 1)]
 
         rows = []
-        for number, (index, rating, _) in enumerate(places, start=1):
+        for index, number, rating, _ in places:
             margin = max(rating.high - rating.value, rating.value - rating.low)
             cells = self._rates_of(index, columns) if has_matrix else self._counts_of(index)
             rating_text = f"{rating.value:.1%} \u00b1{100 * margin:.1f}"
-            rows.append([f"{number}. {names[index]}", rating_text, *cells])
+            for name in (names[index], *self._comparison.copies[index]):
+                rows.append([f"{number}. {name}", rating_text, *cells])
         for grade in self._without_place:
-            is_unplayed = grade.moves == 0 and not grade.faults
-            verdict = _NOT_PLAYED if is_unplayed else NO_VERDICT
+            verdict = "no place yet" if grade.reason == CUT_SHORT else NO_VERDICT
             rows.append([f"   {grade.name}", verdict, *["-"] * len(titles)])
-        header = ["Standings", "Mean"]
-        if self._is_provisional:
-            header = ["Provisional standings", "Rating"]
-        output.columns([*header, *titles], rows)
+        output.columns(["Standings", "Mean", *titles], rows)
 
         if not has_matrix:
             output.say("--plot and --json give the rate of each pair.")
@@ -167,7 +163,7 @@ class ArenaView:
                 output.say("They played alike in every match here, so a longer run will not help.")
             elif is_simulated and not places[0].is_ahead and not self._comparison.is_out_of_time:
                 output.say("A longer run, with a smaller --precision, may tell them apart.")
-        if reasons := [grade for grade in self._without_place if grade.moves != 0]:
+        if reasons := [grade for grade in self._without_place if grade.reason != CUT_SHORT]:
             output.say("\nWithout a place:")
             for grade in reasons:
                 is_named = grade.name in grade.reason
@@ -218,14 +214,14 @@ class ArenaView:
         }
 
     def _place_as_json(self, index: int) -> dict[str, object] | None:
-        for number, (player, rating, is_ahead) in enumerate(self._places, start=1):
+        for player, number, rating, is_ahead in self._places:
             if player == index:
                 return {
                     "name": self._names[index],
                     "place": number,
                     "rating": rating.value,
-                    "provisional": self._is_provisional,
-                    "mean": fmean(met.win_rate for met in self._meetings[index].values() if met),
+                    "provisional": False,
+                    "mean": rating.value,
                     "low": rating.low,
                     "high": rating.high,
                     "ahead_of_next": is_ahead,
@@ -235,7 +231,11 @@ class ArenaView:
     def _standings_as_json(self) -> dict[str, object]:
         best = self._places[0] if self._places else None
         return {
-            "ranking": [self._place_as_json(place.player) for place in self._places],
+            "ranking": [
+                {**(self._place_as_json(index) or {}), "name": name}
+                for index, *_ in self._places
+                for name in (self._names[index], *self._comparison.copies[index])
+            ],
             "best": best and self._names[best.player],
             "ahead": bool(best and best.is_ahead),
             "without_place": [{"name": g.name, "reason": g.reason} for g in self._without_place],
@@ -275,10 +275,13 @@ class ArenaProgress:
     def _forecast(self, seconds: float) -> str:
         comparison, limit = self._comparison, self._comparison.rule.seconds
         text = f"At this pace, a full answer for every pair will take roughly {_duration(seconds)}."
-        if limit and seconds > limit:
+        until_all_met = comparison.seconds_until_all_have_met()
+        if limit and until_all_met > limit:
+            text += f" Every pair will have met after roughly {_duration(until_all_met)}."
+        if limit and seconds > limit and not comparison.rule.waits_for_every_pair:
             text += f" This run stops within {limit:g} s, with wider intervals."
-        if seconds > 60 and comparison.agents and not comparison.conditions.betting_only:
-            text += f" {QUICK_WAY}"
+        elif limit and seconds > limit:
+            text += f" This run stops after {limit:g} s, once every pair has met."
         return text
 
 

@@ -19,9 +19,6 @@ from kuhnbot.support.intervals import Estimate
 from kuhnbot.support.plurals import count_of
 from kuhnbot.support.streams import dropped_on_failure
 
-QUICK_WAY = (
-    "The quick way is --betting-only, which leaves out an agent's card reader and its sleeps."
-)
 BOT_FAULTS = {
     FaultKind.EXCEPTION: "exception",
     FaultKind.ILLEGAL: "illegal move",

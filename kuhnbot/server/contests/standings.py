@@ -55,10 +55,7 @@ def records_of(scoreboard: Scoreboard, contest: Contest | None) -> list[Record]:
     opponents = pairs.opponents()
 
     records: list[Record] = []
-    place, last_rating = 0, None
-    for number, (index, rating, is_ahead) in enumerate(rank_by_wins(pairs), 1):
-        if rating.value != last_rating:
-            place, last_rating = number, rating.value
+    for index, place, rating, is_ahead in rank_by_wins(pairs):
         player = players[index]
         counts = int(wins[index]), int(losses[index]), scoreboard.forfeits_of(player, withdrawn)
         records.append(Record(player, place, *counts, int(opponents[index]), rating, is_ahead))
