@@ -8,12 +8,12 @@ from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from flask import Blueprint, Response, abort, current_app, g, send_file
+from flask import Blueprint, Response, abort, current_app, g, request, send_file
 
 from kuhnbot.pages.public import current_server, organiser_of, with_the_whole_roster
+from kuhnbot.server.results import ContestState
 from kuhnbot.server.teams.token_list import token_list
 from kuhnbot.support.errors import KuhnbotError
-from kuhnbot.support.extras import require
 from kuhnbot.support.files import MIB
 from kuhnbot.support.spreadsheets import as_csv
 
@@ -37,9 +37,7 @@ def standings(form: str, contest_id: str | None = None) -> Response:
     rankings, title = current_server().rankings, "All matches"
     if contest_id:
         contest = organiser_of(contest_id).contest
-        # Grades may rest on this file, so it waits for the skills of a league that is played.
-        seconds = _SECONDS_FOR_SKILLS if rankings.are_final(contest) or form == "xlsx" else 0
-        shown = with_the_whole_roster(rankings.of_contest(contest, seconds))
+        shown = with_the_whole_roster(rankings.of_contest(contest, _SECONDS_FOR_SKILLS))
         day = f"{datetime.fromtimestamp(contest.opened):%Y-%m-%d}" if contest.opened else ""
         # Two contests may have one title, so the name says which this is.
         facts = f"{day} {len(contest.plan.deck)} cards {contest.state} {contest.id[:4]}"
@@ -53,21 +51,36 @@ def standings(form: str, contest_id: str | None = None) -> Response:
         rows = [row.values() for row in shown.as_json(g.is_teacher)]
         content = as_csv([shown.columns(g.is_teacher), *rows])
     else:
-        require("openpyxl", "web")
-        from kuhnbot.pages.workbook import as_workbook  # It takes a while to import openpyxl.
+        from kuhnbot.pages.workbook import standings_workbook  # openpyxl is slow to import.
 
-        content = as_workbook(shown)
+        content = standings_workbook(shown, current_server().store)
     words = _NOT_FOR_A_FILE_NAME.sub(" ", title).split()
     name = " ".join([*words, "standings"]) + f".{form}"
     # One answer may serve many visitors, so it must not depend on a request's Range header.
     return send_file(BytesIO(content), _TYPES[form], form != "json", name, conditional=False)
 
 
+@downloads.get("/grades.xlsx")
+def grades() -> Response:
+    from kuhnbot.pages.workbook import grades_workbook
+
+    if not g.is_teacher:
+        abort(403, _ONLY_THE_TEACHER)
+    server = current_server()
+    contests = [organiser_of(id).contest for id in dict.fromkeys(request.args.getlist("contest"))]
+    if not contests or any(contest.state is ContestState.CANCELLED for contest in contests):
+        abort(400, "Tick at least one contest. A cancelled contest is in no grade.")
+    all_standings = [with_the_whole_roster(server.rankings.of_contest(c)) for c in contests]
+    content = BytesIO(grades_workbook(all_standings, server.store))
+    return send_file(content, _TYPES["xlsx"], True, "grades.xlsx", conditional=False)
+
+
 @downloads.get("/tokens.csv")
 def tokens() -> Response:
     if not g.is_teacher:
         abort(403, _ONLY_THE_TEACHER)
-    content = BytesIO(token_list(current_server().accounts.teams))
+    server = current_server()
+    content = BytesIO(token_list(server.accounts.teams, server.store.class_list))
     return send_file(content, _TYPES["csv"], True, "tokens.csv", conditional=False)
 
 

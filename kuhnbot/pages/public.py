@@ -18,6 +18,7 @@ from kuhnbot.protocol.address import Address
 from kuhnbot.server.contests.knock_out_organiser import KnockOutOrganiser
 from kuhnbot.server.contests.organiser import Organiser
 from kuhnbot.server.contests.standings import Standings
+from kuhnbot.server.contests.states import Duty
 from kuhnbot.server.contests.status import status_on_server
 from kuhnbot.server.controls import why_it_cannot_be_removed
 from kuhnbot.server.play.live_match import LiveMatch
@@ -63,13 +64,9 @@ def with_the_whole_roster(standings: Standings) -> Standings:
     """For the teacher, add the teams that never joined, because they need a grade too."""
     if not g.is_teacher:
         return standings
-    contest = standings.contest
-    return standings.including(
-        team
-        for team in current_server().accounts.on_roster
-        # A team that was enrolled after the end has nothing to do with this contest.
-        if not (contest and contest.is_over and contest.members) or team.id in contest.members
-    )
+    store = current_server().store
+    on_roster = map(store.players.get, list(store.groups_in(standings.contest)))
+    return standings.including(filter(None, on_roster))
 
 
 def in_natural_order(players: Sequence[Account]) -> list[Account]:
@@ -99,7 +96,7 @@ def _for_every_page() -> dict[str, Any]:
 def overview() -> str:
     server = current_server()
     newest_first = list(server.lobby.organisers.values())[::-1]
-    teams = server.accounts.teams
+    teams = [team for team in server.accounts.teams if not team.left_empty_at]
     leading: dict[str, Any] = {}
     if organiser := _leading_contest(newest_first):
         standings = server.rankings.of_contest(organiser.contest)
@@ -144,7 +141,11 @@ def contest(contest_id: str) -> str:
         page=page,
         present=present,
         absent=[] if contest.is_over else organiser.absent,
-        not_here=[t for t in server.accounts.teams if not (t.is_disabled or t in present)],
+        not_here=[
+            t
+            for t in server.accounts.teams
+            if not contest.entrants and organiser.need_of(t).duty is Duty.JOIN
+        ],
         live_matches=_live_matches(lambda match: match.game.contest is contest),
         latest=server.store.latest(_LATEST_RESULTS, _ABOVE_ANY_ID, contest),
         ranked=ranked,
@@ -166,11 +167,11 @@ def team(id: int) -> str:
     contests = [c for c in list(server.store.contests.values()) if player in c.entrants]
     all_standings = [server.rankings.of_contest(contest) for contest in reversed(contests)]
     organisers, playing = list(server.lobby.organisers.values()), _playing()
-    is_connected = player in server.service.seats
     return render_template(
         "team.html",
         team=player,
-        status=status_on_server(player, organisers, is_connected, player in playing),
+        status=status_on_server(player, organisers, player in playing),
+        students=server.store.class_list.rows_of(player),
         reached={c.id: _rounds_reached(organiser_of(c.id)).get(player) for c in contests},
         is_removable=g.is_teacher and not why_it_cannot_be_removed(server, player),
         records=[
@@ -216,10 +217,9 @@ def match(id: int) -> str:
 
 
 def _leading_contest(newest_first: Sequence[Organiser]) -> Organiser | None:
-    """The contest at the top of the front page: a running one, or else the latest."""
-    running = [o for o in newest_first if o.contest.state is ContestState.RUNNING]
-    not_cancelled = [o for o in newest_first if o.contest.state is not ContestState.CANCELLED]
-    return next(iter(running or not_cancelled), None)
+    """The contest at the top of the front page. A result stays until the next contest starts."""
+    states = ContestState.RUNNING, ContestState.FINISHED, ContestState.OPEN
+    return next((o for state in states for o in newest_first if o.contest.state is state), None)
 
 
 def _winners_of(organiser: Organiser) -> list[Account]:

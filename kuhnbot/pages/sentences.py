@@ -13,6 +13,7 @@ from kuhnbot.server.results import Contest, ContestState
 from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.plurals import count_of
 
+_MAY_END = "If the league then has no match left, it ends, and all its teams are sent away."
 _MATCH_IS_PLAYED_AGAIN = "A match of a contest that it is playing counts for nobody."
 
 
@@ -53,7 +54,8 @@ def question_before(action: str, organiser: Organiser) -> str:
         )
     if action == "start" and (absent := organiser.would_forfeit):
         return (
-            f"Go on without {listed(absent, len(absent))}? A team that is absent when its match "
+            f"Go on without {', '.join(map(with_roster_name, absent))}? "
+            "A team that is absent when its match "
             "is due forfeits it, and is out of the knock-out. This cannot be undone."
         )
     if action == "start" and not contest.is_league:
@@ -66,7 +68,7 @@ def question_before(action: str, organiser: Organiser) -> str:
 
 def question_before_disabling(team: Account, contests: Mapping[str, Contest]) -> str:
     sentences = [
-        f"Disable {_with_roster_name(team)}? It cannot join anything until you enable it.",
+        f"Disable {with_roster_name(team)}? It cannot join anything until you enable it.",
         _MATCH_IS_PLAYED_AGAIN,
     ]
     for contest in list(contests.values()):
@@ -77,14 +79,21 @@ def question_before_disabling(team: Account, contests: Mapping[str, Contest]) ->
         else:
             sentences.append(
                 f"If it has a match in {contest.title}, that league waits until you enable or "
-                "withdraw it. Otherwise it is withdrawn now."
+                f"withdraw it. Otherwise it is withdrawn now. {_MAY_END}"
             )
     return " ".join(sentences)
 
 
+def question_before_withdrawing(team: Account, league: Contest) -> str:
+    return (
+        f"Withdraw {with_roster_name(team)}? Its matches in {league.title} then count for nobody. "
+        f"You can take it back in. {'' if league.is_over else _MAY_END}"
+    )
+
+
 def question_before_a_new_token(team: Account) -> str:
     return (
-        f"Give {_with_roster_name(team)} a new token? The old token stops working at once, and "
+        f"Give {with_roster_name(team)} a new token? The old token stops working at once, and "
         f"the team must join again with the new one. {_MATCH_IS_PLAYED_AGAIN}"
     )
 
@@ -159,7 +168,7 @@ def _deadline(organiser: Organiser) -> str:
     return f"in {seconds:.0f} s (at {datetime.now() + timedelta(seconds=seconds):%H:%M:%S})"
 
 
-def _with_roster_name(team: Account) -> str:
+def with_roster_name(team: Account) -> str:
     if team.roster_name in (None, team.shown_name):
         return team.shown_name
     return f"{team.shown_name} (on the roster as {team.roster_name})"

@@ -8,12 +8,13 @@ from datetime import datetime
 from secrets import token_urlsafe
 from tempfile import TemporaryDirectory
 from threading import Event, Thread
+from time import time
 from typing import Any, NamedTuple
 
 from flask import Flask, Response, g, render_template, request
 from waitress import wasyncore
 from waitress.server import create_server
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from kuhnbot.pages import sentences
 from kuhnbot.pages.addresses import hosts_to_show
@@ -29,6 +30,7 @@ from kuhnbot.server.server import Server, bound_socket
 from kuhnbot.server.settings import DEFAULT_MATCHES, ContestPlan
 from kuhnbot.server.teams.sheet import LARGEST_FILE
 from kuhnbot.support.errors import KuhnbotError, reason
+from kuhnbot.support.files import MIB
 from kuhnbot.support.plurals import count_of
 from kuhnbot.support.ranking import MARGIN_OF_ONE_MATCH
 
@@ -40,12 +42,15 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _LARGEST_REQUEST = 2 * LARGEST_FILE  # A form may carry a roster, in base64.
+# The web server refuses this much in its own words. Anything smaller gets ours.
+_LARGEST_BODY = 32 * LARGEST_FILE
 _WAITRESS: dict[str, Any] = {
     "connection_limit": 400,  # Windows allows `select` 512.
     "channel_timeout": 10,
     "cleanup_interval": 5,
-    "max_request_body_size": _LARGEST_REQUEST,
+    "max_request_body_size": _LARGEST_BODY,
 }
+_TOO_LARGE = f"A roster can have at most {LARGEST_FILE // MIB} MiB. Save just the roster's cells."
 
 
 class Links(NamedTuple):
@@ -91,6 +96,10 @@ def serving_pages(server: Server, port: int, defaults: ContestPlan) -> Iterator[
 
 def _serve_until(stop: Event, channels: dict[int, Any]) -> None:
     while not stop.is_set():
+        for channel in list(channels.values()):
+            # A browser may pause a download, which must not count as an idle connection.
+            if getattr(channel, "total_outbufs_len", 0):
+                channel.last_activity = time()
         # Without `use_poll`, the loop fails once the players have a thousand sockets.
         wasyncore.loop(timeout=1, use_poll=True, map=channels, count=1)
 
@@ -115,6 +124,7 @@ def _application(server: Server, port: int, defaults: ContestPlan) -> Flask:
         LINK=token_urlsafe(24),
         SECRET_KEY=token_urlsafe(32),
         OPENED_CONTESTS={},
+        MAX_CONTENT_LENGTH=_LARGEST_REQUEST,
         MAX_FORM_MEMORY_SIZE=_LARGEST_REQUEST,
         SESSION_COOKIE_NAME=f"kuhnbot-{port}",
         SESSION_COOKIE_PATH=PREFIX,
@@ -139,6 +149,8 @@ def _application(server: Server, port: int, defaults: ContestPlan) -> Flask:
         sentences=sentences,
         count_of=count_of,
         new_form_id=token_urlsafe,
+        largest_roster=LARGEST_FILE,
+        too_large=_TOO_LARGE,
     )
 
     @app.before_request
@@ -152,6 +164,8 @@ def _application(server: Server, port: int, defaults: ContestPlan) -> Flask:
 
     @app.errorhandler(Exception)
     def explain(error: Exception) -> tuple[str, int]:
+        if isinstance(error, RequestEntityTooLarge):
+            error.description = _TOO_LARGE
         if isinstance(error, HTTPException):
             page = render_template("error.html", title=error.name, text=error.description)
             return page, error.code or 400

@@ -27,11 +27,12 @@ from kuhnbot.game import Deck
 from kuhnbot.pages.downloads import downloads
 from kuhnbot.pages.public import current_server, organiser_of, player_of, public
 from kuhnbot.server import controls
+from kuhnbot.server.results import ContestState
 from kuhnbot.server.settings import ContestPlan, ServerLimits
 from kuhnbot.server.teams.accounts import Account
-from kuhnbot.server.teams.enrolment import accounts_for
 from kuhnbot.server.teams.roster import gather_teams
 from kuhnbot.server.teams.sheet import LARGEST_FILE, read_sheet
+from kuhnbot.server.teams.titles import likeliest_key
 from kuhnbot.support.errors import KuhnbotError, shortened
 
 PREFIX = "/teacher"
@@ -118,7 +119,7 @@ def add_team() -> Response:
 
 @teacher.post("/roster")
 def import_roster() -> Response | str:
-    """Show a roster's columns, then its teams, and store them only when the teacher confirms.
+    """Show a roster's columns, then its differences, and store it only when the teacher confirms.
 
     The file travels with each form, so that the server keeps nothing until then.
     """
@@ -127,33 +128,43 @@ def import_roster() -> Response | str:
         source, data = shortened(upload.filename or "The roster"), upload.read(LARGEST_FILE + 1)
     else:
         source, data = form.get("source", ""), form.get("data", b"", b64decode)
-    column, roster, accounts, problem = form.get("column", type=int), None, {}, None
     try:
         sheet = read_sheet(source, data)
     except KuhnbotError as error:
         flash(str(error))
         return redirect(f"{PREFIX}/teams", 303)
-    if column is not None and 0 <= column < len(sheet.header):
+    column, key = form.get("column", type=int), form.get("key", type=int)
+    positions, differences, problem = range(len(sheet.header)), None, None
+    if column is not None and column in positions:
+        title = sheet.header[key] if key is not None and key in positions else None
         try:
             roster = gather_teams(sheet, column, server.accounts.teams)
-            accounts = accounts_for(roster, server.accounts)
+            if title == roster.title:
+                raise KuhnbotError("The teams' column cannot also tell the students apart.")
+            differences = server.registrar.compare(roster, title)
+            if "confirm" in form:
+                shown, finished = form.get("shown", ""), form.getlist("finished")
+                server.run(controls.import_roster(server, roster, title, shown, finished))
+                flash("The roster is stored. Download the list of tokens to hand them out.")
+                return redirect(f"{PREFIX}/teams", 303)
+        except controls.UnconfirmedError:
+            problem = "Nothing is stored yet, because this is not what you were shown. Check it."
         except KuhnbotError as error:
-            roster, problem = None, str(error)
-    if roster and "confirm" in form:
-        _attempt(controls.import_roster(server, roster))
-        flash("The roster has been read. Download the list of tokens to hand them out.")
-        return redirect(f"{PREFIX}/teams", 303)
-    if column is None and len(likely := sheet.columns_titled(None)) == 1:
-        (column,) = likely
+            differences, problem = None, str(error)
+    else:
+        likely = sheet.columns_titled(None)
+        column, key = likely[0] if len(likely) == 1 else None, likeliest_key(sheet.header)
+    contests = list(server.store.contests.values())
     return render_template(
         "roster.html",
         source=source,
         data=b64encode(data).decode(),
         sheet=sheet,
         column=column,
+        key=key,
         problem=problem,
-        roster=roster,
-        accounts=accounts,
+        differences=differences,
+        finished=[contest for contest in contests if contest.state is ContestState.FINISHED],
     )
 
 

@@ -10,13 +10,13 @@ from kuhnbot.server.results import ContestState
 from kuhnbot.server.server import Server
 from kuhnbot.server.settings import ContestPlan
 from kuhnbot.server.teams.accounts import Account
-from kuhnbot.server.teams.names import name_key, why_not_allowed
+from kuhnbot.server.teams.names import why_not_allowed
 from kuhnbot.server.teams.roster import Roster
 from kuhnbot.support.errors import KuhnbotError
 
 
 class UnconfirmedError(Exception):
-    """The button would cost teams their place, and the teacher has not yet seen which."""
+    """The teacher has not yet seen what the button would do."""
 
 
 def actions_for(organiser: Organiser) -> list[str]:
@@ -94,7 +94,11 @@ async def set_disabled(server: Server, team: Account, is_disabled: bool) -> None
     for league in list(server.lobby.organisers.values()):
         is_in = team in league.contest.entrants and not league.contest.is_over
         if isinstance(league, LeagueOrganiser) and is_in and team not in league.scoreboard.players:
-            league.set_withdrawn(team, is_disabled)
+            contest = league.contest
+            if is_disabled and team not in contest.withdrawn:
+                league.set_withdrawn(team, True, until_enabled=True)
+            elif not is_disabled and team in contest.withdrawn_while_disabled:
+                league.set_withdrawn(team, False)
     server.lobby.advance_contests()
     server.store.save_players([team])
     await _saved(server)
@@ -107,22 +111,29 @@ async def replace_token(server: Server, team: Account) -> None:
     await _saved(server)
 
 
-async def import_roster(server: Server, roster: Roster) -> None:
-    server.registrar.import_roster(roster)
+async def import_roster(
+    server: Server, roster: Roster, key: str | None, shown: str, finished_too: Collection[str] = ()
+) -> None:
+    """Replace the roster, if its differences still have the fingerprint that was `shown`."""
+    _require_a_database(server)
+    differences = server.registrar.compare(roster, key)
+    if differences.fingerprint != shown:
+        raise UnconfirmedError
+    server.registrar.import_upload(differences, finished_too)
+    for organiser in server.lobby.organisers.values():
+        organiser.send_away_empty_teams()
     server.lobby.advance_contests()
     await _saved(server)
 
 
 async def add_team(server: Server, name: str) -> str:
     """Add one team, and return its id."""
-    listed = {name_key(team.roster_name or "") for team in server.accounts.on_roster}
+    _require_a_database(server)
     if refusal := why_not_allowed(name):
         raise KuhnbotError(refusal)
-    if server.accounts.is_taken(name) or name_key(name) in listed:
+    if server.accounts.could_pass_for_another(None, name):
         raise KuhnbotError("That name is taken.")
-    team = server.accounts.add(name)
-    team.roster_name = name
-    server.store.save_players([team])
+    team = server.registrar.add(name)
     server.lobby.advance_contests()
     await _saved(server)
     return str(team.id)
@@ -143,10 +154,14 @@ async def remove_team(server: Server, team: Account) -> None:
     await _saved(server)  # Its last match may still be on its way to the database.
     if refusal := why_it_cannot_be_removed(server, team):
         raise KuhnbotError(refusal)
-    server.accounts.remove(team)
-    server.store.remove_player(team)
+    server.registrar.remove(team)
     server.lobby.advance_contests()
     await _saved(server)
+
+
+def _require_a_database(server: Server) -> None:
+    if server.store.path is None:
+        raise KuhnbotError("The teams would be lost. Start the server again with --db class.db.")
 
 
 async def _saved(server: Server) -> None:

@@ -1,13 +1,13 @@
 """Contests, matches and hands, as the server stores them."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
 from kuhnbot.game import Standing
 from kuhnbot.server.settings import ContestPlan
-from kuhnbot.server.teams.accounts import Account, Member
+from kuhnbot.server.teams.accounts import Account
+from kuhnbot.server.teams.students import Groups
 
 
 class Forfeit(StrEnum):
@@ -49,8 +49,15 @@ class Contest:
     """The matches of these teams count for nobody."""
     withdrawn_at_end: set[Account] = field(default_factory=set)
     """The end of the league withdrew these, and reopening it takes them back."""
-    members: dict[int, list[Member]] = field(default_factory=dict)
-    """Each team's members by its id, as they were when it entered, or else at the end."""
+    withdrawn_while_disabled: set[Account] = field(default_factory=set)
+    """Disabling these withdrew them, and enabling them takes them back."""
+    groups: Groups | None = None
+    """Who was in which team at its end, so that new groups change no grade. None means today's."""
+
+    @property
+    def sets_of_teams(self) -> list[set[Account]]:
+        at_the_end = [self.disabled_at_end, self.withdrawn, self.withdrawn_at_end]
+        return [*at_the_end, self.withdrawn_while_disabled]
 
     @property
     def kind(self) -> str:
@@ -65,14 +72,8 @@ class Contest:
         """The entrants that have not been withdrawn."""
         return [team for team in list(self.entrants) if team not in self.withdrawn]
 
-    def members_of(self, team: Account) -> list[Member]:
-        return self.members.get(team.id, team.members)
-
-    def keep_members_of(self, teams: Iterable[Account]) -> None:
-        """Note who is in these teams now, so that a later roster does not change their grades."""
-        for team in teams:
-            if team.members:
-                self.members.setdefault(team.id, team.members)
+    def counts(self, match: "MatchRow") -> bool:
+        return {match.winner, match.loser}.isdisjoint(team.id for team in list(self.withdrawn))
 
     @property
     def is_league(self) -> bool:

@@ -96,7 +96,7 @@ class Server:
             self.registrar.import_players(listed_players)
             accounts.add_test_players(until=players)
             if self.roster:
-                self.registrar.import_roster(self.roster)
+                self.registrar.import_file(self.roster)
             store.save_players(accounts.teams)
             store.database.flush()  # No token is handed out before it is safe on the disk.
             self.token_list = None

@@ -268,8 +268,8 @@ def test_a_crowd_shares_each_public_page_until_it_changes_or_is_old(monkeypatch)
 
 
 @pytest.mark.slow
-def test_a_league_that_only_waits_for_latecomers_gives_the_skills_of_all_its_matches():
-    plan = ContestPlan(3, THREE.deck, wait=60, matches=2)
+def test_only_a_finished_league_has_skills():
+    plan = ContestPlan(3, THREE.deck, wait=60, matches=1)
     with hosting(3, web=True, contest=plan, bank=2, move_timeout=60) as server:
         game, visitor = server.contest_id, Visitor(server.links.public)
         organiser = server.lobby.organisers[game]
@@ -277,11 +277,9 @@ def test_a_league_that_only_waits_for_latecomers_gives_the_skills_of_all_its_mat
         eventually(lambda: organiser.can_start)
         server.run(controls.press_button(server, organiser, "start"))
         together(clients, "GameResult")
-        eventually(lambda: server.rankings.of_contest(organiser.contest, 10).skills)
-        for client in clients:
-            client.send("CONFIRM_END_GAME")
-        together(clients, "GameResult")
-        assert not organiser.contest.is_over
-        while_waiting = visitor.standings(f"/contests/{game}")
-        server.run(controls.press_button(server, organiser, "finish"))
-        assert while_waiting == visitor.standings(f"/contests/{game}")
+        for action, has_skills in (("finish", True), ("reopen", False)):
+            assert (
+                visitor.standings(f"/contests/{game}")["Player 1"]["skill"] is None
+            ) == has_skills
+            server.run(controls.press_button(server, organiser, action))
+        assert visitor.standings(f"/contests/{game}")["Player 1"]["skill"] is None

@@ -18,7 +18,15 @@ from kuhnbot.client.connection import Connection
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.server.settings import ServerLimits
 from tests.helpers import write, write_strategy
-from tests.served import Client, Visitor, eventually, hosting, seated_pair, together
+from tests.served import (
+    Client,
+    Visitor,
+    eventually,
+    hosting,
+    in_the_background,
+    seated_pair,
+    together,
+)
 
 NAMES = ["<b>", "=1+1", "'; --"]
 
@@ -283,7 +291,7 @@ def test_a_spectator_and_the_teacher_in_a_real_browser(server, browser):
 def test_the_teacher_is_warned_for_as_long_as_the_database_is_locked(server, spectator, teacher):
     with closing(sqlite3.connect("class.db")) as editor:
         editor.execute("BEGIN IMMEDIATE")
-        Client(server.players[0], "bot").until("Close")
+        in_the_background([Client(server.players[0], "bot")])
         eventually(lambda: "could not be saved in class.db" in teacher.get("/teacher/"))
         assert "could not be saved" not in spectator.get("/")
     eventually(lambda: "could not be saved" not in teacher.get("/teacher/"))

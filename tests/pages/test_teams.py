@@ -2,62 +2,24 @@
 
 import json
 import re
-from base64 import b64encode
 from io import BytesIO
 
 import pytest
 from openpyxl import load_workbook
 
-from kuhnbot.client.connection import Connection
 from tests.helpers import interrupt, start
-from tests.served import Client, Visitor, eventually, hosting, together, words_on
+from tests.pages.teaching import enrol, upload
+from tests.served import (
+    Visitor,
+    eventually,
+    hosting,
+    in_the_background,
+    move_the_clock,
+    together,
+    words_on,
+)
 
 ROSTER = "Name,Number,Pair\nStudent 1,101,Red\nStudent 2,102,Red\nStudent 3,103,Blue\n"
-
-
-@pytest.fixture
-def server():
-    with hosting(0, "class.db", web=True, bank=1, move_timeout=60) as server:
-        yield server
-
-
-@pytest.fixture
-def teacher(server):
-    return Visitor(server.links.public, server.links.teacher)
-
-
-@pytest.fixture
-def join(server, request):
-    def connect(name, game):
-        (team,) = [team for team in server.accounts.teams if team.name == name]
-        connection = Connection(server.address, team.token).__enter__()
-        request.addfinalizer(connection.__exit__)
-        return Client(connection, game)
-
-    return connect
-
-
-def upload(teacher, text, **form):
-    page = teacher.post("/roster", source="teams.csv", data=b64encode(text.encode()), **form)
-    return words_on(page)
-
-
-def enrol(teacher, names):
-    upload(teacher, "\n".join(["team", *names]), column=0, confirm="")
-
-
-def test_a_roster_is_shown_first_and_stored_only_when_the_teacher_confirms(server, teacher):
-    assert "Name Number Pair Student 1 101 Red" in upload(teacher, ROSTER)
-    assert "2 teams will be added" in upload(teacher, ROSTER, column=2)
-    assert server.accounts.teams == []
-    upload(teacher, ROSTER, column=2, confirm="")
-    tokens = server.tokens
-    assert [team.name for team in server.accounts.teams] == ["Red", "Blue"]
-    assert "Student" not in "".join(map(teacher.get, ("/", "/teams", "/teams/1")))
-    later = upload(teacher, f"{ROSTER}Student 4,104,Pink\n", column=2)
-    assert ("1 team will be added" in later, later.count("keeps its token")) == (True, 2)
-    assert "is empty" in upload(teacher, "")
-    assert server.tokens == tokens
 
 
 def test_a_class_that_will_upload_its_roster_gets_no_test_players():
@@ -79,10 +41,10 @@ def test_a_team_is_added_and_removed_with_no_restart_unless_it_has_played(server
 
 
 def test_the_workbook_has_a_row_for_each_student_in_the_team_of_that_time(teacher, join):
-    upload(teacher, ROSTER, column=2, confirm="")
+    upload(teacher, ROSTER)
     game = teacher.open_contest(seats=2, matches=3, title="Week 1")
     together([join("Red", game), join("Blue", game)], "Close")
-    upload(teacher, ROSTER.replace("102,Red", "102,Blue"), column=2, confirm="")
+    upload(teacher, ROSTER.replace("102,Red", "102,Blue"))
     content = teacher.download(f"/teacher/contests/{game}/standings.xlsx")
     header, *cells = load_workbook(BytesIO(content))["Students"].values
     rows = {row[1]: dict(zip(header, row, strict=True)) for row in cells}
@@ -109,7 +71,7 @@ def test_a_teams_page_says_why_it_is_not_playing_in_a_league(server, teacher, jo
     game = teacher.open_contest(seats=2, matches=3)
     assert says(teacher, 1, f"it must start its bot with --play {game}")
     forgetful = join("A", "random")
-    assert says(teacher, 1, "is connected, but not to League 1")
+    assert says(teacher, 1, "has not joined League 1")
     forgetful.call.cancel()
     first = join("A", game)
     assert says(teacher, 1, "which starts when all 2 seats are taken")
@@ -125,7 +87,7 @@ def test_a_teams_page_says_why_it_is_not_playing_in_a_league(server, teacher, jo
     second.until("GameResult")
     second.send("CONFIRM_END_GAME")
     assert says(teacher, 1, "has stopped answering")
-    assert says(teacher, 2, "are absent (A), so it only has to stay connected")
+    assert says(teacher, 2, "are absent or do not answer (A), so it only has to stay connected")
 
 
 def test_a_knock_out_says_who_is_in_who_is_out_and_who_has_won(server, teacher, join):
@@ -140,7 +102,7 @@ def test_a_knock_out_says_who_is_in_who_is_out_and_who_has_won(server, teacher, 
     winner, loser = server.store.match(1).winner, server.store.match(1).loser
     finalist = clients[server.store.players[winner].name]
     finalist.send("CONFIRM_END_GAME")
-    assert says(teacher, on_a_bye.id, "forfeits in Cup in")
+    assert says(teacher, on_a_bye.id, "may forfeit when its match is due). The wait ends in")
     assert says(teacher, winner, "Still in")
     assert says(teacher, loser, "Out: ")
     together([finalist, join(on_a_bye.name, game)], "Close")
@@ -156,3 +118,94 @@ def test_nobody_is_still_in_a_cancelled_knock_out(teacher, join):
     assert says(teacher, 1, "Still in")
     teacher.post(f"/contests/{game}/cancel")
     assert "Still in" not in teacher.get("/teacher/teams/1")
+
+
+def test_a_team_is_told_what_a_league_may_still_need_from_it(server, teacher, join):
+    enrol(teacher, "ABCD")
+    game = teacher.open_contest(seats=3)
+    early = [join(name, game) for name in "AB"]
+    eventually(lambda: server.lobby.organisers[game].can_start)
+    teacher.post(f"/contests/{game}/start")
+    together(early, "GameResult")
+    early[0].call.cancel()
+    assert says(teacher, 1, "gets more matches if a team joins it")
+    early.append(join("C", game))
+    assert says(teacher, 4, "which is full. If a seat becomes free, it must start")
+    assert says(teacher, 3, "absent or do not answer (A and B)")
+    early.append(join("A", teacher.open_contest(title="Next")))
+    assert says(teacher, 1, "has matches left in League 1, but is not connected to it")
+    teacher.post(f"/contests/{game}/finish", has_chosen="")
+    teacher.post(f"/contests/{game}/reopen")
+    assert says(teacher, 2, f"It must start its bot with --play {game}")
+
+
+def test_a_team_is_warned_before_it_is_withdrawn_and_is_told_why_afterwards(server, teacher, join):
+    enrol(teacher, "ABC")
+    game = teacher.open_contest(wait=600)
+    *staying, leaving = (join(name, game) for name in "ABC")
+    organiser = server.lobby.organisers[game]
+    eventually(lambda: len(organiser.present) == 3)
+
+    async def start_without_c():
+        organiser.contest.entrants = list(organiser.present)
+        organiser._take_step("start")
+        organiser._count_pairs()
+        organiser._free = server.accounts.teams[:2]
+
+    server.run(start_without_c())
+    leaving.call.cancel()
+    in_the_background(staying)
+    assert says(teacher, 3, "withdraw it if it has played too little). The wait ends in")
+    server.run(move_the_clock(700))
+    assert says(teacher, 3, "was withdrawn when League 1 ended, because it had played under half")
+
+
+def test_a_withdrawn_teams_matches_are_marked_and_enabling_it_does_not_undo_that(
+    server, teacher, join
+):
+    enrol(teacher, "ABC")
+    game = teacher.open_contest()
+    clients = [join(name, game) for name in "AB"]
+    eventually(lambda: server.lobby.organisers[game].can_start)
+    teacher.post(f"/contests/{game}/start")
+    together(clients, "GameResult")
+    clients.append(join("C", game))
+    contest = server.store.contests[game]
+    eventually(lambda: len(contest.entrants) == 3)
+    assert "it ends, and all its teams are sent away" in teacher.get("/teacher/teams/1")
+    for action in (f"/contests/{game}/teams/3/withdraw", "/teams/3/disable", "/teams/3/enable"):
+        teacher.post(action)
+    assert [team.name for team in contest.withdrawn] == ["C"]
+    teacher.post(f"/contests/{game}/teams/1/withdraw")
+    for page in ("/", "/matches", "/matches/1", "/teams/1", "/teams/2", f"/contests/{game}"):
+        assert "does not count" in teacher.get(page), page
+
+
+def test_the_front_page_keeps_a_result_until_the_next_contest_starts(teacher, join):
+    enrol(teacher, "AB")
+    game = teacher.open_contest(seats=2)
+    together([join(name, game) for name in "AB"], "Close")
+    teacher.open_contest(title="Next")
+    join("A", "bot").until("Close")
+    (practising := join("B", "bot")).until("CardDeal")
+    page = words_on(teacher.get("/"))
+    assert ("The winner is" in page, page.count("practice")) == (True, 2)
+    assert page.index("In play") < page.index("Contests")
+    practising.call.cancel()
+
+
+@pytest.mark.parametrize("name", ["Gold", "R\u0435d Queens", "G\u03bfld", "x" + "\u0301" * 100])
+def test_a_team_cannot_pass_for_another_or_cover_it(server, teacher, name):
+    enrol(teacher, ["Gold", "Red Queens", "Blue"])
+    gold, _, blue = server.accounts.teams
+    server.run(server.registrar.rename(gold, "Sharks"))
+    server.run(server.registrar.rename(blue, name))
+    assert (gold.name, blue.name) == ("Sharks", "Blue")
+    assert "Remove Sharks (on the roster as Gold)?" in teacher.get("/teacher/teams/1")
+
+
+def test_without_a_database_no_team_is_added():
+    with hosting(0, web=True) as server:
+        teacher = Visitor(server.links.public, server.links.teacher)
+        assert "with --db class.db" in teacher.post("/teams", name="Red")
+        assert server.accounts.teams == []

@@ -1,6 +1,7 @@
 """These helpers write rosters, read them as `serve` does, and open the list of tokens."""
 
 import csv
+from collections import Counter
 from pathlib import Path
 
 from openpyxl import Workbook
@@ -32,7 +33,7 @@ def read_roster(path, team_column=None):
 
 def sizes(roster):
     """Return the number of rows of each team, by its name."""
-    return {name: len(members) for name, members in roster.teams.items()}
+    return Counter(row.team for row in roster.rows if row.team)
 
 
 def serving(text=None, **options):

@@ -97,13 +97,13 @@ def test_a_knock_out_team_on_a_bye_may_drop_and_return():
     assert [match.forfeit for match in server.events[:2]] == [None, None]
 
 
-def test_after_a_restart_a_league_gives_its_test_players_ten_minutes():
+def test_after_a_restart_a_league_waits_for_its_test_players_again():
     with hosting(2, "class.db", contest=league(2, 1, wait=None), **PATIENT) as server:
         together([Client(player, server.contest_id) for player in server.players], "CardDeal")
     with hosting(2, "class.db", contest=league(2, 1, wait=None), **PATIENT) as server:
         game = server.contest_id
         first = Client(server.players[0], game)
-        assert 500 < eventually(lambda: server.lobby.organisers[game].seconds_left) <= 600
+        assert 30 < eventually(lambda: server.lobby.organisers[game].seconds_left) <= 60
         together([first, Client(server.players[1], game)], "Close")
     assert server.events[-1].unplayed == 0
 

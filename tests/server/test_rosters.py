@@ -64,7 +64,10 @@ def test_rows_with_the_same_team_are_its_members_and_share_its_token():
     with serving(CANVAS) as server:
         first, second = server.accounts.teams
     assert (first.name, second.name) == ("Group 1", "Group 2")
-    assert [member["name"] for member in first.members] == ["1, Student", "2, Student"]
+    assert [member["name"] for member in server.store.class_list.rows_of(first)] == [
+        "1, Student",
+        "2, Student",
+    ]
     assert [row[-1] for row in listed_rows()] == [first.token, first.token, second.token]
     assert server.events == []
 
@@ -160,9 +163,10 @@ def test_the_students_names_are_never_taken_for_teams():
 
 def test_rows_with_no_team_are_left_out_and_numbered():
     text = "Student,Groups\n1,Red\n2,\n\n3,No groups\n4,\u200b\n5,Keine Gruppe\n"
+    text += "6,Default group\n7,None\n8,TBD\n9,?\n"
     roster = read_roster(save_roster(text))
     assert sizes(roster) == {"Red": 1}
-    assert roster.rows_without_team == [3, 5, 6, 7]
+    assert roster.rows_without_team == [3, 5, 6, 7, 8, 9, 10, 11]
 
 
 @pytest.mark.parametrize("encoding", ["cp1250", "cp1252", "mac-roman"])
@@ -193,7 +197,18 @@ def test_a_file_that_is_not_unicode_is_refused_with_how_to_save_it(kuhnbot, enco
         ('name\n"Ada\nBo\n', "not CSV"),
         ("Team,Team\nAda,Bo\n", "both 'Team' and 'Team (2)'"),
         ("name,token\nAda,1\n", "'token' column"),
-        ("name\nrandom bot\n", "name of a bot"),
+        ("name\nrandom bot\n", "a bot's name"),
+        ("Red\nBlue\nGreen\n", "seems to be no header"),
+        ("Team Red\nTeam Blue\n", "seems to be no header"),
+        ("Student 1,Group 1\nStudent 2,Group 2\n", "seems to be no header"),
+        ("s1@example.org,Our team\ns2@example.org,Red\n", "seems to be no header"),
+        ("Groups of week 3\n" + "A remark\n" * 19 + "Name,Group\nStudent 1,Red\n", "first 20 rows"),
+        (
+            "Groups of week 3,\n" + "A remark,\n" * 19 + "Name,Group\nStudent 1,Red\n",
+            "first 20 rows",
+        ),
+        ("Student,Group assignment (17)\nStudent 1,7.50\n", "seems to hold marks"),
+        pytest.param(("name\n" + "Red\n" * 100) * 101, "10,000 rows", id="repeated headers"),
         pytest.param("name\n" + "Red\n" * 10_001, "10,000 rows", id="too many rows"),
     ],
 )
@@ -233,7 +248,8 @@ def test_teams_keep_their_tokens_when_their_names_move_to_a_team_column():
         before = tokens_of(server)
     with serving("ID,Name,Team\n1,Student 1,2\n2,Student 2,1\n3,Student 3,1\n") as server:
         assert tokens_of(server) == before
-        assert [member["ID"] for member in server.accounts.teams[0].members] == ["2", "3"]
+        members = server.store.class_list.rows_of(server.accounts.teams[0])
+        assert [member["ID"] for member in members] == [2, 3]
 
 
 def test_reading_a_roster_again_changes_no_token_even_after_a_rename():
@@ -260,7 +276,7 @@ def test_a_new_row_never_gets_the_token_of_other_people_who_took_its_name():
     with serving("team,mail\nAda,a@x\n") as server:
         server.players[0].rename("Sharks")
     (token,) = server.tokens
-    refusal = pytest.raises(InputError, match="'Ada' has renamed itself 'Sharks'")
+    refusal = pytest.raises(InputError, match="Students who are gone")
     with refusal, serving("team,mail\nSharks,new@x\n"):
         pass
     with serving("team,mail\nAda,a@x\n") as server:
@@ -271,15 +287,15 @@ def test_a_new_row_never_gets_the_token_of_other_people_who_took_its_name():
 def test_a_team_that_must_give_up_a_latecomers_name_gets_a_free_one():
     with serving("name\nBeta\nGamma\n") as server:
         server.players[0].rename("Delta")
-        server.players[1].rename("Beta")
+        server.accounts.rename(gamma := server.accounts.teams[1], "Beta")  # Release 2 allowed it.
+        server.run(server.registrar.save(gamma))
     with serving("name\nBeta\nGamma\nDelta\n") as server:
         assert [team.name for team in server.accounts.teams] == ["Beta 2", "Beta", "Delta"]
     assert "had renamed itself 'Delta'" in server.events[0]
 
 
-def test_a_changed_name_is_a_new_team_and_the_old_one_gets_a_warning():
-    with serving("Team;Mail;Mail\nAlpah;a;b\n") as server:
-        assert server.accounts.teams[0].members == [{"Team": "Alpah", "Mail": "a", "Mail (2)": "b"}]
-    with serving("Team;Mail;Mail\nAlpha;a;b\n") as server:
-        assert list(tokens_of(server)) == ["Alpah", "Alpha"]
-    assert "does not list 'Alpah'" in server.events[0]
+def test_a_file_of_teams_alone_cannot_take_a_teams_token_away():
+    with serving("Team\nAlpah\n"):
+        pass
+    with pytest.raises(InputError, match="left empty: 'Alpah'"), serving("Team\nAlpha\n"):
+        pass

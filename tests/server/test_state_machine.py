@@ -12,6 +12,7 @@ import pytest
 
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.server import controls
+from kuhnbot.server.contests.status import status_on_server
 from kuhnbot.server.play.seats import RefusedError, RemoteSeat
 from kuhnbot.server.results import ContestState
 from kuhnbot.server.settings import ContestPlan
@@ -32,6 +33,7 @@ class Classroom:
     def __init__(self, plan, rng):
         self.plan, self.rng, self.stack = plan, rng, ExitStack()
         self.told_wins, self.may_forfeit = Counter(), set()
+        self.told_to_do_nothing, self.warned, self.were_disabled = set(), set(), set()
         self.was_finished_by_the_teacher = self.has_taken_a_team_back = False
         self.serve()
         self.game = self.server.run(controls.open_contest(self.server, plan, "Test"))
@@ -80,6 +82,7 @@ class Classroom:
 
     async def disable(self):
         team = self.rng.choice(self.teams)
+        self.were_disabled.add(team.id)
         if self.plan.matches is None:  # A knock-out cannot go on unless the team forfeits.
             self.may_forfeit.add(team.id)
         await controls.set_disabled(self.server, team, True)
@@ -93,6 +96,7 @@ class Classroom:
     async def enable_all(self):
         for team in self.teams:
             if team.is_disabled:
+                self.told_to_do_nothing.discard(team.id)
                 await controls.set_disabled(self.server, team, False)
 
     async def new_token(self):
@@ -113,6 +117,8 @@ class Classroom:
                 await controls.press_button(self.server, self.organiser, action, absent[1:])
         self.may_forfeit.update(absent)
         self.was_finished_by_the_teacher = action == "finish"
+        if action == "reopen":
+            self.told_to_do_nothing.clear()
         await controls.press_button(self.server, self.organiser, action, absent)
 
     async def play_a_little(self):
@@ -132,6 +138,7 @@ class Classroom:
 
     async def let_every_wait_end(self):
         await self.play_until_quiet()
+        self.check_what_teams_are_told()
         self.may_forfeit.update(team.id for team in self.organiser.absent)
         loop = asyncio.get_running_loop()
         earlier_time = loop.time
@@ -180,6 +187,25 @@ class Classroom:
             assert len({match.loser for match in matches}) == len(matches)
         elif contest.plan.wait is None and contest.state is ContestState.FINISHED:
             assert self.was_finished_by_the_teacher or self.has_ended_whole()
+        self.check_what_teams_are_told()
+
+    def check_what_teams_are_told(self):
+        """Only the teacher's Reopen and Take back can need a team that was told to do nothing."""
+        organiser, contest = self.organiser, self.organiser.contest
+        awaited = [] if contest.is_over else [*organiser.absent, *organiser.missing_from_roster]
+        assert self.told_to_do_nothing.isdisjoint(team.id for team in awaited)
+        matches = self.server.store.of_contest(contest)
+        forfeited = {m.loser for m in matches if "was due" in m.evidence or "restart" in m.evidence}
+        for team in [team for team in self.teams if not team.is_disabled]:
+            status = status_on_server(team, [organiser], is_playing=False)
+            if team in contest.withdrawn_at_end:
+                assert (team.id in self.warned, "was withdrawn when" in status) == (True, True)
+            if team.id in forfeited - self.were_disabled:
+                assert (team.id in self.warned, "forfeited in" in status) == (True, True)
+            if "need not do anything" in status:
+                self.told_to_do_nothing.add(team.id)
+            if "or else" in status:
+                self.warned.add(team.id)
 
     def has_ended_whole(self):
         """A team that is taken back in after the end may have matches left."""
@@ -191,6 +217,7 @@ class Classroom:
         await self.play_until_quiet()
         for team in list(self.organiser.contest.withdrawn):
             self.has_taken_a_team_back = True
+            self.told_to_do_nothing.discard(team.id)
             await controls.set_withdrawn(self.server, self.organiser, team, False)
         if "reopen" in controls.actions_for(self.organiser):
             await self.press("reopen")

@@ -1,12 +1,14 @@
 """The database and the tokens file."""
 
 import json
+import os
 import shutil
 import signal
 import sqlite3
 import sys
+import time
 from contextlib import closing, suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from tempfile import mkdtemp
 from threading import Event, Thread
 
@@ -15,13 +17,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kuhnbot import KuhnbotError
+from kuhnbot.pages import site
 from kuhnbot.server import controls
 from kuhnbot.server.event_log import EventLog
 from kuhnbot.server.events import MatchSummary
 from kuhnbot.server.settings import ServerLimits
-from kuhnbot.server.storage.database_file import connect
+from kuhnbot.server.storage.database import Database
+from kuhnbot.server.storage.database_file import connect, read_only_uri
 from tests.helpers import DATA, GAME_ID, TOKEN, log_entries, start, write
-from tests.served import Client, Visitor, eventually, hosting, together
+from tests.served import Client, Visitor, eventually, hosting, in_the_background, together
 
 DATABASES = sorted(DATA.glob("database-*"))
 HALFWAY = DATA / "league-halfway"
@@ -102,6 +106,60 @@ def test_a_league_that_a_release_stopped_halfway_is_finished():
 def test_each_commit_waits_for_the_disk():
     with closing(connect(Path("class.db"))) as database:
         assert database.execute("PRAGMA synchronous").fetchone() == (2,)  # SQLite's FULL.
+        assert database.execute("PRAGMA fullfsync").fetchone() == (1,)
+
+
+def test_a_database_on_a_network_drive_gets_a_uri_that_sqlite_takes():
+    assert (
+        read_only_uri(PureWindowsPath("//host/share/a b.db"))
+        == "file:////host/share/a%20b.db?mode=ro"
+    )
+    assert read_only_uri(PureWindowsPath("C:/class.db")) == "file:///C:/class.db?mode=ro"
+
+
+def test_the_file_of_an_idle_server_is_a_whole_copy():
+    def matches_in_a_copy():
+        with closing(sqlite3.connect(shutil.copy("class.db", mkdtemp(dir=".")))) as copy:
+            return copy.execute("SELECT count(*) FROM matches").fetchone()[0]
+
+    with hosting(db="class.db", bank=1) as server:
+        Client(server.players[0], "bot").until("Close")
+        assert eventually(matches_in_a_copy) == 1
+
+
+def test_ctrl_c_just_after_the_upgrade_keeps_the_copy():
+    shutil.copy(HALFWAY / "class.db", ".")
+    database = Database(Path("class.db"), print)
+    with suppress(KeyboardInterrupt), database.opening():
+        database._connection.commit()
+        raise KeyboardInterrupt
+    assert Path("class-version-1.db").exists()
+
+
+def test_a_read_only_database_is_refused_and_blocks_no_later_start(monkeypatch):
+    monkeypatch.setattr(
+        "os.access", lambda path, mode: os.stat(path).st_mode & 0o200
+    )  # As no root.
+    Path(shutil.copy(HALFWAY / "class.db", ".")).chmod(0o444)
+    with pytest.raises(KuhnbotError, match="read-only"):
+        connect(Path("class.db"))
+    assert [path.name for path in Path().glob("class*")] == ["class.db"]
+    Path("class.db").chmod(0o600)
+    Path("class.db-shm").touch(0o444)
+    with closing(connect(Path("class.db"))):
+        assert os.access("class.db-shm", os.W_OK)
+
+
+@pytest.mark.slow
+def test_a_download_that_stalls_is_still_whole(monkeypatch):
+    monkeypatch.setitem(site._WAITRESS, "channel_timeout", 1)
+    monkeypatch.setitem(site._WAITRESS, "cleanup_interval", 1)
+    with hosting(db="class.db", web=True) as server:
+        server.store.save_note("filling", "x" * 12 * 2**20)
+        teacher = Visitor(server.links.public, server.links.teacher)
+        with teacher._opener.open(f"{server.links.public}/teacher/database.db") as download:
+            time.sleep(4)
+            assert len(download.read()) == int(download.headers["Content-Length"])
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot delete an open file")
@@ -150,25 +208,32 @@ def test_a_result_is_stored_before_it_is_told():
         assert (count("matches"), count("hands")) == (1, client.events.count("RoundResult"))
 
 
-def test_a_locked_database_is_reported_holds_up_no_game_and_loses_nothing():
+def test_while_the_disk_refuses_no_result_is_told_and_no_match_starts():
     with hosting(db="class.db") as server, closing(sqlite3.connect("class.db")) as editor:
+        Client(server.players[0], "bot").until("Close")
         editor.execute("BEGIN IMMEDIATE")
-        for _ in range(2):
-            Client(server.players[0], "bot").until("Close")
-        assert "database is locked" in server.events[0]
+        in_the_background([first := Client(server.players[0], "bot")])
+        eventually(lambda: any("database is locked" in str(news) for news in server.events))
+        in_the_background([second := Client(server.players[1], "bot")])
+        eventually(lambda: second.events)
+        time.sleep(0.3)
+        assert (first.results, "GameStart" in second.events) == ([], False)
         editor.rollback()
-        eventually(lambda: count("matches") == 2)
+        eventually(lambda: first.results and second.results)
+        assert count("matches") == 3
 
 
-def test_a_disk_that_hangs_and_an_output_that_fails_hold_up_no_game(monkeypatch):
+def test_a_disk_that_hangs_and_an_output_that_fails_are_reported_and_lose_nothing(monkeypatch):
     def receive(news):
         warnings.append(news + "")  # Anything but text fails.
 
     monkeypatch.setattr("kuhnbot.server.storage.store._SECONDS_FOR_THE_DISK", 0.1)
     warnings = []
-    with hosting(db="class.db", receive=receive) as server, server.store.database._lock:
-        Client(server.players[0], "bot").until("Close")
-    assert "hangs" in warnings[0]
+    with hosting(db="class.db", receive=receive) as server:
+        with server.store.database._lock:
+            in_the_background([client := Client(server.players[0], "bot")])
+            assert ("hangs" in eventually(lambda: warnings)[0], client.results) == (True, [])
+        eventually(lambda: "Close" in client.events)
     assert "Cannot report a result" in warnings[1]
     assert count("matches") == 1
 
@@ -186,7 +251,7 @@ def test_a_tokens_file_is_imported_once_and_whole_and_is_never_written():
             (TOKEN, "Ada"),
             (GAME_ID, "ada"),
         ]
-        assert first.members == [{"group": "[7]"}]
+        assert first.notes == {"group": "[7]"}
         server.players[0].rename("Zoë")
         server.run(controls.replace_token(server, first))
         server.run(controls.remove_team(server, second))
@@ -330,14 +395,14 @@ def test_results_that_the_disk_never_took_are_counted_with_the_log_that_has_them
     ):
         Client(server.players[0], "bot").until("Close")
         other_program.execute("BEGIN IMMEDIATE")
-        for _ in range(2):
-            Client(server.players[0], "bot").until("Close")
+        in_the_background([Client(server.players[0], "bot")])
+        eventually(lambda: server.store.is_behind)
     (path,) = Path("logs").iterdir()
     assert log.close()[-1] == (
-        f"class.db lacks 2 of the results, which could not be written to it. "
+        f"class.db lacks 1 of the results, which could not be written to it. "
         f"The log {path} has them."
     )
-    assert len(log_entries("match")) == 3
+    assert len(log_entries("match")) == 2
 
 
 def test_an_output_that_is_read_too_slowly_says_how_many_results_it_dropped():

@@ -20,11 +20,15 @@ RED_AND_BLUE = {"Red": 2, "Blue": 1}
 def save_edited(rows, old, new):
     """Save a workbook with a change to its sheet's XML, as another program might write it."""
     workbook_of(Class=rows).save(PATH)
+    edit(SHEET, old, new)
+
+
+def edit(part, old, new):
     with ZipFile(PATH) as archive:
         parts = {name: archive.read(name).decode() for name in archive.namelist()}
-    parts[SHEET] = parts[SHEET].replace(" />", "/>").replace("<v></v>", "<v/>")
-    assert old in parts[SHEET]
-    parts[SHEET] = parts[SHEET].replace(old, new)
+    parts[part] = parts[part].replace(" />", "/>").replace("<v></v>", "<v/>")
+    assert old in parts[part]
+    parts[part] = parts[part].replace(old, new)
     with ZipFile(PATH, "w", ZIP_DEFLATED) as archive:
         for name, content in parts.items():
             archive.writestr(name, content)
@@ -138,8 +142,11 @@ def test_a_file_that_is_too_large_or_no_workbook_is_refused(kuhnbot, damage, cau
     assert kuhnbot(SERVE, PATH).fails_with(cause)
 
 
-def test_only_a_workbook_needs_openpyxl(kuhnbot, monkeypatch):
-    assert "openpyxl" not in modules_after("import kuhnbot.server.server")
+def test_a_style_that_openpyxl_does_not_know_hides_no_cell():
     workbook_of(Class=STUDENTS).save(PATH)
-    monkeypatch.setattr("kuhnbot.support.extras.find_spec", lambda package: None)
-    assert kuhnbot(SERVE, PATH).fails_with("openpyxl", "'web' extra", code=1)
+    edit("xl/styles.xml", '<family val="2"/>', '<family val="34"/><odd/>')
+    assert sizes(read_roster(PATH)) == RED_AND_BLUE
+
+
+def test_the_server_starts_without_importing_openpyxl():
+    assert "openpyxl" not in modules_after("import kuhnbot.server.server")

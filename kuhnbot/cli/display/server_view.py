@@ -126,7 +126,7 @@ class ServerView:
 def _roster_as_json(roster: Roster) -> dict[str, object]:
     return {
         "column": roster.title,
-        "teams": list(roster.teams),
+        "teams": roster.teams,
         "rows_without_team": roster.rows_without_team,
     }
 

@@ -10,8 +10,11 @@ function holdsTheSelection(part) {
 
 // Returns a function that puts the keyboard's focus on the same control in a fresh copy of the part.
 function rememberFocus(part) {
-  const controlsIn = (element) => [...element.querySelectorAll("a, button, summary")];
-  const nameOf = (control) => control.getAttribute("href") ?? control.form?.action ?? control.tagName;
+  const controlsIn = (element) => [...element.querySelectorAll("a, button, summary, .scroll")];
+  const nameOf = (control) => [
+    control.closest("[id]").id, // A link to one team may be in the standings and in the cross table.
+    control.getAttribute("href") ?? control.form?.action ?? control.tagName,
+  ].join();
   const focused = document.activeElement;
   const position = controlsIn(part).indexOf(focused);
   if (position < 0) return () => {};
@@ -67,7 +70,13 @@ function askBeforeSending(event) {
   for (const field of form.querySelectorAll("input:disabled")) field.disabled = false;
 }
 
+function refuseALargeFile({ target }) {
+  const isTooLarge = target.files?.[0]?.size > target.dataset.mostBytes;
+  target.setCustomValidity(isTooLarge ? target.dataset.tooLarge : "");
+}
+
 if (document.querySelector("[data-live]")) setTimeout(keepFresh, PAUSE);
 addEventListener("pointerdown", (event) => (isPressed = event.button === 0));
 for (const type of ["pointerup", "pointercancel", "blur"]) addEventListener(type, () => (isPressed = false));
+addEventListener("change", refuseALargeFile);
 addEventListener("submit", askBeforeSending);

@@ -8,6 +8,7 @@ from kuhnbot.protocol.wire import Refusal
 from kuhnbot.server.contests import knock_out
 from kuhnbot.server.contests.knock_out import Box
 from kuhnbot.server.contests.organiser import Organiser
+from kuhnbot.server.contests.states import Duty, Need
 from kuhnbot.server.events import Bracket, MatchSummary
 from kuhnbot.server.play.seats import AbsentSeat, RefusedError, RemoteSeat, Seat
 from kuhnbot.server.results import ContestState
@@ -73,10 +74,14 @@ class KnockOutOrganiser(Organiser):
             self._take_step("start")
         self.advance()
 
-    def seconds_left_for(self, team: Account) -> float | None:
-        """The time until this absent team forfeits, or None if it has no deadline now."""
+    def _need_while_running(self, team: Account) -> Need:
+        if team in self.present:
+            return Need(Duty.STAY)
+        if team not in self.absent:
+            return Need(Duty.NOTHING)
         ends_at = self._wait_ends_at.get(team)
-        return None if ends_at is None else max(0, ends_at - monotonic())
+        seconds = None if ends_at is None else max(0, ends_at - monotonic())
+        return Need(Duty.COME_BACK, seconds, "it may forfeit when its match is due")
 
     def _advance_play(self) -> None:
         due_boxes, awaited_teams = knock_out.due_boxes(self.rounds), self.awaited_teams

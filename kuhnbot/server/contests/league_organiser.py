@@ -12,6 +12,7 @@ from kuhnbot.server.contests import league
 from kuhnbot.server.contests.league import Awaits
 from kuhnbot.server.contests.organiser import Organiser
 from kuhnbot.server.contests.rankings import Rankings
+from kuhnbot.server.contests.states import Duty, Need
 from kuhnbot.server.events import LeagueStandings
 from kuhnbot.server.play.seats import RefusedError, RemoteSeat
 from kuhnbot.server.teams.accounts import Account
@@ -54,9 +55,9 @@ class LeagueOrganiser(Organiser):
     @property
     def unconfirmed(self) -> list[Account]:
         """The teams that get no next match because they have not confirmed their last result."""
-        busy_or_free = {*self._in_play, *self._free, *self.between_matches}
-        others = [team for team in self.ready if team not in busy_or_free]
-        return league.with_matches_left(self.contest, self.scoreboard, others)
+        ready = set(self.ready)
+        slow = [team for team in self.entrants_that_must(Duty.ANSWER) if team in ready]
+        return league.with_matches_left(self.contest, self.scoreboard, slow)
 
     @property
     def between_matches(self) -> list[Account]:
@@ -78,7 +79,7 @@ class LeagueOrganiser(Organiser):
         contest = self.contest
         # A seat that a withdrawn team has left is free, but the league does not wait to fill it.
         has_unused_seats = len(contest.entrants) < (contest.seats or 0)
-        expects_more = has_unused_seats or (self.has_room and bool(self.missing_from_roster))
+        expects_more = has_unused_seats or bool(self.missing_from_roster)
         return league.awaits(contest, self.scoreboard, expects_more)
 
     @property
@@ -114,13 +115,16 @@ class LeagueOrganiser(Organiser):
         self._count_pairs()
         self._take_step("reopen")
 
-    def set_withdrawn(self, team: Account, is_withdrawn: bool) -> None:
+    def set_withdrawn(self, team: Account, is_withdrawn: bool, until_enabled: bool = False) -> None:
         """Take a team out of the league, so that its matches count for nobody, or undo that."""
         contest = self.contest
         contest.withdrawn = (
             contest.withdrawn | {team} if is_withdrawn else contest.withdrawn - {team}
         )
         contest.withdrawn_at_end.discard(team)
+        contest.withdrawn_while_disabled.discard(team)
+        if until_enabled:
+            contest.withdrawn_while_disabled.add(team)
         self._store.save_contest(contest)
         seats = {self.present.get(team), self._in_play.get(team)} if is_withdrawn else ()
         for seat in seats:
@@ -129,6 +133,22 @@ class LeagueOrganiser(Organiser):
                 seat.refuse(_WITHDRAWN)
         self.advance()
 
+    def _need_while_running(self, team: Account) -> Need:
+        contest = self.contest
+        if team not in contest.entrants:
+            if not self.has_room:
+                return Need(Duty.JOIN_IF_THERE_IS_ROOM)
+            return Need(Duty.JOIN, self.seconds_left, "the league may end without it")
+        has_matches = league.with_matches_left(contest, self.scoreboard, [team])
+        if not (seat := self.present.get(team)):
+            duty = Duty.COME_BACK if has_matches else Duty.BE_READY
+        else:
+            is_idle = team not in self._in_play and team not in self._free
+            is_slow = seat.has_stalled or (is_idle and team not in self.between_matches)
+            duty = Duty.ANSWER if is_slow else Duty.STAY
+        otherwise = "the league may end without it, and withdraw it if it has played too little"
+        return Need(duty, self.seconds_left, otherwise)
+
     def _advance_play(self) -> None:
         self._pair_free_teams()
         awaited, seconds = self.awaited, None
@@ -136,10 +156,9 @@ class LeagueOrganiser(Organiser):
             self._end([], "")
             return
         if awaited in (Awaits.ABSENT_TEAMS, Awaits.LATECOMERS) and self.present:
-            latecomers = self.missing_from_roster if self.has_room else []
-            seconds = self._seconds_for(
-                [*self.absent, *self._confirming, *self.unconfirmed, *latecomers]
-            )
+            late = self.entrants_that_must(Duty.ANSWER, Duty.COME_BACK)
+            late = league.with_matches_left(self.contest, self.scoreboard, late)
+            seconds = self._seconds_for([*late, *self._confirming, *self.missing_from_roster])
         if seconds is None:
             self._stop_timer()
         else:
@@ -183,7 +202,6 @@ class LeagueOrganiser(Organiser):
             if not self.has_room:
                 raise RefusedError(f"The game {Refusal.STARTED}.")
             self.contest.entrants.append(team)
-            self.contest.keep_members_of([team])
             self._store.save_contest(self.contest)
             self._count_pairs()
         self._seat(seat)

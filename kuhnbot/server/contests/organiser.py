@@ -10,7 +10,7 @@ from typing import Any
 
 from kuhnbot.game import Rules
 from kuhnbot.protocol.wire import Refusal
-from kuhnbot.server.contests.states import NEXT_STATE, seconds_to_wait
+from kuhnbot.server.contests.states import NEXT_STATE, Duty, Need, seconds_to_wait
 from kuhnbot.server.events import Emit
 from kuhnbot.server.play.live_match import Game
 from kuhnbot.server.play.referee import Referee
@@ -23,6 +23,7 @@ from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.errors import InputError, quoted
 
 _REPLACED = "This team has joined again, and its newer stream has taken the seat."
+LEFT_EMPTY = "The roster no longer lists this team. Ask the teacher for your new team's token."
 _CANCELLED = f"The teacher has {Refusal.CANCELLED}."
 
 
@@ -61,6 +62,8 @@ class Organiser:
             was_cancelled = self.contest.state is ContestState.CANCELLED
             why = _CANCELLED if was_cancelled else self._how_it_ended()
             raise RefusedError(f"The game {Refusal.FINISHED}. {why}")
+        if seat.account.left_empty_at and seat.account not in self.contest.entrants:
+            raise RefusedError(LEFT_EMPTY)
         if self.contest.state is ContestState.RUNNING:
             self._join_running(seat)
             return
@@ -80,15 +83,35 @@ class Organiser:
             else:  # An empty room waits for ever: bots do not play on their own.
                 self._stop_timer()
 
+    def need_of(self, team: Account) -> Need:
+        """This decides whom the contest waits for, and what the team is told."""
+        contest = self.contest
+        may_enter = team in contest.entrants or not team.left_empty_at
+        if contest.is_over or team.is_disabled or team in contest.withdrawn or not may_enter:
+            return Need(Duty.NOTHING)
+        if contest.state is ContestState.RUNNING:
+            return self._need_while_running(team)
+        if team in self.present:
+            return Need(Duty.STAY)
+        return Need(Duty.JOIN, self.seconds_left, "the contest may start without it")
+
+    def entrants_that_must(self, *duties: Duty) -> list[Account]:
+        teams = [team for team in list(self.contest.entrants) if team.token]
+        return [team for team in teams if self.need_of(team).duty in duties]
+
+    def send_away_empty_teams(self) -> None:
+        for team, seat in list(self.present.items()):
+            if team.left_empty_at and team not in self.contest.entrants:
+                seat.refuse(LEFT_EMPTY)
+
     def is_playing(self, team: Account) -> bool:
         return team in self._in_play
 
     @property
     def missing_from_roster(self) -> list[Account]:
-        """The teams of the roster that have neither joined nor been disabled."""
-        joined = {*self.present, *self.contest.entrants}
-        everyone = list(self._store.players.values())
-        return [t for t in everyone if t.roster_name and not (t.is_disabled or t in joined)]
+        """The teams of the roster that could still join, and have not."""
+        teams = (team for team in list(self._store.players.values()) if team.is_on_roster)
+        return [team for team in teams if self.need_of(team).duty is Duty.JOIN]
 
     @property
     def _capacity(self) -> int:
@@ -147,6 +170,9 @@ class Organiser:
     def _advance_play(self) -> None:
         raise NotImplementedError
 
+    def _need_while_running(self, team: Account) -> Need:
+        raise NotImplementedError
+
     def _join_running(self, seat: RemoteSeat) -> None:
         raise NotImplementedError
 
@@ -202,9 +228,7 @@ class Organiser:
 
     def _seconds_for(self, teams: list[Account]) -> float | None:
         """Say how long to wait for these teams, or None for no limit."""
-        is_after_a_restart = not self._not_back_since_restart.isdisjoint(teams)
-        on_roster = any(team.roster_name for team in teams)
-        return seconds_to_wait(self.contest, on_roster, is_after_a_restart)
+        return seconds_to_wait(self.contest, any(team.roster_name for team in teams))
 
     def _start_timer(self, seconds: float, then: Callable[[], None]) -> None:
         """Start the timer unless it is running, so that a team gains no time by rejoining."""
@@ -227,7 +251,6 @@ class Organiser:
 
     def _take_step(self, step: str) -> Future[bool]:
         self.contest.state = NEXT_STATE[self.contest.state][step]
-        self.contest.keep_members_of(self.contest.entrants)
         return self._store.save_contest(self.contest)
 
     def _is_running(self) -> bool:
@@ -259,5 +282,5 @@ class Organiser:
         contest = self.contest
         if not contest.is_over:
             contest.disabled_at_end = {team for team in contest.entrants if team.is_disabled}
-            contest.keep_members_of(self._store.players.values())
+            contest.groups = self._store.groups_in(contest)
         return seats, self._take_step(step)

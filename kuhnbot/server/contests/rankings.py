@@ -34,7 +34,7 @@ class Rankings:
         """A contest's standings. If a league's skills are not ready, it waits this long."""
         skills: Mapping[int, Estimate] = {}
         if contest.is_league:
-            skills = self._skills.of(contest, seconds_for_skills, self.are_final(contest))
+            skills = self._skills.of(contest, seconds_for_skills)
         records, entrants = self._records(contest), list(contest.entrants)
         if not contest.is_league:
             rounds = bracket(entrants, list(self._store.knock_out_matches[contest.id]))
@@ -46,11 +46,6 @@ class Rankings:
             return standings
         # A team that has not played yet is still in, so it stands above those that have lost.
         return standings._replace(records=sorted(standings.records, key=lambda row: row.losses))
-
-    def are_final(self, contest: Contest) -> bool:
-        """True if the contest is over, or has no match left to play. Grades may then rest on it."""
-        unplayed = unplayed_by_player(contest, self._records(contest))
-        return contest.is_over or not any(unplayed.values())
 
     def over_all_matches(self) -> Standings:
         """The standings over all matches between teams, in contests and outside them.

@@ -1,4 +1,4 @@
-"""Keep each league's skills up to date, without slowing its matches."""
+"""Compute the skills of each finished league, without slowing other matches."""
 
 import sys
 from collections.abc import Mapping
@@ -11,12 +11,11 @@ from time import monotonic
 from kuhnbot.game import Rules
 from kuhnbot.players.child_process import ChildProcess
 from kuhnbot.server.events import Emit
-from kuhnbot.server.results import Contest
+from kuhnbot.server.results import Contest, ContestState
 from kuhnbot.server.storage.store import Store
 from kuhnbot.support.errors import KuhnbotError, quoted, reason
 from kuhnbot.support.intervals import Estimate
 
-_SHARE_OF_THE_TIME = 0.04  # A running league's skills may take this much of one core.
 _SECONDS_AFTER_A_FAILURE = 60
 
 
@@ -27,7 +26,7 @@ class _Kept:
     """The skills were computed for this number of matches, without these withdrawn teams."""
     job: Future[None] | None = None
     next_run_at: float = 0.0
-    has_failed: bool = False
+    """This is set after a failure."""
 
 
 class SkillKeeper:
@@ -43,25 +42,20 @@ class SkillKeeper:
         self._lock = Lock()
         self._is_closed = False
 
-    def of(self, league: Contest, seconds: float, is_final: bool) -> Mapping[int, Estimate]:
-        """The skills by team id, after waiting at most `seconds` for new ones.
-
-        While results still come in, the skills may be older than the latest. Once the results are
-        final, the skills either cover all of them, or are empty because they are not ready.
-        """
+    def of(self, league: Contest, seconds: float) -> Mapping[int, Estimate]:
+        """The skills by team id. It is empty unless they are ready within `seconds`."""
+        if league.state is not ContestState.FINISHED:
+            return {}
         with self._lock, suppress(RuntimeError):  # The server may have stopped.
             kept = self._kept.setdefault(league, _Kept())
             is_idle = kept.job is None or kept.job.done()
-            is_urgent = (is_final or seconds > 0) and not kept.has_failed
-            is_due = is_urgent or monotonic() > kept.next_run_at
-            # A running job may have missed the last results, so a caller who waits gets a new job.
-            if kept.progress != self._progress(league) and is_due and (is_idle or seconds):
+            is_due = kept.progress != self._progress(league) and monotonic() > kept.next_run_at
+            # A running job may have missed a withdrawal, so a caller who waits gets a new job.
+            if is_due and (is_idle or seconds):
                 kept.job = self._thread.submit(self._update, league, kept)
         if kept.job and seconds:
             wait([kept.job], seconds)
-        now = self._progress(league)
-        has_other_teams = kept.progress is not None and kept.progress[1] != now[1]
-        return {} if has_other_teams or (is_final and kept.progress != now) else kept.skills
+        return kept.skills if kept.progress == self._progress(league) else {}
 
     def close(self) -> None:
         self._is_closed = True
@@ -72,19 +66,17 @@ class SkillKeeper:
         return self._store.scoreboards[league.id].matches, withdrawn
 
     def _update(self, league: Contest, kept: _Kept) -> None:
-        started, progress = monotonic(), self._progress(league)
+        progress = self._progress(league)
         if kept.progress == progress or self._is_closed:
             return
         try:
             kept.skills = self._compute(league, *progress) if progress[0] else {}
         except (KuhnbotError, EOFError, OSError) as error:
-            if not (kept.has_failed or self._is_closed):
+            if not (kept.next_run_at or self._is_closed):
                 self._emit(f"Cannot compute the skills of {quoted(league.title)}: {reason(error)}")
-            kept.has_failed, kept.next_run_at = True, monotonic() + _SECONDS_AFTER_A_FAILURE
+            kept.next_run_at = monotonic() + _SECONDS_AFTER_A_FAILURE
             return
-        kept.progress, kept.has_failed = progress, False
-        if progress[0]:
-            kept.next_run_at = started + (monotonic() - started) / _SHARE_OF_THE_TIME
+        kept.progress, kept.next_run_at = progress, 0
 
     def _compute(
         self, league: Contest, at_least: int, withdrawn: set[int]

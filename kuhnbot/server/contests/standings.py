@@ -96,7 +96,7 @@ class Standings(NamedTuple):
     """The number of matches that each entrant has not played."""
     disabled: Collection[Account]
     skills: Mapping[int, Estimate]
-    """They are listed by the team's id. Only a league has them, once they are ready."""
+    """They are listed by the team's id. Only a finished league has them, once they are ready."""
 
     @property
     def is_provisional(self) -> bool:
@@ -123,6 +123,19 @@ class Standings(NamedTuple):
 
     def has_joined(self, player: Account) -> bool:
         return self.contest is None or player in self.unplayed
+
+    def grade_of(self, record: Record) -> float | int | str:
+        """Return a league's rating or a knock-out's place, or else the reason for no grade."""
+        if not self.has_joined(record.player):
+            return "never joined"
+        if record.player in self.disabled:
+            return "disabled"
+        if self.is_withdrawn(record.player):
+            return "withdrawn"
+        if not (record.rating and record.place):
+            return "no match"
+        is_a_knock_out = self.contest and not self.contest.is_league
+        return record.place if is_a_knock_out else round(record.rating.value, 4)
 
     def columns(self, for_teacher: bool) -> list[str]:
         """List the columns. A new one goes at the end, because scripts may count the others."""

@@ -1,8 +1,11 @@
-"""The states of a contest, and how long it waits for teams. Both are the same for every contest."""
+"""The states of a contest, what it can need from a team, and how long it waits for that."""
+
+from enum import Enum, auto
+from typing import NamedTuple
 
 from kuhnbot.server.results import Contest, ContestState
 
-DEFAULT_WAIT, DEFAULT_WAIT_AFTER_A_RESTART = 60.0, 600.0
+DEFAULT_WAIT = 60.0
 
 NEXT_STATE = {
     ContestState.OPEN: {"start": ContestState.RUNNING, "cancel": ContestState.CANCELLED},
@@ -13,9 +16,32 @@ NEXT_STATE = {
 """The steps that a contest can take from each state, and where each leads."""
 
 
-def seconds_to_wait(
-    contest: Contest, misses_a_roster_team: bool, is_after_a_restart: bool = False
-) -> float | None:
+class Duty(Enum):
+    """What a contest needs from a team. The most urgent comes first."""
+
+    ANSWER = auto()
+    """It is connected, but has stalled, or has not confirmed its last result."""
+    COME_BACK = auto()
+    """It is not connected, and has matches left."""
+    STAY = auto()
+    """It is connected, and all is well."""
+    BE_READY = auto()
+    """It is not connected, and has no match left now, but it may get more."""
+    JOIN = auto()
+    JOIN_IF_THERE_IS_ROOM = auto()
+    NOTHING = auto()
+
+
+class Need(NamedTuple):
+    """What a contest needs from one team, by when, and what happens otherwise."""
+
+    duty: Duty
+    seconds_left: float | None = None
+    """None means that no clock is running for it now."""
+    otherwise: str = ""
+
+
+def seconds_to_wait(contest: Contest, misses_a_roster_team: bool) -> float | None:
     """Say how long a contest waits before it goes on without some teams, or None for no limit.
 
     Only a wait that the teacher chose may cost a team of the roster its place.
@@ -24,4 +50,4 @@ def seconds_to_wait(
         return contest.plan.wait
     if misses_a_roster_team or contest.seats is None:
         return None
-    return DEFAULT_WAIT_AFTER_A_RESTART if is_after_a_restart else DEFAULT_WAIT
+    return DEFAULT_WAIT

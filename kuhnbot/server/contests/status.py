@@ -1,106 +1,105 @@
-"""Tell a team, in one sentence, why it is not playing and whether it must do something."""
+"""Put into words what a contest needs from a team, for the team's page and for `play`."""
 
 from collections.abc import Sequence
 
 from kuhnbot.server.contests import knock_out, league
 from kuhnbot.server.contests.knock_out_organiser import KnockOutOrganiser
 from kuhnbot.server.contests.league_organiser import LeagueOrganiser
-from kuhnbot.server.contests.organiser import Organiser
-from kuhnbot.server.results import ContestState
+from kuhnbot.server.contests.organiser import LEFT_EMPTY, Organiser
+from kuhnbot.server.contests.states import Duty
+from kuhnbot.server.results import ContestState, Forfeit
 from kuhnbot.server.teams.accounts import Account
 
 _MOST_NAMES = 12
-_JUST_WAIT = "so it only has to stay connected."
 _DISABLED = "The teacher has disabled this team, so ask the teacher."
+_WHY_AND_WHAT = {
+    Duty.ANSWER: "has stopped answering in {title}, or has not confirmed its last result. "
+    "If that lasts, it must {start}",
+    Duty.COME_BACK: "has matches left in {title}, but is not connected to it. It must {start}",
+    Duty.BE_READY: "is not connected to {title}, and gets more matches if a team joins it or comes "
+    "back. It must {start}",
+    Duty.JOIN: "has not joined {title}. To take part, it must {start}",
+    Duty.JOIN_IF_THERE_IS_ROOM: "has no seat in {title}, which is full. If a seat becomes free, it "
+    "must {start}",
+}
 
 
-def status_on_server(
-    team: Account, organisers: Sequence[Organiser], is_connected: bool, is_playing: bool
-) -> str:
-    """Give the team's status in the contest that matters most to it now."""
-    if team.is_disabled:
-        return _DISABLED
-    going_on = [organiser for organiser in reversed(organisers) if not organiser.contest.is_over]
-    joined = [organiser for organiser in going_on if team in organiser.present]
-    wanting = [organiser for organiser in going_on if team in organiser.absent]
-    with_room = [o for o in going_on if o.has_room and team not in o.contest.entrants]
-    if not joined and is_connected and (missed := wanting + with_room):
-        contest = missed[0].contest
-        return (
-            f"This team is connected, but not to {contest.title}, so it must start its bot again "
-            f"with --play {contest.id}"
-        )
-    entered = [organiser for organiser in going_on if team in organiser.contest.entrants]
-    if matters := joined + wanting + with_room + entered:
-        return status_in(matters[0], team)
+def status_on_server(team: Account, organisers: Sequence[Organiser], is_playing: bool) -> str:
+    """Give the team's status in the contest that needs it most."""
+    duties = {organiser: organiser.need_of(team).duty for organiser in reversed(organisers)}
+    needing = [organiser for organiser, duty in duties.items() if duty is not Duty.NOTHING]
+    if needing:
+        return status_in(min(needing, key=lambda organiser: duties[organiser].value), team)
+    if team.is_disabled or team.left_empty_at:
+        return _DISABLED if team.is_disabled else LEFT_EMPTY
+    now = "No contest is waiting for this team, so it need not do anything."
     if is_playing:
-        return "This team is playing a practice match."
-    return "No contest is waiting for this team, so it need not do anything."
+        now = "This team is playing a practice match."
+    latest = next((o for o in duties if team in o.contest.entrants), None)
+    return f"{_why_it_is_out(latest, team) if latest else ''} {now}".strip()
 
 
 def status_in(organiser: Organiser, team: Account) -> str:
-    contest = organiser.contest
-    title = contest.title
+    contest, need = organiser.contest, organiser.need_of(team)
     if team.is_disabled:
         return _DISABLED
-    if contest.is_over:
-        return f"{title} is {contest.state}."
-    if team in contest.withdrawn:
-        return f"The teacher has withdrawn this team from {title}, so ask the teacher."
+    if need.duty is Duty.NOTHING:
+        return _why_it_is_out(organiser, team) or f"{contest.title} has no match for this team."
     if organiser.is_playing(team):
-        return f"This team is playing a match in {title}."
-    if team not in organiser.present:
-        return _when_absent(organiser, team)
-    if contest.state is ContestState.OPEN:
-        return f"This team has joined {title}, which {when_it_starts(organiser)}, {_JUST_WAIT}"
+        return f"This team is playing a match in {contest.title}."
+    if need.duty is Duty.STAY:
+        return f"{_why_it_waits(organiser, team)}, so it only has to stay connected."
+    start = f"start its bot with --play {contest.id}"
+    status = "This team " + _WHY_AND_WHAT[need.duty].format(title=contest.title, start=start)
+    if not need.otherwise:
+        return status
+    deadline = "" if need.seconds_left is None else f" The wait ends in {need.seconds_left:.0f} s."
+    return f"{status} (or else {need.otherwise}).{deadline}"
+
+
+def _why_it_is_out(organiser: Organiser, team: Account) -> str:
+    contest = organiser.contest
+    if team in contest.withdrawn_at_end:
+        return (
+            f"This team was withdrawn when {contest.title} ended, because it had played under half "
+            "as many matches as the median team."
+        )
+    if team in contest.withdrawn:
+        return f"The teacher has withdrawn this team from {contest.title}."
+    if isinstance(organiser, KnockOutOrganiser):
+        for match in (box.match for boxes in organiser.rounds for box in boxes if box.match):
+            if match.loser == team.id and match.forfeit == Forfeit.LEFT:
+                return f"This team forfeited in {contest.title}, because it was not connected."
+    return ""
+
+
+def _why_it_waits(organiser: Organiser, team: Account) -> str:
+    title = organiser.contest.title
+    if organiser.contest.state is ContestState.OPEN:
+        return f"This team has joined {title}, which {when_it_starts(organiser)}"
     if isinstance(organiser, LeagueOrganiser):
-        return _in_a_league(organiser, team)
+        return _why_it_waits_in_a_league(organiser, team)
     assert isinstance(organiser, KnockOutOrganiser)
     for box in knock_out.due_boxes(organiser.rounds):
         if team in box.sides:
             opponent = listed([side for side in box.sides if side and side is not team])
-            return f"This team is waiting for {opponent} in {title}, {_JUST_WAIT}"
+            return f"This team is waiting for {opponent} in {title}"
     has_a_bye = any(box.sides == (team,) for box in organiser.rounds[0])
     is_first_round = any(box.winner is None for box in organiser.rounds[0])
     cause = "has a bye" if has_a_bye and is_first_round else "has won its match"
-    return f"This team {cause} in {title}, and plays in the next round, {_JUST_WAIT}"
+    return f"This team {cause} in {title}, and plays in the next round"
 
 
-def _when_absent(organiser: Organiser, team: Account) -> str:
-    contest = organiser.contest
-    how = f"start its bot with --play {contest.id}"
-    if isinstance(organiser, KnockOutOrganiser) and team in organiser.awaited_teams:
-        seconds = organiser.seconds_left_for(team)
-        when = "if the teacher goes on without it" if seconds is None else f"in {seconds:.0f} s"
-        return (
-            f"This team is not connected, and forfeits in {contest.title} {when}, so it must {how}"
-        )
-    if team in organiser.absent:
-        return (
-            f"This team has matches left in {contest.title}, but is not connected, so it must {how}"
-        )
-    if team not in contest.entrants and organiser.has_room:
-        return f"This team has not joined {contest.title}, so to take part it must {how}"
-    return f"This team has no match left in {contest.title}, so it need not do anything."
-
-
-def _in_a_league(organiser: LeagueOrganiser, team: Account) -> str:
+def _why_it_waits_in_a_league(organiser: LeagueOrganiser, team: Account) -> str:
     title = organiser.contest.title
-    if team not in organiser.ready:
-        return f"This team's bot has stopped answering in {title}, so it must be started again."
     if team in organiser.between_matches:
-        return f"This team has just ended a match in {title}, {_JUST_WAIT}"
-    if team in organiser.unconfirmed:
-        return (
-            f"This team has not confirmed its last result in {title}, so if that lasts, its bot "
-            "must be started again."
-        )
+        return f"This team has just ended a match in {title}"
     left = list(league.opponents_left(organiser.contest, organiser.scoreboard, team))
     if not left:
-        return f"This team has played all its matches so far in {title}, {_JUST_WAIT}"
-    if set(organiser.ready).isdisjoint(left):
-        return f"This team's opponents in {title} are absent ({listed(left, 3)}), {_JUST_WAIT}"
-    return f"This team's next opponent in {title} is still in another match, {_JUST_WAIT}"
+        return f"This team has played all its matches so far in {title}"
+    if any(organiser.need_of(other).duty is Duty.STAY for other in left):
+        return f"This team's next opponent in {title} is still in another match"
+    return f"This team's opponents in {title} are absent or do not answer ({listed(left, 3)})"
 
 
 def when_it_starts(organiser: Organiser) -> str:

@@ -39,6 +39,11 @@ class Referee:
 
         Neither seat can play again before `wait_until_idle`.
         """
+        if self._store.is_behind:  # A result could not be stored, so no more are made.
+            waiting = [seat for seat in sides if not seat.has_left]
+            await self._store.catch_up()
+            for seat in waiting:
+                seat.is_blameless |= seat.has_left
         live_match = LiveMatch(game, sides, self._settings, self.fork(rng))
         pair = game.id, frozenset(seat.account.id for seat in sides)
         async with self._bots.seated(sides, game.rules.deck):
@@ -56,12 +61,15 @@ class Referee:
                 self._emit(f"The match of {a} and {b} was cut short, and counts for nobody.")
                 return None
             del self._failures_in_a_row[pair]
-            match = _record(live_match, verdict)
+            match, is_stored = _record(live_match, verdict), False
             try:
-                await self._store.is_stored(self._store.add_match(match, live_match.hands))
+                if not await self._store.is_stored(self._store.add_match(match, live_match.hands)):
+                    await self._store.catch_up()
+                is_stored = True
             finally:  # It counts now, even if its contest is cancelled meanwhile.
-                sides[verdict.winner].end_match(Result.WIN, verdict.forfeit)
-                sides[1 - verdict.winner].end_match(Result.DEFEAT, verdict.forfeit)
+                if is_stored or not self._store.is_behind:
+                    sides[verdict.winner].end_match(Result.WIN, verdict.forfeit)
+                    sides[1 - verdict.winner].end_match(Result.DEFEAT, verdict.forfeit)
                 self._emit(MatchSummary.of(match, self._store.players))
         return match
 

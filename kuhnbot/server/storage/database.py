@@ -11,7 +11,7 @@ from threading import Lock, Thread
 from time import monotonic
 from typing import Any, NamedTuple, TypeAlias
 
-from kuhnbot.server.storage.database_file import begin_upgrade, connect, needs_upgrade
+from kuhnbot.server.storage.database_file import VERSION, begin_upgrade, connect, version_of
 from kuhnbot.support.errors import InputError, KuhnbotError, reason
 
 _SECONDS_BETWEEN_ATTEMPTS = 1.0
@@ -68,14 +68,15 @@ class Database:
         """Read the database in this block. If that fails, the file is left as it was."""
         path, copy = self._path, None
         try:
-            if path and needs_upgrade(self._connection):
+            if path and version_of(self._connection) < VERSION:
                 copy = begin_upgrade(self._connection, path)
             yield
             self._connection.commit()
         except BaseException as error:
-            self._connection.close()
-            if copy:
+            # Ctrl-C can come just after the commit, and the copy must then stay.
+            if copy and self._connection.in_transaction:
                 copy.unlink()
+            self._connection.close()
             if isinstance(error, sqlite3.Error):
                 raise InputError(f"Cannot upgrade {path}: {reason(error)}.") from None
             raise
@@ -94,9 +95,13 @@ class Database:
         return len(self._unwritten) + self._jobs.qsize()
 
     @property
+    def is_failing(self) -> bool:
+        return self._failed_at is not None
+
+    @property
     def lacks_something(self) -> bool:
         """True while writing fails, and for good once a write has had to be left out."""
-        return self._failed_at is not None or bool(self._reported_errors)
+        return self.is_failing or bool(self._reported_errors)
 
     def read(self, query: str, *values: object) -> list[Any]:
         try:
@@ -152,6 +157,8 @@ class Database:
             self._unwritten += [job for job in jobs if job.statements]
             if self._failed_at is None or monotonic() > self._failed_at + _SECONDS_BETWEEN_ATTEMPTS:
                 self._write_unwritten()
+            if not jobs or any(job.statements and not job.is_a_match for job in jobs):
+                self._make_the_file_whole()
             for job in jobs:
                 _answer(job, not self._unwritten)
             self._check_the_file_is_there()
@@ -162,6 +169,11 @@ class Database:
             )
         with self._lock, suppress(sqlite3.Error):
             self._connection.close()
+
+    def _make_the_file_whole(self) -> None:
+        """Move the latest writes out of the -wal file, because people copy only the main file."""
+        with self._lock, suppress(sqlite3.Error):
+            self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     def _gather(self) -> list[_Job] | None:
         """Take all that is queued, for one transaction. None means that it is time to close."""
@@ -204,7 +216,7 @@ class Database:
 
     def _note_failure(self, error: Exception) -> None:
         if self._failed_at is None:
-            self._warn(f"Cannot write to {self.name}: {reason(error)}. Playing on, and trying.")
+            self._warn(f"Cannot write to {self.name}: {reason(error)}. Play waits until it can.")
         self._failed_at = monotonic()
 
     def _leave_out(self, job: _Job, error: Exception) -> None:

@@ -1,16 +1,17 @@
 """Open the database's file, or make a new one. A foreign or damaged file is refused untouched."""
 
+import os
 import sqlite3
 from contextlib import closing
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PurePath
 
+from kuhnbot.server.storage.from_version_2 import make_students
 from kuhnbot.support.errors import InputError, shortened
 from kuhnbot.support.files import check_version, replacing
 
-VERSION = 2
+VERSION = 3
 _SCHEMA = Path(__file__).with_name("schema.sql")
-_MIGRATION = Path(__file__).with_name("from_version_1.sql")
 _APPLICATION_ID = int.from_bytes(b"kuhn")
 # In SQLite's header, this byte is 1 in a file that has never been used with a -wal file.
 _JOURNAL_MODE_BYTE = 18
@@ -21,6 +22,8 @@ def connect(path: Path | None) -> sqlite3.Connection:
     if path and not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(mode=0o600)  # It holds the tokens.
+    if path:
+        _require_write_access(path)
     is_checked = path is None or _check_beside_its_wal(path)
     target = path.absolute() if path else ":memory:"
     connection = sqlite3.connect(target, timeout=0.25, check_same_thread=False)
@@ -41,30 +44,54 @@ def connect(path: Path | None) -> sqlite3.Connection:
             check_version(target, version, VERSION)
             if not is_checked and (damage := _damage_in(connection)):
                 raise InputError(f"{path} is damaged: {damage}. Restore it from a copy.")
-        # With FULL, a commit is on the disk before anyone is told of it.
-        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+        # A commit must be on the disk before anyone is told of it. macOS needs fullfsync for that.
+        connection.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+        )
     except BaseException:
         connection.close()
         raise
     return connection
 
 
-def needs_upgrade(connection: sqlite3.Connection) -> bool:
-    return bool(connection.execute("PRAGMA user_version").fetchone()[0] < VERSION)
+def version_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
 def begin_upgrade(connection: sqlite3.Connection, path: Path) -> Path:
-    """Copy a database of version 1, and upgrade it. Return the copy. The caller must commit."""
-    endings = ("" if number == 1 else f"-{number}" for number in count(1))
-    copies = (path.with_name(f"{path.stem}-version-1{ending}{path.suffix}") for ending in endings)
+    """Copy an older database, and upgrade it. Return the copy. The caller must commit."""
+    old = version_of(connection)
+    endings = (f"-version-{old}" + ("" if number == 1 else f"-{number}") for number in count(1))
+    copies = (path.with_name(f"{path.stem}{ending}{path.suffix}") for ending in endings)
     copy = next(copy for copy in copies if not copy.exists())
+    steps = (_SCHEMA.with_name(f"from_version_{version}.sql") for version in range(old, VERSION))
+    script = "".join(step.read_text("utf-8") for step in steps)
     with replacing(copy) as draft:
         draft.touch(mode=0o600)
         connection.execute("VACUUM INTO ?", [str(draft)])
-        connection.executescript(
-            f"BEGIN; {_MIGRATION.read_text('utf-8')} PRAGMA user_version = {VERSION};"
-        )
+        connection.executescript(f"BEGIN; {script} PRAGMA user_version = {VERSION};")
+        try:
+            make_students(connection)
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+            damage = "its roster makes no sense"
+            raise InputError(f"{path} is damaged: {damage}. Restore it from a copy.") from None
     return copy
+
+
+def read_only_uri(path: PurePath) -> str:
+    """SQLite refuses a host in a URI, so a network drive's host must be part of the path."""
+    place = path.as_uri().removeprefix("file://")
+    return f"file://{place if place.startswith('/') else f'//{place}'}?mode=ro"
+
+
+def _require_write_access(path: Path) -> None:
+    if not os.access(path, os.W_OK):
+        raise InputError(f"{path} is read-only. Allow writing to it, or serve a copy of it.")
+    # SQLite gives these files the mode that the database had when they were made.
+    for ending in ("-wal", "-shm"):
+        side_file = Path(f"{path.resolve()}{ending}")
+        if side_file.exists() and not os.access(side_file, os.W_OK):
+            side_file.chmod(path.stat().st_mode)
 
 
 def _check_beside_its_wal(path: Path) -> bool:
@@ -79,7 +106,7 @@ def _check_beside_its_wal(path: Path) -> bool:
     with path.open("rb") as file:
         is_a_downloaded_copy = file.read(_JOURNAL_MODE_BYTE + 1)[_JOURNAL_MODE_BYTE:] == b"\1"
     if not is_a_downloaded_copy:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as reader:
+        with closing(sqlite3.connect(read_only_uri(path.resolve()), uri=True)) as reader:
             if not _damage_in(reader):
                 return True
     raise InputError(

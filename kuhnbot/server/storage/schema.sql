@@ -1,4 +1,4 @@
--- Version 2. A player is always named by its id, so a rename changes one row.
+-- Version 3. A player is always named by its id, so a rename changes one row.
 
 CREATE TABLE players (
     id INTEGER PRIMARY KEY,
@@ -7,8 +7,12 @@ CREATE TABLE players (
     is_disabled INTEGER NOT NULL,
     old_tokens TEXT NOT NULL,    -- separated by spaces
     roster_name TEXT,
-    members TEXT NOT NULL        -- its rows of the roster, as a JSON list of objects
+    notes TEXT NOT NULL,         -- what a tokens file said about it, as a JSON object
+    left_empty_at REAL           -- seconds since 1970; NULL unless the roster has dropped it
 );
+
+-- The cells are a JSON object. Its null marks the place of the team's name.
+CREATE TABLE students (id INTEGER PRIMARY KEY, cells TEXT NOT NULL);
 
 CREATE TABLE contests (
     id TEXT PRIMARY KEY,         -- what players join
@@ -25,10 +29,11 @@ CREATE TABLE contests (
     disabled_at_end TEXT NOT NULL,   -- this and the next two are JSON lists of players
     withdrawn TEXT NOT NULL,
     withdrawn_at_end TEXT NOT NULL,
-    members TEXT NOT NULL        -- each player's members as they were, as a JSON object
+    groups TEXT NOT NULL,        -- the students of each team, as JSON; null while it uses today's
+    withdrawn_while_disabled TEXT NOT NULL
 );
 
--- What has been imported and exported.
+-- Today's groups, and what has been imported and exported. Team 0 holds those who have no team.
 CREATE TABLE notes (name TEXT PRIMARY KEY, text TEXT NOT NULL);
 
 CREATE TABLE matches (

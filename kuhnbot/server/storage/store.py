@@ -15,24 +15,26 @@ from kuhnbot.server.results import Contest, ContestState, Forfeit, HandRow, Matc
 from kuhnbot.server.settings import ContestPlan, ServerLimits
 from kuhnbot.server.storage.database import Database, Statement
 from kuhnbot.server.storage.scoreboard import Scoreboard
-from kuhnbot.server.teams.accounts import Account, Member
-from kuhnbot.server.teams.workbook import MOST_ROWS
+from kuhnbot.server.teams.accounts import Account
+from kuhnbot.server.teams.students import NO_TEAM, ClassList, Groups
 from kuhnbot.support.errors import InputError, quoted
 from kuhnbot.support.json_values import JsonValue, parse_json
 
 _LONGEST_BACKLOG_WITH_HANDS = 2000
-_SECONDS_FOR_THE_DISK = 3.0
+_SECONDS_FOR_THE_DISK, _SECONDS_BETWEEN_QUESTIONS = 3.0, 0.2
+_MOST_IN_A_TEAM = 100_000
 _MATCHES_IN_ONE_READ = 100  # The writer waits while we read, so each read is kept short.
 
-_TEXT, _WHOLE = (str,), (int,)
+_TEXT, _WHOLE, _REAL_OR_NULL = (str,), (int,), (float, NoneType)
 _TEXT_OR_NULL, _WHOLE_OR_NULL, _IMAGE = (str, NoneType), (int, NoneType), (bytes, NoneType)
 # SQLite lets any column hold any type, and people edit their databases.
 _TYPES: dict[str, Sequence[tuple[type, ...]]] = {
-    "players": (_WHOLE, _TEXT_OR_NULL, _TEXT, _WHOLE, _TEXT, _TEXT_OR_NULL, _TEXT),
+    "players": (_WHOLE, _TEXT_OR_NULL, _TEXT, _WHOLE, _TEXT, _TEXT_OR_NULL, _TEXT, _REAL_OR_NULL),
+    "students": (_WHOLE, _TEXT),
     "contests": (
         *[_TEXT] * 3,
-        *(_WHOLE_OR_NULL, _WHOLE, (float, NoneType), _WHOLE_OR_NULL, _TEXT),
-        *(_WHOLE_OR_NULL, _WHOLE, _WHOLE_OR_NULL, *[_TEXT] * 4),
+        *(_WHOLE_OR_NULL, _WHOLE, _REAL_OR_NULL, _WHOLE_OR_NULL, _TEXT),
+        *(_WHOLE_OR_NULL, _WHOLE, _WHOLE_OR_NULL, *[_TEXT] * 5),
     ),
     "notes": (_TEXT, _TEXT),
     "matches": (_WHOLE, _TEXT, _TEXT_OR_NULL, *[_WHOLE] * 6, _TEXT_OR_NULL, _TEXT, _WHOLE),
@@ -40,7 +42,7 @@ _TYPES: dict[str, Sequence[tuple[type, ...]]] = {
 }
 _CHANGING_COLUMNS = (
     "state wait entrants added_seats matches_when_reopened disabled_at_end withdrawn "
-    "withdrawn_at_end members"
+    "withdrawn_at_end groups withdrawn_while_disabled"
 )
 
 # A contest's hands stay without their images, because a league's skills are computed from them.
@@ -72,9 +74,10 @@ class Store:
         self.banks: dict[str | None, int] = {}
         """The starting bank of each contest that has a match."""
         self.last_match_id = 0
+        self.class_list = ClassList()
         with self.database.opening():
-            self._load()
             self.notes: dict[str, str] = dict(self._rows("notes"))
+            self._load()
 
     def close(self) -> None:
         if lost := self.database.close():
@@ -85,30 +88,58 @@ class Store:
         await asyncio.wait([asyncio.wrap_future(write)], timeout=_SECONDS_FOR_THE_DISK)
         was_slow, self._is_disk_slow = self._is_disk_slow, not write.done()
         if self._is_disk_slow and not was_slow:
-            self._emit(f"Writing to {self.database.name} hangs. Playing on.")
+            self._emit(f"Writing to {self.database.name} hangs. Play waits for it.")
         return write.done() and write.result()
 
-    def save_players(self, accounts: Iterable[Account]) -> Future[bool]:
-        self.edits += 1
-        rows = []
-        for account in accounts:
-            self.players[account.id] = account
-            basics = account.id, account.token, account.name, account.is_disabled
-            members = json.dumps(account.members)
-            rows.append((*basics, " ".join(account.old_tokens), account.roster_name, members))
-        return self.database.write(_insert("players", rows, "OR REPLACE"))
+    @property
+    def is_behind(self) -> bool:
+        """True while the disk refuses a write, or hangs."""
+        return self.database.is_failing or self._is_disk_slow
 
-    def remove_player(self, team: Account) -> Future[bool]:
-        """Remove a team that has no match, from the players and from every contest."""
+    async def catch_up(self) -> None:
+        """Wait, however long it takes, until no write is waiting for the disk."""
+        while not await self.is_stored(self.database.write()):
+            await asyncio.sleep(_SECONDS_BETWEEN_QUESTIONS)
+
+    def save_players(self, accounts: Iterable[Account]) -> Future[bool]:
+        return self.database.write(self._saving_players(accounts))
+
+    def save_class(
+        self, teams: Iterable[Account], notes: dict[str, str], removed: Iterable[int] = ()
+    ) -> None:
+        """Store these teams and notes, the students and all groups, as one change."""
+        notes = notes | {"groups": json.dumps(self.class_list.groups)}
+        self.notes |= notes
+        students = [(id, json.dumps(cells)) for id, cells in self.class_list.students.items()]
+        self.database.write(
+            self._saving_players(teams),
+            ("DELETE FROM players WHERE id = ?", [(id,) for id in removed]),
+            ("DELETE FROM students", [()]),
+            _insert("students", students),
+            _insert("notes", list(notes.items()), "OR REPLACE"),
+            *map(_saving, self.contests.values()),
+        )
+
+    def remove_player(self, team: Account, notes: dict[str, str]) -> None:
+        """Remove a team that has no match. Its students stay, with no team."""
+
+        def without_it(groups: Groups) -> Groups:
+            others = {id: students for id, students in groups.items() if id != team.id}
+            return others | {NO_TEAM: groups.get(NO_TEAM, []) + groups.get(team.id, [])}
+
         del self.players[team.id]
-        statements = [("DELETE FROM players WHERE id = ?", [(team.id,)])]
+        self.class_list.groups = without_it(self.class_list.groups)
         for contest in self.contests.values():
-            contest.members.pop(team.id, None)
+            contest.groups = contest.groups and without_it(contest.groups)
             contest.entrants = [other for other in contest.entrants if other is not team]
-            for teams in (contest.disabled_at_end, contest.withdrawn, contest.withdrawn_at_end):
+            for teams in contest.sets_of_teams:
                 teams.discard(team)
-        self.edits += 1
-        return self.database.write(*statements, *map(_saving, self.contests.values()))
+        self.save_class([], notes, removed=[team.id])
+
+    def groups_in(self, contest: Contest | None) -> Groups:
+        if contest is None or contest.groups is None:
+            return self.class_list.groups
+        return contest.groups
 
     def save_note(self, name: str, text: str) -> None:
         self.notes[name] = text
@@ -190,6 +221,16 @@ class Store:
     def damaged(self, what: str) -> InputError:
         return InputError(f"{self.database.name} is damaged: {what}. Restore it from a copy.")
 
+    def _saving_players(self, accounts: Iterable[Account]) -> Statement:
+        self.edits += 1
+        rows = []
+        for account in accounts:
+            self.players[account.id] = account
+            tokens, notes = " ".join(account.old_tokens), json.dumps(account.notes)
+            basics = account.id, account.token, account.name, account.is_disabled, tokens
+            rows.append((*basics, account.roster_name, notes, account.left_empty_at))
+        return _insert("players", rows, "OR REPLACE")
+
     def _matches(self, clauses: str, *values: object) -> list[MatchRow]:
         matches = [MatchRow(*row) for row in self._rows("matches", clauses, *values)]
         for match in matches:
@@ -207,13 +248,16 @@ class Store:
         return rows
 
     def _load(self) -> None:
-        for id, token, name, is_disabled, old, roster_name, text in self._rows("players"):
+        for id, token, name, is_disabled, old, roster_name, text, emptied in self._rows("players"):
             if not 0 < id < 2**32 or token == "":
                 raise self.damaged(f"player {id} makes no sense")
-            members = _members(parse_json(text, f"{self.database.name}, player {id}"))
+            notes, old_tokens = self._cells(text, f"player {id}"), tuple(old.split())
             self.players[id] = Account(
-                id, token, name, bool(is_disabled), tuple(old.split()), roster_name, members
+                id, token, name, bool(is_disabled), old_tokens, roster_name, notes, emptied
             )
+        students = {id: self._cells(text, f"student {id}") for id, text in self._rows("students")}
+        self.class_list.students = students
+        self.class_list.groups = self._groups(self.notes.get("groups", "{}"), "the roster") or {}
         for row in self._rows("contests", "ORDER BY rowid"):
             self.contests[row[0]] = self._contest(*row)
             self.scoreboards[row[0]] = Scoreboard()
@@ -235,8 +279,8 @@ class Store:
 
     def _contest(self, id: str, title: str, state: str, *terms: Any) -> Contest:
         seats, cards, wait, matches, entrants, opened, added_seats, when_reopened, *texts = terms
+        groups = self._groups(texts.pop(3), f"contest {quoted(title)}")
         source, most = f"{self.database.name}, contest {quoted(title)}", ServerLimits.contest_seats
-        *sets_of_teams, members = (parse_json(text, source) for text in texts)
 
         def teams_in(ids: JsonValue) -> list[Account]:
             known = [self.players.get(id.whole(1)) for id in ids.items(most)]
@@ -253,19 +297,36 @@ class Store:
             and (wait is None or 0 < wait <= 10**6)
             and (opened is None or 0 <= opened < 2**34)
             and (matches or len(draw) > 1 or state in (ContestState.OPEN, ContestState.CANCELLED))
-            and isinstance(members.value, dict)
-            and all(map(str.isdecimal, members.value))
         ):
             raise self.damaged(f"contest {quoted(title)} makes no sense")
         plan = ContestPlan(seats, Deck.of(cards), wait, matches)
         contest = Contest(
             id, title, plan, ContestState(state), draw, opened, added_seats, when_reopened
         )
-        contest.disabled_at_end, contest.withdrawn, contest.withdrawn_at_end = (
-            set(teams_in(ids)) for ids in sets_of_teams
-        )
-        contest.members = {int(team): _members(members[team]) for team in members.value}
+        for teams, text in zip(contest.sets_of_teams, texts, strict=True):
+            teams.update(teams_in(parse_json(text, source)))
+        contest.groups = groups
         return contest
+
+    def _cells(self, text: str, whose: str) -> dict[str, Any]:
+        cells = parse_json(text, f"{self.database.name}, {whose}").value
+        if not isinstance(cells, dict) or {list, dict} & set(map(type, cells.values())):
+            raise self.damaged(f"{whose} makes no sense")
+        return cells
+
+    def _groups(self, text: str, whose: str) -> Groups | None:
+        listed = parse_json(text, f"{self.database.name}, {whose}")
+        if listed.value is None:
+            return None
+        teams = {str(id): id for id in (NO_TEAM, *self.players)}
+        if isinstance(listed.value, dict) and listed.value.keys() <= teams.keys():
+            groups = {
+                teams[team]: [id.whole(1) for id in listed[team].items(_MOST_IN_A_TEAM)]
+                for team in listed.value
+            }
+            if all(id in self.class_list.students for ids in groups.values() for id in ids):
+                return groups
+        raise self.damaged(f"{whose} names a team or a student that is not there")
 
     def _count(self, contest: str | None, winner: int, loser: int, *counts: int) -> None:
         pair = self.players[winner], self.players[loser]
@@ -275,23 +336,15 @@ class Store:
             self.scoreboards[contest].add(*pair, *counts)
 
 
-def _members(rows: JsonValue) -> list[Member]:
-    members = rows.items(MOST_ROWS)
-    if not all(isinstance(member.value, dict) for member in members):
-        raise rows.must_be("a list of objects")
-    return [{title: member[title].text() for title in member.value} for member in members]
-
-
 def _saving(contest: Contest) -> Statement:
     plan = contest.plan
-    sets_of_teams = contest.disabled_at_end, contest.withdrawn, contest.withdrawn_at_end
+    lists = [json.dumps(sorted(team.id for team in teams)) for teams in contest.sets_of_teams]
     row = (
         *(contest.id, contest.title, contest.state),
         *(plan.players, len(plan.deck), plan.wait, plan.matches),
         json.dumps([team.id for team in contest.entrants]),
         *(contest.opened, contest.added_seats, contest.matches_when_reopened),
-        *(json.dumps(sorted(team.id for team in teams)) for teams in sets_of_teams),
-        json.dumps(contest.members),
+        *(*lists[:3], json.dumps(contest.groups), lists[3]),
     )
     sql, rows = _insert("contests", [row])
     # Replacing the row would move it to the end of the list.

@@ -4,14 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TypeAlias
 from uuid import uuid4
 
-from kuhnbot.server.teams.names import name_key, shown_name
+from kuhnbot.server.teams.names import look_of, name_key, shown_name
 from kuhnbot.strategies.names import BUILT_IN
-
-Member: TypeAlias = dict[str, str]
-"""One row of a roster: its cells, by their titles."""
 
 _BOTS_NAME = re.compile(r"(.*) bot( \d+)?")
 
@@ -29,7 +25,14 @@ class Account:
     """Replaced tokens are kept, so that a tokens file that still has one cannot bring it back."""
     roster_name: str | None = None
     """The team's name on the roster. It stays the same when the team renames itself."""
-    members: list[Member] = field(default_factory=list)
+    notes: dict[str, str] = field(default_factory=dict)
+    """What a tokens file said about the team."""
+    left_empty_at: float | None = None
+    """When the roster stopped listing it. Until it is listed again, it can enter no contest."""
+
+    @property
+    def is_on_roster(self) -> bool:
+        return bool(self.roster_name) and not self.left_empty_at
 
     @property
     def shown_name(self) -> str:
@@ -69,8 +72,8 @@ class Accounts:
 
     @property
     def on_roster(self) -> list[Account]:
-        """The teams that the teacher has enrolled. The others are test players."""
-        return [team for team in self.teams if team.roster_name]
+        """The teams that the roster lists now."""
+        return [team for team in self.teams if team.is_on_roster]
 
     def find(self, token: str) -> Account | None:
         """Return the team that has this token now. A token that was replaced finds nobody."""
@@ -98,6 +101,12 @@ class Accounts:
     def is_taken(self, name: str) -> bool:
         """Say whether an account has this name, or a bot may get it."""
         return self._names[name_key(name)] > 0 or self.is_kept_for_bots(name)
+
+    def could_pass_for_another(self, team: Account | None, name: str) -> bool:
+        """Say whether the name looks like another team's, on the pages or on the roster."""
+        others = (other for other in self.teams if other is not team)
+        names = (its for other in others for its in (other.name, other.roster_name) if its)
+        return self.is_kept_for_bots(look_of(name)) or look_of(name) in map(look_of, names)
 
     def is_kept_for_bots(self, name: str) -> bool:
         """Say whether this is a name like "random bot 2", which the server gives to its bots."""

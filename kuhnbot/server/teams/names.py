@@ -17,6 +17,12 @@ _BLANK = re.compile(
     "\u034f\u17b4\u17b5\u180b-\u180f\ufe00-\ufe0f"  # joiners and variation selectors
     "\u2065\ufff0-\ufff8\U000e0000-\U000e0fff]"  # tags, and codes reserved for invisible use
 )
+# These Cyrillic and Greek letters are drawn like Latin ones.
+_LOOK_ALIKES = str.maketrans(
+    "АВЕЅІЈКМНОРСТУХԚԜаеѕіјорсухԁһԛԝӏΑΒΕΖΗΙΚΜΝΟΡΤΥΧοναιυı",
+    "ABESIJKMHOPCTYXQWaesijopcyxdhqwlABEZHIKMNOPTYXovaiui",
+)
+_MOST_ACCENTS_ON_A_LETTER = 4
 
 
 def shown_name(name: str) -> str:
@@ -25,7 +31,7 @@ def shown_name(name: str) -> str:
     return " ".join(name.split()) or "(no name)"
 
 
-@lru_cache(4096)
+@lru_cache(2**16)
 def name_key(name: str) -> str:
     """Return a text that is equal for names that differ only in case, spacing or invisible parts.
 
@@ -34,6 +40,12 @@ def name_key(name: str) -> str:
     words = unicodedata.normalize("NFKC", name).casefold().split()
     visible = "".join(filter(_is_visible, " ".join(words)))
     return " ".join(visible.split())
+
+
+@lru_cache(4096)
+def look_of(name: str) -> str:
+    """Return a text that is also equal for names that only look the same."""
+    return name_key(unicodedata.normalize("NFKD", name).translate(_LOOK_ALIKES))
 
 
 def why_not_allowed(name: str) -> str | None:
@@ -48,6 +60,9 @@ def why_not_allowed(name: str) -> str | None:
     has_only_accents = all(unicodedata.category(letter).startswith("M") for letter in letters)
     if not letters or has_only_accents:
         return "A name needs at least one visible character."
+    kinds = "".join(unicodedata.category(letter)[0] for letter in letters)
+    if "M" * (_MOST_ACCENTS_ON_A_LETTER + 1) in kinds:
+        return f"A letter can have at most {_MOST_ACCENTS_ON_A_LETTER} accents."
     return None
 
 

@@ -55,7 +55,30 @@ def read_sheet(source: str, data: bytes, team_column: str | None = None) -> Shee
         raise InputError(f"{source} has a 'token' column, which kuhnbot adds itself. Remove it.")
     if not sheet.rows:
         raise InputError(f"{sheet.source} has no rows below its header.")
+    first, *others = sheet.header
+    is_known = says_team(first) or _has_a_title(Row(0, sheet.header), team_column)
+    if not (others or is_known) or _has_a_late_header(sheet):
+        raise no_header(sheet)
     return sheet
+
+
+def no_header(sheet: Sheet) -> InputError:
+    return InputError(
+        f"{sheet.source} starts with {quoted(', '.join(sheet.header))}, which seems to be no "
+        f"header. Put titles, such as Name and Team, in one of its first {_ROWS_TO_SEARCH} rows."
+    )
+
+
+def _has_a_late_header(sheet: Sheet) -> bool:
+    if len(sheet.header) > 1 and any(map(is_plain_title, sheet.header[1:])):
+        return False
+    for above, row in pairwise(sheet.rows):
+        cells = [part for cell in row.cells for part in re.split(f"[{DELIMITERS}]", cell) if part]
+        is_under_a_heading = len([cell for cell in above.cells if cell]) == 1
+        has_a_team_title = any(says_team(cell) and is_plain_title(cell) for cell in cells)
+        if is_under_a_heading and len(cells) > 1 and has_a_team_title:
+            return True
+    return False
 
 
 def _only_sheet(source: str, rows_by_name: dict[str, list[Row]], wanted: str | None) -> Sheet:
@@ -83,7 +106,7 @@ def _read_csv(source: str, data: bytes, wanted: str | None) -> Sheet:
     rows: list[Row] = []
     try:
         # With only one column, a comma is part of a name.
-        for row in islice(_rows(text, delimiter or "\t"), _ROWS_TO_SEARCH + MOST_ROWS + 1):
+        for row in _rows(text, delimiter or "\t"):
             rows.append(row)
     except csv.Error as error:
         last = rows[-1].number if rows else 0

@@ -1,4 +1,4 @@
-"""Say whether a column's title names the teams."""
+"""Say whether a column's title names the teams, or tells the students apart."""
 
 import re
 
@@ -9,9 +9,11 @@ _TEAM_WORDS = (
     "gruppen gruppenname groep groepen groepsnaam projectgroep groupe groupes grupo grupos gruppo "
     "gruppi группа группы команда"
 )
-# With one of these, the column holds an id, or something about the team's people.
+# With one of these, the column holds an id, a mark, or something about the team's people.
 _OTHER_WORDS = "id ids member members mate mates leader captain contact student students size"
+_OTHER_WORDS += " grade mark score points total"
 _PLAIN_WORDS = "name naam nom nombre nome project"
+_NUMBER_WORDS = "number nr"
 
 
 def title_key(title: str) -> str:
@@ -28,7 +30,19 @@ def says_team(title: str) -> bool:
 def is_plain_title(text: str) -> bool:
     """Say whether this is a title like "Team" or "Group name", and no name like "Team Rocket"."""
     words = _words(text)
-    return bool(words) and set(words) <= {*_TEAM_WORDS.split(), *_PLAIN_WORDS.split()}
+    if set(words) <= set(_NUMBER_WORDS.split()):
+        return False
+    return set(words) <= {*_NUMBER_WORDS.split(), *_TEAM_WORDS.split(), *_PLAIN_WORDS.split()}
+
+
+def likeliest_key(header: list[str]) -> int | None:
+    """Suggest the column by which a student is known. The teacher must still confirm it."""
+    for wanted in ({"email", "mail"}, {"number", "id", "identifier"}):
+        for column, title in enumerate(header):
+            words = set(_words(title))
+            if words & wanted and words.isdisjoint(_TEAM_WORDS.split()):
+                return column
+    return None
 
 
 def _words(title: str) -> list[str]:

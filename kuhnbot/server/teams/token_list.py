@@ -1,27 +1,25 @@
-"""Export the list of tokens: a row for each member, with the team's token."""
+"""Export the list of tokens: a row for each student, with the team's token."""
 
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
 from kuhnbot.server.teams.accounts import Account
+from kuhnbot.server.teams.students import ClassList, titles_of
 from kuhnbot.support.files import replacing
 from kuhnbot.support.spreadsheets import as_csv
 
 
-def token_list(teams: Sequence[Account], delimiter: str = ",") -> bytes:
+def token_list(teams: Sequence[Account], class_list: ClassList, delimiter: str = ",") -> bytes:
     """Return the list as a CSV file. It has the roster's columns, and then `token`."""
-    members = [(team, member) for team in teams for member in team.members or [{}]]
-    titles_of_names = (
-        title for team, member in members for title in member if member[title] == team.roster_name
-    )
-    team_title = next(titles_of_names, "team")
-    titles = list(
-        dict.fromkeys([*(title for _, member in members for title in member), team_title])
-    )
+    teams = [team for team in teams if not team.left_empty_at]
+    members = [(team, row) for team in teams for row in class_list.rows_of(team) or [{}]]
+    students = (class_list.students[id] for ids in class_list.groups.values() for id in ids)
+    team_title = next((t for cells in students for t in cells if cells[t] is None), "team")
+    titles = titles_of([*(row for _, row in members), {team_title: None}])
     rows = []
-    for team, member in members:
-        cells = {team_title: team.roster_name or team.name} | member
+    for team, row in members:
+        cells = {team_title: team.roster_name or team.name} | row
         rows.append([*(cells.get(title, "") for title in titles), team.token])
     return as_csv([[*titles, "token"], *rows], delimiter)
 

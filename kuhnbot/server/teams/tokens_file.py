@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 from uuid import UUID
 
-from kuhnbot.server.teams.accounts import Member
 from kuhnbot.support.files import MIB, read_text
 from kuhnbot.support.json_values import JsonValue, parse_json
 
@@ -17,7 +16,7 @@ _LARGEST_FILE, _MOST_PLAYERS = 16 * MIB, 200_000
 class ListedPlayer(NamedTuple):
     token: str
     name: str
-    notes: Member
+    notes: dict[str, str]
     """The keys that people have added to its entry."""
 
 

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from kuhnbot.support.errors import InputError, reason, shortened
-from kuhnbot.support.extras import require
 from kuhnbot.support.files import MIB
 
 MOST_ROWS, MOST_COLUMNS = 10_000, 100
@@ -26,6 +25,12 @@ _MOST_CHARACTERS = 4_000_000  # Many cells can share one long text.
 _RANGE = re.compile(rb"<(?:\w+:)?(?:mergeCell|hyperlink)\s[^<]*?\bref\s*=\s*[\"']([^\"'<]*)")
 _STRICT_FORMAT = b"purl.oclc.org/ooxml/spreadsheetml"
 _ESCAPED_CONTROL = re.compile("_x00[01][0-9A-F]_")  # A carriage return is stored as _x000D_.
+_NUMBER_FORMATS = re.compile(rb"<(?:\w+:)?numFmt\s[^>]*>")
+_CELL_STYLES = re.compile(rb"<((?:\w+:)?cellXfs)\b.*</\1>", re.DOTALL)
+
+
+class TextCell(str):
+    """A cell that the workbook holds as text, even if it is all digits."""
 
 
 class Row(NamedTuple):
@@ -42,7 +47,6 @@ def too_large(source: str, limit: str = "") -> InputError:
 
 def read_workbook(source: str, data: bytes) -> dict[str, list[Row]]:
     """Return the rows that are not empty, for each visible sheet by its name."""
-    require("openpyxl", "web")
     from openpyxl import load_workbook
 
     try:
@@ -87,8 +91,22 @@ def _unpacked(source: str, data: bytes) -> BytesIO:
             if tags > _MOST_XML_TAGS or cells_in_ranges > _MOST_CELLS_IN_RANGES:
                 limit = f"{_MOST_XML_TAGS:,} XML tags and {_MOST_CELLS_IN_RANGES:,} merged cells"
                 raise too_large(source, limit)
-            unpacked.writestr(part.filename, content)
+            is_styles = part.filename == "xl/styles.xml"
+            unpacked.writestr(part.filename, _number_formats_of(content) if is_styles else content)
     return copy
+
+
+def _number_formats_of(styles: bytes) -> bytes:
+    """Leave out fonts, colours and borders. openpyxl refuses some that other programs write."""
+    formats = [re.sub(rb"^<\S+|/?>$", b"", tag) for tag in _NUMBER_FORMATS.findall(styles)]
+    found = _CELL_STYLES.search(styles)
+    tags = re.findall(rb"<(?:\w+:)?xf\b[^>]*", found[0]) if found else []
+    ids = [b"".join(re.findall(rb"\snumFmtId=[\"']\d+[\"']", tag)) for tag in tags]
+    return b"<styleSheet><numFmts>%b</numFmts><cellXfs>%b</cellXfs><dxfs>%b</dxfs></styleSheet>" % (
+        b"".join(b"<numFmt%b/>" % attributes for attributes in formats),
+        b"".join(b"<xf%b/>" % id for id in ids),
+        b"<dxf/>" * styles.count(b"dxf"),
+    )
 
 
 def _cells_of(source: str, sheet: Any) -> list[Any]:
@@ -138,4 +156,4 @@ def _text_of(cell: Any) -> str:
         return text.zfill(len(cell.number_format)) if has_leading_zeros else text
     if isinstance(value, datetime):
         return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
-    return _ESCAPED_CONTROL.sub("", str(value)).strip()
+    return TextCell(_ESCAPED_CONTROL.sub("", str(value)).strip())
