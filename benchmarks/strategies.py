@@ -12,9 +12,9 @@ from benchmarks.common import SIZES, Options, kuhnbot_json, peak_mib, seconds
 from kuhnbot import Deck, Policy, Rules, make_strategy, solver
 from kuhnbot.arena import Conditions, compare
 from kuhnbot.arena.entrants import FIELD, with_the_field
+from kuhnbot.client.log_reader import logged_matches
+from kuhnbot.client.review import Review
 from kuhnbot.policy import tabulate
-from kuhnbot.records.log_reader import logged_matches
-from kuhnbot.records.review import Review
 from kuhnbot.solver.sequences import table_of
 from kuhnbot.strategies.base import starting_policy
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 from random import Random
 from typing import TYPE_CHECKING, NamedTuple
 
+from kuhnbot.bot_process.state import ClientGameRoundState, ClientGameState
 from kuhnbot.game import (
     RANKS,
     STARTING_BANK,
@@ -22,7 +23,6 @@ from kuhnbot.game import (
     is_showdown,
     spot_offering,
 )
-from kuhnbot.host.state import ClientGameRoundState, ClientGameState
 from kuhnbot.protocol.wire import HIDDEN
 from kuhnbot.strategies.base import Strategy, Turn, ask
 from kuhnbot.strategies.files import make_strategy

@@ -13,18 +13,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from kuhnbot.server.teams.enrolment import enrol
 
 from kuhnbot import InputError, Policy, Rules, solver
 from kuhnbot.cli.credentials import find_token, global_address
 from kuhnbot.cli.display.hands_and_tables import describe_hand
 from kuhnbot.cli.display.review_view import summary_as_json
+from kuhnbot.client.log_reader import logged_matches
+from kuhnbot.client.review import Review
 from kuhnbot.learning.run import CHECKPOINT, LearningRun
 from kuhnbot.learning.tabular import VARIANTS
 from kuhnbot.model.model_file import read_model, sealed
-from kuhnbot.records.log_reader import logged_matches
-from kuhnbot.records.review import Review
 from kuhnbot.server.teams.accounts import Accounts
-from kuhnbot.server.teams.enrolment import enrol
 from kuhnbot.server.teams.roster import choose_column, gather_teams
 from kuhnbot.server.teams.sheet import read_sheet
 from kuhnbot.server.teams.token_list import token_list

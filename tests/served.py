@@ -18,8 +18,8 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 import grpc
 
 from kuhnbot.client.connection import Connection
-from kuhnbot.pages.site import serving_pages
 from kuhnbot.protocol import game_pb2 as messages
+from kuhnbot.server.pages.site import serving_pages
 from kuhnbot.server.server import Server, ServerFiles
 from kuhnbot.server.settings import ContestPlan, ServerSettings
 from tests.helpers import THREE
@@ -122,7 +122,7 @@ def hosting(players=4, db=None, tokens=None, roster=None, web=False, receive=Non
         ]
         if web:
             # A download gives up on the skills after a while. A busy machine must not fail a test.
-            stack.enter_context(patch("kuhnbot.pages.downloads._SECONDS_FOR_SKILLS", 50))
+            stack.enter_context(patch("kuhnbot.server.pages.downloads._SECONDS_FOR_SKILLS", 50))
             pages = serving_pages(server, 0, ContestPlan(None, THREE.deck))
             server.links = stack.enter_context(pages)
         yield server

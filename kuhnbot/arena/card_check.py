@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kuhnbot.arena.watcher import Watcher
-from kuhnbot.host.stand_in import FORMS, OWN, PLAIN, SPY, CardUse
+from kuhnbot.bot_process.stand_in import FORMS, OWN, PLAIN, SPY, CardUse
 from kuhnbot.players.dealer import clean_image
 from kuhnbot.players.faults import FaultCounts, FaultKind
 from kuhnbot.players.guard import Guard

@@ -15,11 +15,11 @@ from kuhnbot.arena.card_check import tell_true_cards
 from kuhnbot.arena.card_pool import deal_from_pool
 from kuhnbot.arena.entrants import Entrant
 from kuhnbot.arena.simulation import play
+from kuhnbot.players.bot_link import SECONDS_UNTIL_STUCK
 from kuhnbot.players.child_process import ChildProcess, close_together
 from kuhnbot.players.dealer import Conditions
 from kuhnbot.players.faults import FaultCounts
 from kuhnbot.players.guard import Guard
-from kuhnbot.players.host_process import SECONDS_UNTIL_STUCK
 from kuhnbot.players.opening import open_player
 from kuhnbot.players.player import PlayerSettings
 from kuhnbot.players.process_player import ProcessPlayer

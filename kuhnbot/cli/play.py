@@ -134,8 +134,8 @@ def play(
     from kuhnbot.cli.display.match_view import MatchView
     from kuhnbot.client.connection import Connection, ServerAnswer
     from kuhnbot.client.games import play_games
+    from kuhnbot.client.match_log import PRACTICE, LogHeader, MatchLog
     from kuhnbot.client.stream import PlaySetup
-    from kuhnbot.records.match_log import PRACTICE, LogHeader, MatchLog
 
     output = Output(as_json, is_optional=True)
     game = parse_game(game)

@@ -55,9 +55,9 @@ def review(
       kuhnbot review --match -1 --plot bank.png
     """
     from kuhnbot.cli.display import review_view as view
-    from kuhnbot.records.log_reader import logged_matches
-    from kuhnbot.records.match_log import PRACTICE
-    from kuhnbot.records.review import Misread, played_on, review_matches
+    from kuhnbot.client.log_reader import logged_matches
+    from kuhnbot.client.match_log import PRACTICE
+    from kuhnbot.client.review import Misread, played_on, review_matches
 
     if not paths and not LOG_DIR.exists():
         raise InputError(f"There is no {LOG_DIR}/ here. Play a match first, or name a log.")

@@ -178,7 +178,7 @@ def serve(
         stack.enter_context(server)
         links = None
         if web is not None:
-            from kuhnbot.pages.site import serving_pages
+            from kuhnbot.server.pages.site import serving_pages
 
             links = stack.enter_context(serving_pages(server, web, plan))
         view.show_start(server, links)

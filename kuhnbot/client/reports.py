@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
+from kuhnbot.client.match_log import PRACTICE, HandRecord, MatchLog, MatchRecord
 from kuhnbot.client.refusals import ServerError
 from kuhnbot.client.session import Closed, MatchEnded, MatchStarted, Notice
 from kuhnbot.game import HandResult, Reading, Result
 from kuhnbot.players.faults import Fault, FaultCounts
 from kuhnbot.protocol.secrecy import without_tokens
-from kuhnbot.records.match_log import PRACTICE, HandRecord, MatchLog, MatchRecord
 
 
 class Observer:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import grpc
 
 from kuhnbot.client.connection import Connection
+from kuhnbot.client.match_log import WE_LEFT, MatchLog
 from kuhnbot.client.pump import Pump
 from kuhnbot.client.refusals import ConnectionLostError, ServerError
 from kuhnbot.client.reports import Observer, Reporter
@@ -22,7 +23,6 @@ from kuhnbot.client.timeouts import Timeouts
 from kuhnbot.game import Result
 from kuhnbot.players.guard import Guard
 from kuhnbot.protocol.secrecy import without_tokens
-from kuhnbot.records.match_log import WE_LEFT, MatchLog
 from kuhnbot.support.errors import KuhnbotError
 
 _TICK = 0.1

@@ -17,7 +17,7 @@ from tempfile import mkdtemp
 from threading import RLock
 from types import ModuleType
 
-from kuhnbot.host.failures import describe
+from kuhnbot.bot_process.failures import describe
 from kuhnbot.model.needed_code import part_needed_for
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.files import MIB, read_bytes, write_files

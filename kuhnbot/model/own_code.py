@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
+from kuhnbot.bot_process.failures import describe
 from kuhnbot.data_sets.features import Floats
-from kuhnbot.host.failures import describe
 from kuhnbot.model.code_files import CodeFiles
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.extras import load_tensorflow

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kuhnbot.bot_process.failures import describe
 from kuhnbot.data_sets.features import Floats
 from kuhnbot.game import RANKS
-from kuhnbot.host.failures import describe
 from kuhnbot.model.keras_files import files_of
 from kuhnbot.model.network import labels_for
 from kuhnbot.model.reader import CardReader

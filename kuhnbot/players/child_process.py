@@ -10,7 +10,7 @@ from multiprocessing import Pipe
 from threading import Thread
 from typing import Any
 
-from kuhnbot.host.waiting import Waiter
+from kuhnbot.bot_process.waiting import Waiter
 from kuhnbot.players.relay import Relay
 from kuhnbot.support.errors import InputError, reason, stop_if_machine_failed
 from kuhnbot.support.processes import options_to_share, tie_to_kuhnbot

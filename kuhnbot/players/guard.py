@@ -7,8 +7,8 @@ from random import Random
 from typing import TYPE_CHECKING, Self
 
 from kuhnbot.agent import Deal, Hand
+from kuhnbot.bot_process.failures import fault_of
 from kuhnbot.game import HandResult, Move, Reading, Result, Spot
-from kuhnbot.host.failures import fault_of
 from kuhnbot.players.faults import Fault, FaultCounts, FaultKind, OnFault
 from kuhnbot.players.player import Player, PlayerSettings
 

@@ -16,15 +16,15 @@ from typing import Any
 from kuhnbot.agent import Hand
 from kuhnbot.game import RANKS, SPOTS, HandResult, Move, Reading, Result, Spot
 from kuhnbot.players.bot_files import BotFile, is_agent_file
-from kuhnbot.players.faults import Fault, late_fault
-from kuhnbot.players.host_process import (
+from kuhnbot.players.bot_link import (
     SECONDS_TO_LOAD,
     SECONDS_UNTIL_STUCK,
+    BotLink,
     Calls,
-    HostProcess,
     ProcessLostError,
     ProcessState,
 )
+from kuhnbot.players.faults import Fault, late_fault
 from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, Player, PlayerSettings
 from kuhnbot.protocol.wire import OFFERS
 from kuhnbot.strategies.syntax import StrategyName
@@ -177,7 +177,7 @@ class ProcessPlayer(Player):
 
     def _start(self) -> None:
         settings = self._settings
-        self._process = HostProcess(self._file, self._python, settings.has_server_clock)
+        self._process = BotLink(self._file, self._python, settings.has_server_clock)
         self._answers, self._loss = {}, None
         self._is_slow_to_start = settings.move_limit is None
         kind = "agent" if self.reads_images else "strategy"

@@ -12,7 +12,7 @@ from kuhnbot.strategies.files import factory_in
 from kuhnbot.strategies.syntax import StrategyName
 
 
-class HostedStrategy:
+class LoadedStrategy:
     """Runs in the bot's process, and turns the pipe's plain values into calls of a strategy."""
 
     remark = ""

@@ -4,8 +4,8 @@ from contextlib import ExitStack
 from typing import Any
 
 from kuhnbot.players.bot_files import BotFile, read_python
+from kuhnbot.players.bot_link import SECONDS_TO_LOAD, SECONDS_UNTIL_STUCK, BotLink
 from kuhnbot.players.faults import FaultCounts
-from kuhnbot.players.host_process import SECONDS_TO_LOAD, SECONDS_UNTIL_STUCK, HostProcess
 from kuhnbot.strategies.syntax import StrategyName
 
 
@@ -22,7 +22,7 @@ class TeamReader(ExitStack):
         with ExitStack() as stack:
             if not in_place:
                 file = file.in_a_copy(stack)
-            self._process = HostProcess(file, python)
+            self._process = BotLink(file, python)
             stack.callback(self._process.end)
             request = self._process.load_request("reader", seed=None, shows_prints=False)
             self._process.check_loaded(self._ask("load", request, SECONDS_TO_LOAD))

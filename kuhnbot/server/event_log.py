@@ -4,8 +4,8 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from kuhnbot.players.faults import Fault
-from kuhnbot.records.journal import Journal
 from kuhnbot.server.events import LostResults, MatchSummary, Outcome, ServerEvent, as_record
+from kuhnbot.support.journal import Journal
 
 _HEADER = {"format": "kuhnbot-server-log", "version": 1}
 _MOST_UNPRINTED = 1000

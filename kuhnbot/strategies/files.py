@@ -7,9 +7,9 @@ from itertools import count
 from pathlib import Path
 from types import ModuleType
 
+from kuhnbot.bot_process.failures import load_failure
+from kuhnbot.bot_process.loading import classes_defined_in, import_file, literal
 from kuhnbot.game import STARTING_BANK, Deck, Rules
-from kuhnbot.host.failures import load_failure
-from kuhnbot.host.loading import classes_defined_in, import_file, literal
 from kuhnbot.strategies.base import Strategy
 from kuhnbot.strategies.names import StrategyFactory, built_in_factory
 from kuhnbot.strategies.syntax import StrategyName

@@ -13,11 +13,11 @@ import pytest
 from openpyxl import load_workbook
 from werkzeug.test import Client as WebClient
 
-from kuhnbot.pages import shared_pages
-from kuhnbot.pages.addresses import hosts_to_show
 from kuhnbot.protocol.address import Address
 from kuhnbot.server import controls
 from kuhnbot.server.contests.skill_keeper import SkillKeeper
+from kuhnbot.server.pages import shared_pages
+from kuhnbot.server.pages.addresses import hosts_to_show
 from kuhnbot.server.server import bound_socket
 from kuhnbot.server.settings import ContestPlan
 from tests.helpers import THREE, write, write_agent

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from kuhnbot.host import state
+from kuhnbot.bot_process import state
 from tests.helpers import GAME_ID, TOKEN, log_entries, start, write, write_strategy
 from tests.scripted import CLOSE, MATCH, START, error, scripted_server
 

@@ -2,7 +2,7 @@ from multiprocessing import Pipe
 
 import pytest
 
-from kuhnbot.host.waiting import Waiter
+from kuhnbot.bot_process.waiting import Waiter
 from kuhnbot.players.child_process import ChildProcess
 
 

@@ -11,8 +11,8 @@ from PIL import Image
 
 from kuhnbot import Policy, Rules
 from kuhnbot.policy import tabulate
-from kuhnbot.records.journal import Journal
 from kuhnbot.solver.sequences import grid_of
+from kuhnbot.support.journal import Journal
 from tests.helpers import (
     DATA,
     THREE,
@@ -116,7 +116,7 @@ def test_a_disk_that_fills_and_recovers_loses_no_line(monkeypatch):
             FileOnASmallDisk.room -= written
             return written
 
-    monkeypatch.setattr("kuhnbot.records.journal.FileIO", FileOnASmallDisk)
+    monkeypatch.setattr("kuhnbot.support.journal.FileIO", FileOnASmallDisk)
     warnings = []
     journal = Journal(Path("logs"), {}, warnings.append)
     FileOnASmallDisk.room = 10

@@ -17,10 +17,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kuhnbot import KuhnbotError
-from kuhnbot.pages import site
 from kuhnbot.server import controls
 from kuhnbot.server.event_log import EventLog
 from kuhnbot.server.events import MatchSummary
+from kuhnbot.server.pages import site
 from kuhnbot.server.settings import ServerLimits
 from kuhnbot.server.storage.database import Database
 from kuhnbot.server.storage.database_file import connect, read_only_uri

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from kuhnbot.cli.display.output import Output
+from kuhnbot.client.match_log import HandRecord
 from kuhnbot.game import SPOTS, Deck, Moves, Spot
 from kuhnbot.policy import Policy, Table
-from kuhnbot.records.match_log import HandRecord
 
 SPOT_TITLES = {
     Spot.OPEN: "Open: bet",

@@ -7,12 +7,12 @@ from pathlib import Path
 from kuhnbot.cli.display.card_art import draw
 from kuhnbot.cli.display.hands_and_tables import HAND_HEADER, describe_hand
 from kuhnbot.cli.display.output import Output, note, report_faults, warn, with_interval
+from kuhnbot.client.match_log import HandRecord, MatchRecord
 from kuhnbot.client.reports import Observer
 from kuhnbot.data_sets.pictures.image_files import from_wire
 from kuhnbot.game import Result, Rules
 from kuhnbot.players.faults import Fault, FaultCounts
 from kuhnbot.protocol.secrecy import without_tokens
-from kuhnbot.records.match_log import HandRecord, MatchRecord
 from kuhnbot.support.errors import shortened
 from kuhnbot.support.intervals import proportion
 from kuhnbot.support.plurals import count_of

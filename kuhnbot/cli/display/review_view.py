@@ -6,10 +6,10 @@ from typing import Any
 from kuhnbot.cli.display.card_art import draw
 from kuhnbot.cli.display.hands_and_tables import HAND_HEADER, SPOT_TITLES, describe_hand
 from kuhnbot.cli.display.output import Output, as_text, with_interval
+from kuhnbot.client.log_reader import LoggedMatch
+from kuhnbot.client.review import Mean, Misread, Review, Venue, WinCounts
 from kuhnbot.data_sets.pictures.image_files import from_wire
 from kuhnbot.game import SPOTS
-from kuhnbot.records.log_reader import LoggedMatch
-from kuhnbot.records.review import Mean, Misread, Review, Venue, WinCounts
 from kuhnbot.support.errors import shortened
 from kuhnbot.support.plurals import count_of
 

@@ -18,7 +18,7 @@ from kuhnbot.support.intervals import Estimate
 from kuhnbot.support.plurals import count_of
 
 if TYPE_CHECKING:
-    from kuhnbot.pages.site import Links
+    from kuhnbot.server.pages.site import Links
 
 _NAMES_AT_EACH_END = 4
 

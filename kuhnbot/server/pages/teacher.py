@@ -24,9 +24,9 @@ from flask import (
 from werkzeug import Response
 
 from kuhnbot.game import Deck
-from kuhnbot.pages.downloads import downloads
-from kuhnbot.pages.public import current_server, organiser_of, player_of, public
 from kuhnbot.server import controls
+from kuhnbot.server.pages.downloads import downloads
+from kuhnbot.server.pages.public import current_server, organiser_of, player_of, public
 from kuhnbot.server.results import ContestState
 from kuhnbot.server.settings import ContestPlan, ServerLimits
 from kuhnbot.server.teams.accounts import Account

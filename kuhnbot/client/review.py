@@ -11,13 +11,13 @@ from typing import NamedTuple, Self
 
 from PIL import Image
 
+from kuhnbot.client.log_reader import LoggedMatch
+from kuhnbot.client.match_log import PRACTICE, LogHeader
 from kuhnbot.data_sets.drawing import estimate_noise
 from kuhnbot.data_sets.pictures.image_files import from_wire
 from kuhnbot.game import Deck
 from kuhnbot.policy import Policy, Table
 from kuhnbot.protocol.wire import BOT
-from kuhnbot.records.log_reader import LoggedMatch
-from kuhnbot.records.match_log import PRACTICE, LogHeader
 from kuhnbot.solver.evidence import Sighting, fit_grid
 from kuhnbot.solver.sequences import table_of
 from kuhnbot.support.errors import InputError

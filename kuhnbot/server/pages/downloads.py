@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from flask import Blueprint, Response, abort, current_app, g, request, send_file
 
-from kuhnbot.pages.public import current_server, organiser_of, with_the_whole_roster
+from kuhnbot.server.pages.public import current_server, organiser_of, with_the_whole_roster
 from kuhnbot.server.results import ContestState
 from kuhnbot.server.teams.token_list import token_list
 from kuhnbot.support.errors import KuhnbotError
@@ -51,7 +51,7 @@ def standings(form: str, contest_id: str | None = None) -> Response:
         rows = [row.values() for row in shown.as_json(g.is_teacher)]
         content = as_csv([shown.columns(g.is_teacher), *rows])
     else:
-        from kuhnbot.pages.workbook import standings_workbook  # openpyxl is slow to import.
+        from kuhnbot.server.pages.workbook import standings_workbook  # openpyxl is slow to import.
 
         content = standings_workbook(shown, current_server().store)
     words = _NOT_FOR_A_FILE_NAME.sub(" ", title).split()
@@ -62,7 +62,7 @@ def standings(form: str, contest_id: str | None = None) -> Response:
 
 @downloads.get("/grades.xlsx")
 def grades() -> Response:
-    from kuhnbot.pages.workbook import grades_workbook
+    from kuhnbot.server.pages.workbook import grades_workbook
 
     if not g.is_teacher:
         abort(403, _ONLY_THE_TEACHER)

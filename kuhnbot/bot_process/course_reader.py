@@ -11,7 +11,7 @@ from .failures import IllegalAnswerError
 from .reader_memory import image_of
 
 
-class HostedReader:
+class LoadedReader:
     """Runs in the reader's process, and answers the calls of a `TeamReader`."""
 
     remark = ""

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 from kuhnbot.game import HandResult, Reading, Result, Rules
 from kuhnbot.players.faults import FaultCounts
-from kuhnbot.records.journal import Journal
 from kuhnbot.support.errors import KuhnbotError
+from kuhnbot.support.journal import Journal
 
 FORMAT = "kuhnbot-log"
 VERSION = 1

@@ -11,9 +11,6 @@ from urllib.parse import urlsplit
 
 from flask import Blueprint, abort, g, render_template, request
 
-from kuhnbot.pages.addresses import hosts_to_show
-from kuhnbot.pages.diagrams import bank_chart, cross_table, in_tree_order, rounds_reached
-from kuhnbot.pages.replay import explain_forfeit, shown_hand
 from kuhnbot.protocol.address import Address
 from kuhnbot.server.contests.knock_out_organiser import KnockOutOrganiser
 from kuhnbot.server.contests.organiser import Organiser
@@ -21,6 +18,9 @@ from kuhnbot.server.contests.standings import Standings
 from kuhnbot.server.contests.states import Duty
 from kuhnbot.server.contests.status import status_on_server
 from kuhnbot.server.controls import why_it_cannot_be_removed
+from kuhnbot.server.pages.addresses import hosts_to_show
+from kuhnbot.server.pages.diagrams import bank_chart, cross_table, in_tree_order, rounds_reached
+from kuhnbot.server.pages.replay import explain_forfeit, shown_hand
 from kuhnbot.server.play.live_match import LiveMatch
 from kuhnbot.server.results import ContestState, MatchRow
 from kuhnbot.server.server import Server

@@ -33,7 +33,7 @@ class _ForgivingOutput:
             self._stream.flush()
 
 
-class _Host:
+class _CallRunner:
     """Runs each call that kuhnbot sends. The first call loads the user's file."""
 
     def __init__(self, requests: Any, replies: Any) -> None:
@@ -78,28 +78,28 @@ class _Host:
             self._send(IN_DEBUGGER)
 
     def _load(self, request: dict[str, Any]) -> tuple[Any, ...]:
-        """Load the user's file, and let kuhnbot call the public methods of what hosts it."""
+        """Load the user's file, and let kuhnbot call the public methods of what runs it."""
         loaders = {"agent": self._load_agent, "strategy": _load_strategy, "reader": _load_reader}
         _seed(request["seed"])
         try:
-            hosted = loaders[request["kind"]](request)
+            loaded = loaders[request["kind"]](request)
         except BaseException as error:
             return tuple(load_failure(request["name"], error, request["has_own_python"]))
-        for name in dir(hosted):
+        for name in dir(loaded):
             if not name.startswith("_"):
-                self._calls[name] = getattr(hosted, name)
+                self._calls[name] = getattr(loaded, name)
         self._is_loaded = True
-        return tuple(Loaded(hosted.remark))
+        return tuple(Loaded(loaded.remark))
 
     def _load_agent(self, request: dict[str, Any]) -> Any:
         from .agent_builder import builder_for
-        from .course_agent import HostedAgent
+        from .course_agent import LoadedAgent
         from .team_model import TeamModel
 
         path = _enter_folder_of_team(request)
         team_model = TeamModel(path, request["settings"]["betting_only"])
         team_model.install()
-        self._agent = HostedAgent(builder_for(path, request), request, team_model)
+        self._agent = LoadedAgent(builder_for(path, request), request, team_model)
         team_model.stand_in_for_kuhnbots_reader()
         return self._agent
 
@@ -112,16 +112,16 @@ def _load_strategy(request: dict[str, Any]) -> Any:
     # A pickle that the file saved as a script names its classes' module "__main__".
     module = import_file(path, SCRIPT_NAME, ["__main__"])
     _seed(request["seed"])  # NumPy may have been imported since.
-    from kuhnbot.players.strategy_file import HostedStrategy
+    from kuhnbot.players.strategy_file import LoadedStrategy
 
-    return HostedStrategy(module, request)
+    return LoadedStrategy(module, request)
 
 
 def _load_reader(request: dict[str, Any]) -> Any:
-    from .course_reader import HostedReader
+    from .course_reader import LoadedReader
 
     path = _enter_folder_of_team(request)
-    return HostedReader(import_file(path, path.stem, ["__main__"]))
+    return LoadedReader(import_file(path, path.stem, ["__main__"]))
 
 
 def _enter_folder_of_team(request: dict[str, Any]) -> Path:
@@ -155,4 +155,4 @@ def _disconnect(*descriptors: int) -> None:
 def serve(requests: Any, replies: Any) -> None:
     """Answer kuhnbot's calls until it says to stop, or until a pipe closes."""
     with suppress(EOFError, OSError):
-        _Host(requests, replies).run()
+        _CallRunner(requests, replies).run()

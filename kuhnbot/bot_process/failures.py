@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 IN_DEBUGGER = "in a debugger"
-"""The host sends this in place of a reply, so that kuhnbot stops its clock."""
+"""The bot's process sends this in place of a reply, so that kuhnbot stops its clock."""
 FILE_SEEMS_MISSING = "A file that it needs, such as its trained weights, seems to be missing."
 
 _PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"

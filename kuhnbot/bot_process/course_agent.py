@@ -20,7 +20,7 @@ _SECONDS_FOR_SPARES = 15
 _HIDDEN = "?"
 
 
-class HostedAgent:
+class LoadedAgent:
     """Runs in the bot's process, and turns kuhnbot's calls into the course's callbacks.
 
     It builds a new agent for each match. The state objects stay right even if a callback raises.

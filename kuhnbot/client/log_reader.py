@@ -9,9 +9,9 @@ from pathlib import Path
 from stat import S_ISDIR
 from typing import NamedTuple, TextIO
 
+from kuhnbot.client.match_log import FORMAT, VERSION, WE_LEFT, HandRecord, LogHeader
 from kuhnbot.game import RANKS, Deck, HandResult, Reading, Result, Rules, ending_of
 from kuhnbot.protocol.wire import is_card_image
-from kuhnbot.records.match_log import FORMAT, VERSION, WE_LEFT, HandRecord, LogHeader
 from kuhnbot.support.errors import InputError, reason, shortened
 from kuhnbot.support.files import MIB, check_version
 from kuhnbot.support.json_values import JsonValue, parse_json

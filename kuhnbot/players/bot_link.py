@@ -1,4 +1,4 @@
-"""Talk to the process that runs a user's code. `host/serving.py` is the other end of the pipe.
+"""Talk to the process that runs a user's code. `bot_process/serving.py` is the other end.
 
 Calls are sent together as a *batch*, and a batch is sent only after the last one was answered. So
 the bot is reading whenever kuhnbot writes, and a stuck bot never blocks kuhnbot.
@@ -14,9 +14,9 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, TypeAlias
 
+from kuhnbot.bot_process.failures import FILE_SEEMS_MISSING, IN_DEBUGGER, Loaded
 from kuhnbot.hand_ins.missing_files import why_missing
 from kuhnbot.hand_ins.pythons import activated
-from kuhnbot.host.failures import FILE_SEEMS_MISSING, IN_DEBUGGER, Loaded
 from kuhnbot.players.bot_files import BotFile
 from kuhnbot.players.child_process import ChildProcess
 from kuhnbot.players.faults import Fault, FaultKind
@@ -31,12 +31,12 @@ _SECONDS_BETWEEN_CHECKS = 0.1
 # If one check takes longer than this, the whole computer was asleep. That is not the bot's time.
 _LONGEST_CHECK = 1.0
 
-# The other Python may not have kuhnbot, so the host's folder becomes a package by itself.
-_START_HOST = (
+# The other Python may not have kuhnbot, so that folder becomes a package by itself.
+_START = (
     "sys.version_info < (3, 8) and sys.exit('A bot needs Python 3.8 or newer.');"
-    "host = sys.modules['kuhnbot_host'] = type(sys)('kuhnbot_host');"
-    f"host.__path__ = [{str(Path(__file__).parents[1] / 'host')!a}];"
-    "from kuhnbot_host.serving import serve"
+    "package = sys.modules['kuhnbot_bot_process'] = type(sys)('kuhnbot_bot_process');"
+    f"package.__path__ = [{str(Path(__file__).parents[1] / 'bot_process')!a}];"
+    "from kuhnbot_bot_process.serving import serve"
 )
 
 Calls: TypeAlias = list[tuple[str, tuple[Any, ...]]]
@@ -59,7 +59,7 @@ class ProcessLostError(KuhnbotError):
         self.fault = Fault(kind, message, is_fatal=True)
 
 
-class HostProcess:
+class BotLink:
     """A process in kuhnbot's Python or in the user's own. Only plain values cross its pipe.
 
     With `has_server_clock`, the time limits hold even while the bot is in a debugger.
@@ -74,7 +74,7 @@ class HostProcess:
         environment |= without_notebook_plots(environment)
         if python:
             environment = activated(python, environment)
-        self._child = ChildProcess(_START_HOST, str(python or sys.executable), environment)
+        self._child = ChildProcess(_START, str(python or sys.executable), environment)
         self._file, self._has_server_clock = file, has_server_clock
         self._has_own_python = python is not None
         self._is_logged = _log.isEnabledFor(logging.DEBUG)

@@ -16,16 +16,16 @@ from waitress import wasyncore
 from waitress.server import create_server
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
-from kuhnbot.pages import sentences
-from kuhnbot.pages.addresses import hosts_to_show
-from kuhnbot.pages.diagrams import name_of_round
-from kuhnbot.pages.downloads import downloads
-from kuhnbot.pages.public import in_natural_order, public
-from kuhnbot.pages.shared_pages import SharedPages
-from kuhnbot.pages.teacher import PREFIX, teacher
 from kuhnbot.protocol.address import Address
 from kuhnbot.server.contests.status import listed
 from kuhnbot.server.controls import actions_for, can_add_seats
+from kuhnbot.server.pages import sentences
+from kuhnbot.server.pages.addresses import hosts_to_show
+from kuhnbot.server.pages.diagrams import name_of_round
+from kuhnbot.server.pages.downloads import downloads
+from kuhnbot.server.pages.public import in_natural_order, public
+from kuhnbot.server.pages.shared_pages import SharedPages
+from kuhnbot.server.pages.teacher import PREFIX, teacher
 from kuhnbot.server.server import Server, bound_socket
 from kuhnbot.server.settings import DEFAULT_MATCHES, ContestPlan
 from kuhnbot.server.teams.sheet import LARGEST_FILE
