@@ -50,6 +50,7 @@ BENCHMARKS = {
     "pages": server.pages,
     "rejoining": league.rejoining,
     "browsers": league.browsers,
+    "roster": league.roster,
     "skill": skill.errors,
     "cfr": learning.against_open_spiel,
     "learning": learning.methods,

@@ -19,7 +19,9 @@ from urllib.parse import urlsplit
 
 from benchmarks.common import KUHNBOT, Options
 from benchmarks.server import own_channel, play_stream, running, serve_command
+from tests.pages.teaching import fingerprint_on, preview
 from tests.proxy import Proxy
+from tests.served import Visitor, hosting
 
 TEAMS, MATCHES_PER_PAIR = 30, 4
 MATCHES = TEAMS * (TEAMS - 1) // 2 * MATCHES_PER_PAIR
@@ -96,6 +98,23 @@ def _compare_with_what_was_told(cuts: list[tuple[int, float]]) -> None:
         f"{(told - stored).total()} results were told but not stored, and {untold.total()} stored "
         f"but not told, {(untold - cuts_and_kills).total()} of them beyond one for each cut or kill"
     )
+
+
+def roster(options: Options) -> None:
+    """Time the page of differences, for a first roster and for new groups."""
+    with hosting(0, "class.db", web=True) as server:
+        teacher = Visitor(server.links.public, server.links.teacher)
+        for title, teams in (("A first roster", 2000), ("New groups", 2500)):
+            rows = (f"Student {n},s{n}@example.org,Team {n % teams}" for n in range(10_000))
+            text = "\n".join(["Name,Email,Group", *rows])
+            started = perf_counter()
+            shown = fingerprint_on(preview(teacher, text))
+            compared = perf_counter()
+            preview(teacher, text, shown=shown, confirm="")
+            print(
+                f"{title} of 10,000 students: differences in {compared - started:.2f} s, "
+                f"and stored in {perf_counter() - compared:.2f} s"
+            )
 
 
 def browsers(options: Options) -> None:

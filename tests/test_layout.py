@@ -63,6 +63,34 @@ def test_no_imports_run_in_a_circle(trees):
         pytest.fail(" imports ".join(reversed(error.args[1])))
 
 
+FLOORS = [
+    "support bot_process",
+    "game hand_ins",
+    "policy protocol",
+    "solver data_sets",
+    "strategies model",
+    "agent",
+    "players",
+    "client server arena",
+    "learning",
+    "cli",
+]
+
+
+def test_a_package_imports_only_from_the_floors_below_it(trees):
+    floor_of = {name: number for number, names in enumerate(FLOORS) for name in names.split()}
+    for module, tree in trees.items():
+        if module not in ("kuhnbot", "kuhnbot.__main__"):
+            package = module.split(".")[1]
+            for other in {name.split(".")[1] for name in imports_of(module, tree) if "." in name}:
+                assert other == package or floor_of[other] < floor_of[package], (module, other)
+
+
+def test_only_the_guard_waits_for_a_player():
+    waiting = [name for name, path in PATHS.items() if b"player.catch_up" in path.read_bytes()]
+    assert waiting == ["kuhnbot.players.guard"]
+
+
 def test_the_commands_run_through_the_three_modules():
     loaded = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "kuhnbot", "play", "--seed", "1"],

@@ -1,12 +1,14 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import json
 import re
 import shlex
 
 import pytest
 
 from kuhnbot import Policy
-from tests.helpers import ROOT, write
+from tests.helpers import ROOT, interrupt, start, write, write_agent
+from tests.served import Client, Visitor, hosting, in_the_background
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python|json)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -51,6 +53,48 @@ def test_the_examples_run_in_order(kuhnbot, page):
                 ran = kuhnbot(*words, SMALL_TRAINING if words[0] == "train" else "")
                 assert ran.code == 0, (command, ran.err)
                 assert "Traceback" not in ran.err, command
+
+
+def commands_in(page, name):
+    return [
+        command for command in COMMAND.findall(text_of(ROOT / page)) if command.startswith(name)
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", commands_in("README.md", "play -"))
+def test_the_readmes_commands_play_on_a_server(kuhnbot, command):
+    write_agent("team/agent.py", "pass")
+    with hosting(2, bank=2) as server:
+        write("server_address.txt", str(server.address))
+        in_the_background([Client(server.players[1], "random")])
+        typed = command.replace("TOKEN", server.tokens[0]).replace("HOST:PORT", str(server.address))
+        (match,) = kuhnbot(typed, "--json").json
+    assert match["result"] in ("WIN", "DEFEAT")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", commands_in("docs/host-a-class.md", "serve"))
+def test_the_commands_for_hosting_start_a_server(command):
+    write(
+        "teams.csv",
+        re.search(r"Student,Email.*?(?=```)", text_of(ROOT / "docs/host-a-class.md"), re.DOTALL)[0],
+    )
+    on_this_machine = command.replace("0.0.0.0", "127.0.0.1").replace("8000", "0")
+    with start(*on_this_machine.split(), "--port", 0, "--json") as process:
+        try:
+            started = json.loads(process.stdout.readline())
+            if started["web"]:
+                assert "Open a contest" in Visitor(started["web"], started["teacher"]).get(
+                    "/teacher/"
+                )
+            else:
+                assert (started["roster"]["teams"], bool(started["tournament_id"])) == (
+                    ["Red Queens"],
+                    True,
+                )
+        finally:
+            interrupt(process)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,7 +1,7 @@
 """Let each team's reader read one *pool* of cards, from which its matches are then dealt.
 
-A reader is slow, but it only maps an image to an answer. `bot_process/reader_memory.py` keeps its answers.
-An agent for which that cannot be proved to give the same play is *played for real*.
+A reader is slow, but it only maps an image to an answer. `bot_process/reader_memory.py` keeps its
+answers. An agent for which that cannot be proved to give the same play is *played for real*.
 """
 
 import os

@@ -78,7 +78,7 @@ def tables_of(
         tables = _watch(guard, seed, hands, precision, started + seconds, show_progress)
     else:
         tables = _ask(guard, seed, hands, started + seconds, show_progress)
-    guard.player.catch_up(None)
+    guard.catch_up()
     if tables is None:
         crashes = [fault.message for fault in guard.faults.first.values() if fault.is_fatal]
         cause = crashes[0] if crashes else f"The bot did too little in {seconds:g} s"

@@ -101,7 +101,7 @@ class Worker:
                     play(sides, self._conditions, f"{batch.seed}-{number}", until)
                 )
             for guard in sides:
-                guard.player.catch_up(None)
+                guard.catch_up()
         readings = tuple(guard.readings for guard in sides)
         return Played(batch, mirrored_pairs, faults, monotonic() - started, readings)
 

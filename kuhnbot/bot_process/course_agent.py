@@ -38,7 +38,7 @@ class LoadedAgent:
         if not callable(getattr(self._agent, "make_action", None)):
             raise TypeError(f"The agent is {reprlib.repr(self._agent)}, which has no make_action")
         # In a simulation each agent is built after its match's seed, so that the match repeats.
-        self._spares = [self._agent] if request["settings"]["is_live"] else []
+        self._spares = [self._agent] if request["occasion"] != "SIMULATION" else []
 
     def use_form(self, form: str, images: dict[str, bytes], is_a_trial: bool) -> bool:
         self._is_a_trial = is_a_trial

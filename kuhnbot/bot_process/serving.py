@@ -7,6 +7,7 @@ import pickle
 import random
 import sys
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -97,7 +98,7 @@ class _CallRunner:
         from .team_model import TeamModel
 
         path = _enter_folder_of_team(request)
-        team_model = TeamModel(path, request["settings"]["betting_only"])
+        team_model = TeamModel(path, request["betting_only"])
         team_model.install()
         self._agent = LoadedAgent(builder_for(path, request), request, team_model)
         team_model.stand_in_for_kuhnbots_reader()
@@ -112,9 +113,8 @@ def _load_strategy(request: dict[str, Any]) -> Any:
     # A pickle that the file saved as a script names its classes' module "__main__".
     module = import_file(path, SCRIPT_NAME, ["__main__"])
     _seed(request["seed"])  # NumPy may have been imported since.
-    from kuhnbot.players.strategy_file import LoadedStrategy
-
-    return LoadedStrategy(module, request)
+    # A strategy file imports kuhnbot anyway, so kuhnbot may name the module that plays it.
+    return import_module(request["strategy_runner"]).LoadedStrategy(module, request)
 
 
 def _load_reader(request: dict[str, Any]) -> Any:

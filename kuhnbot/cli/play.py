@@ -15,7 +15,7 @@ from kuhnbot.client.typed_settings import parse_address, parse_game
 from kuhnbot.game import Deck, Rules
 from kuhnbot.players.faults import FaultCounts
 from kuhnbot.players.opening import open_player
-from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, LeaveMatch, Player, PlayerSettings
+from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, LeaveMatch, Occasion, Player, PlayerSettings
 from kuhnbot.protocol.address import LOCAL, Address
 from kuhnbot.protocol.terms import Terms
 from kuhnbot.protocol.wire import BOT, RANDOM
@@ -166,16 +166,13 @@ def play(
             about = connection.ask_about(game, wait, warn)
         rules = _rules_on_server(Rules(deck, bank), about.terms)
         is_practice = remote is None
+        on_a_server = Occasion.AGAINST_A_SERVERS_BOT if game == BOT else Occasion.AGAINST_TEAMS
         settings = PlayerSettings(
             rules,
             model,
             move_limit=None if is_human and is_practice else move_limit,
-            has_server_clock=not is_practice,
-            is_live=True,
-            is_a_run=True,
-            has_one_opponent=is_practice or game == BOT,
+            occasion=Occasion.PRACTICE if is_practice else on_a_server,
             seed=seed,
-            in_place=True,
         )
         human = partial(_human, output, settings)
         guard = open_player(name, settings, prefers_agent=bool(agent), human=human)

@@ -62,11 +62,11 @@ class Pump:
                 else:
                     self.quiet_since = None
                     self._perform(effect)
-                    self._guard.player.catch_up(0)  # It can work while we wait for the server.
+                    self._guard.catch_up(0)  # It can work while we wait for the server.
                     self.quiet_since = monotonic()
 
     def _perform(self, effect: Effect) -> None:
-        guard, player = self._guard, self._guard.player
+        guard = self._guard
         match effect:
             case MatchStarted(game_id):
                 self.reports.put(effect)
@@ -79,21 +79,22 @@ class Pump:
             case HandEnded(hand):
                 self.reports.put(HandPlayed(hand, self._image))
                 guard.end_hand(hand)
-                player.catch_up(min(_SECONDS_FOR_REMARKS, guard.settings.move_limit or 1))
-                self.reports.put(Remarks(guard.reading if self._image else None, player.state))
+                guard.catch_up(min(_SECONDS_FOR_REMARKS, guard.settings.move_limit or 1))
+                self.reports.put(
+                    Remarks(guard.reading if self._image else None, guard.player.state)
+                )
                 self._image = None
             case MatchEnded(result):
                 guard.end_match(result)
-                player.catch_up(
+                guard.catch_up(
                     _SECONDS_FOR_REMARKS if self.is_single_match else _SECONDS_BETWEEN_MATCHES
                 )
                 self.reports.put(effect)
                 if result is Result.WIN and not self.is_single_match:
-                    player.prepare(1)  # It gets ready while we wait for the next match.
+                    guard.start_getting_ready()
             case Pause():
                 guard.get_ready(1)
             case Closed(error):
                 if error:
-                    player.error(without_tokens(error))
-                    player.catch_up(_SECONDS_FOR_REMARKS)
+                    guard.tell_error(without_tokens(error), _SECONDS_FOR_REMARKS)
                 self.reports.put(effect)

@@ -64,9 +64,21 @@ class Guard:
 
     def get_ready(self, matches: int) -> None:
         """Do the slow work for this many matches now, while no clock is running."""
-        self.player.catch_up(None)  # A bot that is stuck in the last match is stopped here.
+        self.catch_up()  # A bot that is stuck in the last match is stopped here.
         self.player.prepare(matches)
-        self.player.catch_up(None)
+        self.catch_up()
+
+    def catch_up(self, seconds: float | None = None) -> None:
+        """Let the player work on all that it was told, and wait this long for it to finish."""
+        self.player.catch_up(seconds)
+
+    def start_getting_ready(self) -> None:
+        """Let the player prepare its next match, without waiting for that."""
+        self.player.prepare(1)
+
+    def tell_error(self, error: str, seconds: float) -> None:
+        self.player.error(error)
+        self.catch_up(seconds)
 
     def start_match(self, game_id: str, rng: Random) -> None:
         self._rng = rng

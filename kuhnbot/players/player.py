@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 from random import Random
 from typing import Any
 
@@ -13,6 +14,28 @@ from kuhnbot.policy import Policy
 DEFAULT_MOVE_LIMIT = 3.0
 
 
+class Occasion(Enum):
+    """Where a player plays. That decides how it is run."""
+
+    SIMULATION = auto()
+    """An agent's prints are hidden, and it is built when its match starts."""
+    PRACTICE = auto()
+    """`play` with no real server. The move limit waits for a debugger."""
+    AGAINST_A_SERVERS_BOT = auto()
+    AGAINST_TEAMS = auto()
+    AS_A_SERVERS_BOT = auto()
+
+    @property
+    def has_one_opponent(self) -> bool:
+        """If so, a strategy keeps its memory from match to match."""
+        return self in (Occasion.PRACTICE, Occasion.AGAINST_A_SERVERS_BOT)
+
+    @property
+    def is_in_play_command(self) -> bool:
+        """If so, a strategy's state is logged, and one instance may play every match."""
+        return self.has_one_opponent or self is Occasion.AGAINST_TEAMS
+
+
 @dataclass(frozen=True)
 class PlayerSettings:
     """How a player is run. The defaults are those of a simulation."""
@@ -22,20 +45,13 @@ class PlayerSettings:
     """The card reader for a player that has none of its own."""
     move_limit: float | None = None
     """The seconds until a safe move is played. With None, a slow move is still played."""
-    has_server_clock: bool = False
-    """If True, the move limit holds even while the bot is in a debugger."""
-    is_live: bool = False
-    """If True, an agent's prints are shown, and the agent is built before its match starts."""
-    is_a_run: bool = False
-    """True in `play`. A strategy's state is logged, and one instance may play every match."""
-    has_one_opponent: bool = False
-    """True if all matches are against the same opponent, so a strategy keeps its memory."""
+    occasion: Occasion = Occasion.SIMULATION
     seed: int | None = 0
     """The seed of `random` and `numpy.random` in a user's bot."""
     betting_only: bool = False
     """A course agent's `identify` answers with the true rank, and its sleeps are skipped."""
     in_place: bool = False
-    """A course agent runs in its real folder, and not in a throw-away copy of it."""
+    """Also in a simulation, a course agent runs in its real folder, and not in a copy of it."""
 
 
 class LeaveMatch(BaseException):

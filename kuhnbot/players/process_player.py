@@ -6,7 +6,6 @@ Calls to the bot are queued and sent together, so a move costs one round trip.
 import os
 import sys
 from contextlib import ExitStack
-from dataclasses import asdict
 from functools import lru_cache
 from math import inf
 from random import Random
@@ -25,7 +24,7 @@ from kuhnbot.players.bot_link import (
     ProcessState,
 )
 from kuhnbot.players.faults import Fault, late_fault
-from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, Player, PlayerSettings
+from kuhnbot.players.player import DEFAULT_MOVE_LIMIT, Occasion, Player, PlayerSettings
 from kuhnbot.protocol.wire import OFFERS
 from kuhnbot.strategies.syntax import StrategyName
 from kuhnbot.support.errors import InputError
@@ -70,7 +69,11 @@ class ProcessPlayer(Player):
         """The calls to make again whenever the bot is started again."""
         self.on_fault = lambda fault: None
         with ExitStack() as stack:
-            if self.reads_images and not settings.in_place:
+            if (
+                self.reads_images
+                and settings.occasion is Occasion.SIMULATION
+                and not settings.in_place
+            ):
                 self._file = self._file.in_a_copy(stack)
             self._start()
             stack.callback(lambda: self._process.end())
@@ -177,16 +180,20 @@ class ProcessPlayer(Player):
 
     def _start(self) -> None:
         settings = self._settings
-        self._process = BotLink(self._file, self._python, settings.has_server_clock)
+        is_live = settings.occasion is not Occasion.SIMULATION
+        has_server_clock = is_live and settings.occasion is not Occasion.PRACTICE
+        self._process = BotLink(self._file, self._python, has_server_clock)
         self._answers, self._loss = {}, None
         self._is_slow_to_start = settings.move_limit is None
         kind = "agent" if self.reads_images else "strategy"
-        request = self._process.load_request(kind, settings.seed, shows_prints=settings.is_live) | {
+        request = self._process.load_request(kind, settings.seed, shows_prints=is_live) | {
             "options": self._options,
             "import_path": [] if self._python else sys.path,
             "cards": len(settings.rules.deck),
             "bank": settings.rules.bank,
-            "settings": asdict(settings) | {"rules": None, "model": None},
+            "occasion": settings.occasion.name,
+            "betting_only": settings.betting_only,
+            "strategy_runner": "kuhnbot.players.strategy_file",
         }
         self._queue = [("load", (request,)), *self.first_calls]
         self._extra_time = SECONDS_TO_LOAD  # The next batch may take this much longer than usual.

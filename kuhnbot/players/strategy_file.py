@@ -6,7 +6,7 @@ from typing import Any
 
 from kuhnbot.agent import Deal, Hand
 from kuhnbot.game import SPOT_AFTER, Deck, HandResult, Reading, Rules, Standing, ending_of
-from kuhnbot.players.player import PlayerSettings
+from kuhnbot.players.player import Occasion, PlayerSettings
 from kuhnbot.players.strategy_player import StrategyPlayer
 from kuhnbot.strategies.files import factory_in
 from kuhnbot.strategies.syntax import StrategyName
@@ -21,7 +21,7 @@ class LoadedStrategy:
         factory = factory_in(module, StrategyName(request["path"], request["options"]))
         self._deck = Deck.of(request["cards"])
         rules = Rules(self._deck, request["bank"])
-        settings = PlayerSettings(**request["settings"] | {"rules": rules})
+        settings = PlayerSettings(rules, occasion=Occasion[request["occasion"]])
         self._player = StrategyPlayer(factory, settings)
         self.prepare, self.start_match = self._player.prepare, self._player.start_match
 

@@ -20,8 +20,8 @@ class StrategyPlayer(Player):
         self._hand = Hand(settings.rules.deck, Deal(settings.rules.start(seat=0)))
         self.policy = strategy.policy if type(strategy) is FixedStrategy else None
         hears_of_opponents = type(strategy).on_new_opponent is not Strategy.on_new_opponent
-        self._keeps_instance = settings.has_one_opponent or (
-            settings.is_a_run and hears_of_opponents
+        self._keeps_instance = settings.occasion.has_one_opponent or (
+            settings.occasion.is_in_play_command and hears_of_opponents
         )
         self._spares: list[Strategy] = []
 
@@ -30,7 +30,7 @@ class StrategyPlayer(Player):
             self._spares.append(self._factory())
 
     def start_match(self, game_id: str, rng: Random | None = None) -> None:
-        is_same_opponent = self._has_played and self._settings.has_one_opponent
+        is_same_opponent = self._has_played and self._settings.occasion.has_one_opponent
         self._has_played = True
         if not self._keeps_instance:
             self._strategy = self._spares.pop() if self._spares else self._factory()
@@ -50,7 +50,7 @@ class StrategyPlayer(Player):
     def end_hand(self, hand: HandResult) -> None:
         self.state = {}
         self._hand.end(self._strategy, hand)
-        if self._settings.is_a_run:
+        if self._settings.occasion.is_in_play_command:
             state = self._strategy.state()
             try:
                 self.state = dict(json.loads(json.dumps(state, allow_nan=False)))

@@ -13,7 +13,7 @@ from kuhnbot.server.teams.students import Groups
 class Forfeit(StrEnum):
     """Why a player lost before the chips decided the match.
 
-    `play/live_match.py` decides on a forfeit, and `server/pages/replay.py` explains it. The values are
+    `play/live_match.py` decides on a forfeit, and `pages/replay.py` explains it. The values are
     stored in the database and the log, so they must not change.
     """
 

@@ -37,6 +37,8 @@ _TURNED_GLYPHS = "LTVXO0+□▯○△"  # Only the first font has the shapes.
 # A turned letter needs a higher likeness, because many more things resemble one.
 _LEAST_UPRIGHT, _LEAST_TURNED = 0.6, 0.7
 # Strokes that are this much like those of a server's card need no other evidence.
+# These two were tuned on the pictures of `python -m benchmarks pictures`.
+_LEAST_INK, _MOST_GRAIN_LEFT = 0.16, 0.5
 _LEAST_IN_PLACE = 0.9
 # A rank is still accepted when another glyph is more alike by no more than this.
 _RANKS_LEAD = 0.01
@@ -90,7 +92,7 @@ def card_likeness(card: Pixels) -> float:
     paper = card[CORNERS].mean() - _MID_GREY
     grain = card[CORNERS].std()
     # Noise fades the ink as much as the paper, and blurring removes most of the noise's grain.
-    is_letter_in_noise = letter > 0.16 * paper and rest < 0.5 * grain
+    is_letter_in_noise = letter > _LEAST_INK * paper and rest < _MOST_GRAIN_LEFT * grain
     return likeness if is_letter_in_noise and _is_speckled(card, blurred[0]) else 0
 
 

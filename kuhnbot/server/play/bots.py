@@ -13,7 +13,7 @@ from kuhnbot.players.child_process import close_together
 from kuhnbot.players.faults import Fault, FaultKind, OnFault
 from kuhnbot.players.guard import Guard
 from kuhnbot.players.opening import open_player, player_opener
-from kuhnbot.players.player import PlayerSettings
+from kuhnbot.players.player import Occasion, PlayerSettings
 from kuhnbot.protocol.wire import Word
 from kuhnbot.server.play.seats import Seat
 from kuhnbot.server.results import Forfeit
@@ -70,7 +70,7 @@ class BotSeat(Seat):
     async def wait_until_idle(self) -> None:
         if thread := self._thread:
             self._thread = None
-            await asyncio.wrap_future(thread.submit(self.guard.player.catch_up, None))
+            await asyncio.wrap_future(thread.submit(self.guard.catch_up))
             thread.shutdown()
 
     def _call(self, call: Callable[..., None], *arguments: Any) -> None:
@@ -144,8 +144,6 @@ class BotPool:
         return PlayerSettings(
             Rules(deck, settings.bank),
             move_limit=timeout and _SHARE_OF_THE_CLOCK * timeout,
-            has_server_clock=timeout is not None,
-            in_place=True,
-            is_live=True,
+            occasion=Occasion.AS_A_SERVERS_BOT,
             seed=settings.seed,
         )

@@ -61,11 +61,11 @@ class LiveMatch:
         self._waiting_for, self._awaited = list(sides), ""
         self.hands: deque[HandRow] = deque(maxlen=settings.limits.hands_in_a_replay)
 
-    async def play(self, clock: Clock, pacer: Pacer, gets_the_doubt: bool) -> Verdict | None:
+    async def play(self, clock: Clock, pacer: Pacer, may_be_played_again: bool) -> Verdict | None:
         """Play up to the result, which the players are not yet told.
 
-        Return None if a match of a contest has failed and no player is to blame. A player
-        `gets_the_doubt` if the server's own network may be the cause.
+        Return None if a match of a contest has failed and no player is to blame. If it
+        `may_be_played_again`, that includes a failure of the server's own network.
         """
         await pacer.turn()
         for seat in self.sides:
@@ -81,7 +81,9 @@ class LiveMatch:
                 if self.game.contest and forfeit.seat.is_blameless:
                     return None
                 may_be_ours = (
-                    self.game.contest and gets_the_doubt and forfeit.cause is not Forfeit.ILLEGAL
+                    self.game.contest
+                    and may_be_played_again
+                    and forfeit.cause is not Forfeit.ILLEGAL
                 )
                 if may_be_ours and await self._has_the_server_failed(clock, forfeit, winner):
                     return None

@@ -49,8 +49,8 @@ class Referee:
         async with self._bots.seated(sides, game.rules.deck):
             self.live_matches[live_match] = None
             try:
-                gets_the_doubt = self._failures_in_a_row[pair] < _MOST_FAILURES_IN_A_ROW
-                verdict = await live_match.play(self.clock, self.pacer, gets_the_doubt)
+                may_be_played_again = self._failures_in_a_row[pair] < _MOST_FAILURES_IN_A_ROW
+                verdict = await live_match.play(self.clock, self.pacer, may_be_played_again)
             finally:
                 del self.live_matches[live_match]
             if verdict is None:

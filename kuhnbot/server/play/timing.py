@@ -11,7 +11,7 @@ _TICK = 0.05
 _SECONDS_OF_A_SLEEP = 5.0
 _MOST_WRITES = 16
 _HANDS_FOR_A_CALL = 3
-"""Each new call raises the pressure by this much, and each hand lowers it by one."""
+"""For each new call, this many hands are held back. The *pressure* counts those still to hold."""
 _HIGH_PRESSURE = 20 * _HANDS_FOR_A_CALL
 """Above this pressure, many new calls are arriving at once. Normal play never reaches it."""
 _SECONDS_OF_A_LULL = 0.1
