@@ -121,7 +121,7 @@ async def import_roster(
         raise UnconfirmedError
     server.registrar.import_upload(differences, finished_too)
     for organiser in server.lobby.organisers.values():
-        organiser.send_away_empty_teams()
+        organiser.note_a_new_roster()
     server.lobby.advance_contests()
     await _saved(server)
 

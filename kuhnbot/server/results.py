@@ -43,7 +43,7 @@ class Contest:
     """When it was opened, in seconds since 1970."""
     added_seats: int = 0
     matches_when_reopened: int | None = None
-    """The number of matches that a league had when the teacher last reopened it."""
+    """The number of matches that a league had when it was reopened, or kept open by an upload."""
     disabled_at_end: set[Account] = field(default_factory=set)
     withdrawn: set[Account] = field(default_factory=set)
     """The matches of these teams count for nobody."""

@@ -25,7 +25,7 @@ from tests.pages.teaching import (
     upload,
     workbook_rows,
 )
-from tests.served import Client, Visitor, eventually, hosting, together, words_on
+from tests.served import Client, Visitor, eventually, hosting, in_the_background, together, words_on
 from tests.server.rosters import tokens_of, workbook_of
 
 
@@ -82,6 +82,20 @@ def test_the_right_file_undoes_a_wrong_one(server, teacher):
     upload(teacher, FIRST, column=0)
     upload(teacher, FIRST)
     assert token_rows(teacher) == before
+
+
+def test_a_wrong_file_does_not_end_a_league_that_waits_for_a_team(server, teacher, join):
+    upload(teacher, FIRST)
+    game = teacher.open_contest(title="One")
+    in_the_background([join(name, game) for name in ("Red Queens", "Blue Jacks")])
+    league = server.lobby.organisers[game]
+    eventually(lambda: league.can_start)
+    teacher.post(f"/contests/{game}/start")
+    eventually(lambda: league.scoreboard.matches and league.awaited)
+    upload(teacher, LATE)
+    upload(teacher, FIRST)
+    join("Green Kigns", game).until("Close")
+    assert [isinstance(row["One: rating"], str) for row in grades(teacher, game)] == [False] * 6
 
 
 def test_a_change_during_a_league_holds_for_it(server, teacher, join):

@@ -27,7 +27,7 @@ class Awaits(Enum):
     LATECOMERS = auto()
     """All matches are played, but more teams are expected."""
     A_MATCH_AFTER_REOPENING = auto()
-    """The teacher has reopened it, and no match has been played since."""
+    """The teacher has reopened it or changed its roster, and no match has been played since."""
     TEACHER = auto()
     """Only the matches of disabled teams are left, or fewer than two teams are still in."""
 

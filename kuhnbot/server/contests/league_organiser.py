@@ -115,6 +115,14 @@ class LeagueOrganiser(Organiser):
         self._count_pairs()
         self._take_step("reopen")
 
+    def note_a_new_roster(self) -> None:
+        """A wrong file must not end the league, or the right one could not undo it."""
+        contest = self.contest
+        if self._is_running() and self.awaited is Awaits.NOTHING:
+            contest.matches_when_reopened = self.scoreboard.matches
+            self._store.save_contest(contest)
+        super().note_a_new_roster()
+
     def set_withdrawn(self, team: Account, is_withdrawn: bool, until_enabled: bool = False) -> None:
         """Take a team out of the league, so that its matches count for nobody, or undo that."""
         contest = self.contest

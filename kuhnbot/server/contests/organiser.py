@@ -99,7 +99,8 @@ class Organiser:
         teams = [team for team in list(self.contest.entrants) if team.token]
         return [team for team in teams if self.need_of(team).duty in duties]
 
-    def send_away_empty_teams(self) -> None:
+    def note_a_new_roster(self) -> None:
+        """Send away the teams that it no longer lists, unless they have entered already."""
         for team, seat in list(self.present.items()):
             if team.left_empty_at and team not in self.contest.entrants:
                 seat.refuse(LEFT_EMPTY)

@@ -115,7 +115,7 @@ def _what_a_league_awaits(organiser: LeagueOrganiser) -> str:
             if deadline:
                 return f"{waits} If nobody comes, it finishes {deadline}."
         case Awaits.A_MATCH_AFTER_REOPENING:
-            waits = "The teacher has reopened it, and it is waiting for the teams to join again."
+            waits = "The teacher has reopened it or changed the roster, so it waits for teams."
         case Awaits.TEACHER if organiser.unplayed:
             waits = f"It has {left} left, which only disabled teams can play."
         case Awaits.TEACHER:
