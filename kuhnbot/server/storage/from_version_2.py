@@ -6,7 +6,7 @@ from collections.abc import Collection
 from itertools import count
 
 from kuhnbot.server.teams.names import name_key
-from kuhnbot.server.teams.students import Cells, Groups, as_in_a_spreadsheet, identity_of
+from kuhnbot.server.teams.students import Cells, Groups, Identity, as_in_a_spreadsheet, identity_of
 from kuhnbot.server.teams.titles import says_team
 
 _Rows = list[dict[str, str]]
@@ -19,7 +19,7 @@ def make_students(database: sqlite3.Connection) -> None:
     rows_now: dict[int, _Rows] = {id: json.loads(rows) for id, _, rows in players}
     contests = database.execute("SELECT id, state, entrants, groups FROM contests").fetchall()
     students: dict[int, Cells] = {}
-    ids: dict[tuple[frozenset[str], int], int] = {}
+    ids: dict[tuple[Identity, int], int] = {}
 
     def groups_of(rows: dict[int, _Rows], playing: Collection[int], is_over: bool) -> Groups:
         """A student who is in two teams stays in the one that plays, or else in the newer one.

@@ -15,6 +15,7 @@ from kuhnbot.server.teams.students import (
     Cells,
     ClassList,
     Groups,
+    Identity,
     described,
     identity_of,
     team_ids_by_student,
@@ -78,7 +79,9 @@ class Differences:
         """True if those who are gone are whole teams, which version 1 kept as one row each."""
 
         def parts(rows: Iterable[Cells]) -> set[str]:
-            return {part for row in rows for cell in identity_of(row) for part in cell.split(", ")}
+            return {
+                part for row in rows for _, cell in identity_of(row) for part in cell.split(", ")
+            }
 
         return parts(self._gone) <= parts(self.students.values())
 
@@ -180,7 +183,7 @@ class Differences:
         ]
 
 
-def _known_as(cells: Cells, key: str | None) -> frozenset[str] | str:
+def _known_as(cells: Cells, key: str | None) -> Identity | str:
     if key is None:
         return identity_of(cells)
     cell = cells.get(key)

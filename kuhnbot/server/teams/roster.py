@@ -11,7 +11,7 @@ from kuhnbot.server.teams.accounts import Account
 from kuhnbot.server.teams.names import name_key
 from kuhnbot.server.teams.sheet import Sheet, no_header
 from kuhnbot.server.teams.students import Cells, as_in_a_spreadsheet
-from kuhnbot.server.teams.titles import is_plain_title, says_team
+from kuhnbot.server.teams.titles import is_plain_title, likeliest_key, says_team
 from kuhnbot.server.teams.workbook import UNCOMPUTED_FORMULA, TextCell
 from kuhnbot.support.errors import InputError, quoted, shortened
 
@@ -113,9 +113,8 @@ def _require_a_header(roster: Roster, column: int) -> None:
         or (says_team(title) and shape(title) in map(shape, roster.teams))
         or title.isdecimal()
     )
-    if (is_like_a_team and not is_plain_title(title)) or any(
-        map(_NO_TITLE.fullmatch, sheet.header)
-    ):
+    has_a_title = any(map(is_plain_title, sheet.header)) or likeliest_key(sheet.header) is not None
+    if (is_like_a_team and not has_a_title) or any(map(_NO_TITLE.fullmatch, sheet.header)):
         raise no_header(sheet)
 
 

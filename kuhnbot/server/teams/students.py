@@ -12,6 +12,7 @@ Cells: TypeAlias = dict[str, str | int | None]
 """A student's row of the roster, by its titles. None marks the place of the team's name."""
 Groups: TypeAlias = dict[int, list[int]]
 """The ids of the students in each team of a roster, by the team's id."""
+Identity: TypeAlias = frozenset[tuple[str, str]]
 NO_TEAM = 0
 
 
@@ -35,9 +36,10 @@ class ClassList:
         return rows or ([dict(team.notes)] if team and team.notes else [])
 
 
-def identity_of(cells: Cells) -> frozenset[str]:
+def identity_of(cells: Cells) -> Identity:
     """Return what is equal for two rows of one student, if no column was chosen to tell that."""
-    return frozenset(name_key(str(cell)) for cell in cells.values() if cell is not None) - {""}
+    filled = ((title, cell) for title, cell in cells.items() if cell not in (None, ""))
+    return frozenset((name_key(title), name_key(str(cell))) for title, cell in filled)
 
 
 def described(cells: Cells) -> str:
