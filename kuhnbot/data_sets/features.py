@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
-from skimage.filters import apply_hysteresis_threshold, gaussian
+from skimage.filters import apply_hysteresis_threshold
 
 from kuhnbot.data_sets.drawing import SIZE, WHITE, Pixels
 from kuhnbot.data_sets.pictures.image_files import card_pixels, save_without_generate
@@ -45,8 +45,8 @@ def denoise(cards: Pixels) -> Denoised:
     square, and keep the strong ink with any weak ink that touches it (hysteresis).
     """
     greys = cards.astype(np.float32)
-    sigmas = (0,) * (cards.ndim - 2) + (BLUR_SIGMA, BLUR_SIGMA)  # No card blurs into the next one.
-    blurred = gaussian(greys, sigmas, mode="nearest", preserve_range=True)
+    # scikit-image's blur calls this same function, but takes a third longer for one card.
+    blurred = ndimage.gaussian_filter(greys, BLUR_SIGMA, mode="nearest", axes=(-2, -1))
     ink = blurred < INK_BELOW
     density = ndimage.uniform_filter(ink.astype(np.float32), 3, mode="constant", axes=(-2, -1))
     # All cards are searched as one tall image. No ink is weak on a card's edge, so none touch.

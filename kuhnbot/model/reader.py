@@ -31,6 +31,7 @@ SECOND_OPINION = ":second-opinion"
 _SURE, _HEAVY_NOISE = 0.99, 0.6
 # A network learns to answer 25% for every rank when it sees another glyph, or none.
 _LEAST_FOR_A_CARD = 0.4
+_MOST_FOR_A_PROBABILITY = 1.001  # Rounding can lift a probability a little above 1.
 
 
 def features_made_by(code: OwnCode | None, cards: Pixels) -> Floats:
@@ -89,8 +90,8 @@ def _network_alone(cards: Pixels, network: CardNetwork) -> NDArray[np.float64]:
     answers = network(features, training=False) if is_keras_model else network(features)
     rows = np.array(answers, np.float64)
     # A user's network may leave the softmax to its loss, and give logits.
-    are_logits = (rows.min(axis=1) < 0) | (rows.max(axis=1) > 1.001)
-    if are_logits.any():
+    if rows.min(initial=0) < 0 or rows.max(initial=0) > _MOST_FOR_A_PROBABILITY:
+        are_logits = (rows.min(axis=1) < 0) | (rows.max(axis=1) > _MOST_FOR_A_PROBABILITY)
         rows[are_logits] = softmax(rows[are_logits], axis=1)
     return rows
 

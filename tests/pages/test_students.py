@@ -121,8 +121,9 @@ def test_a_student_who_is_listed_twice_is_named_and_gets_one_token(teacher):
     assert "row 8: there is nothing under" in preview(teacher, FIRST + "Student 7,,Red Queens\n")
 
 
-def test_two_students_with_the_same_cells_in_other_columns_are_two(teacher):
-    upload(teacher, "Name,Surname,Team choice\nLee,Kim,Team Red\nKim,Lee,Team Blue\n", key="")
+def test_two_students_with_the_same_cells_in_other_columns_are_two(server, teacher):
+    upload(teacher, "Name,Surname,Team choice\nLee,Kim,Team Red\nKim,Lee,Team Blue\n```\n", key="")
+    assert len(server.store.class_list.students) == 2
     assert [row["Name"] for row in token_rows(teacher)] == ["Lee", "Kim"]
 
 

@@ -38,8 +38,9 @@ class ClassList:
 
 def identity_of(cells: Cells) -> Identity:
     """Return what is equal for two rows of one student, if no column was chosen to tell that."""
-    filled = ((title, cell) for title, cell in cells.items() if cell not in (None, ""))
-    return frozenset((name_key(title), name_key(str(cell))) for title, cell in filled)
+    texts = ((title, str(cell)) for title, cell in cells.items() if cell is not None)
+    # A cell with no letter or digit, such as a line of dashes, says nothing about a student.
+    return frozenset((name_key(t), name_key(text)) for t, text in texts if re.search(r"\w", text))
 
 
 def described(cells: Cells) -> str:
