@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 __all__ = ["ClientGameRoundState", "ClientGameState", "Deal", "Hand", "PokerAgent"]
 
-_NEGLIGIBLE = 1e-4
+_NEGLIGIBLE = 1e-3
 _CERTAIN = {rank: Reading.certain(rank) for rank in RANKS}
 
 

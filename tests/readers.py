@@ -8,12 +8,12 @@ import csv
 import json
 import zipfile
 from collections.abc import Callable
+from contextlib import closing
 from io import BytesIO, StringIO
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from kuhnbot.server.teams.enrolment import enrol
 
 from kuhnbot import InputError, Policy, Rules, solver
 from kuhnbot.cli.credentials import find_token, global_address
@@ -24,9 +24,13 @@ from kuhnbot.client.review import Review
 from kuhnbot.learning.run import CHECKPOINT, LearningRun
 from kuhnbot.learning.tabular import VARIANTS
 from kuhnbot.model.model_file import read_model, sealed
+from kuhnbot.server.settings import ServerSettings
+from kuhnbot.server.storage.store import Store
 from kuhnbot.server.teams.accounts import Accounts
+from kuhnbot.server.teams.registrar import Registrar
 from kuhnbot.server.teams.roster import choose_column, gather_teams
 from kuhnbot.server.teams.sheet import read_sheet
+from kuhnbot.server.teams.students import ClassList
 from kuhnbot.server.teams.token_list import token_list
 from kuhnbot.server.teams.tokens_file import read_tokens
 from tests.helpers import DATA, THREE, TOKEN, field_path, strategy_factory
@@ -112,17 +116,19 @@ def read_tokens_file(data):
     accounts = Accounts()
     for token, name, _ in read_tokens(saved("tokens.json", data)):
         assert accounts.add(name, token) is accounts.find(token)
-    token_list(accounts.teams)
+    token_list(accounts.teams, ClassList())
 
 
 def read_roster(data):
     accounts, sheet = Accounts(), read_sheet("teams.csv", data)
-    for _ in range(2):
-        roster = gather_teams(sheet, choose_column(sheet, None, accounts.teams), accounts.teams)
-        enrol(roster, accounts, lambda warning: None)
-    text = token_list(accounts.teams, sheet.delimiter).decode("utf-8-sig")
+    with closing(Store(None, print)) as store:
+        registrar = Registrar(ServerSettings(), accounts, store, print)
+        for _ in range(2):
+            roster = gather_teams(sheet, choose_column(sheet, None, accounts.teams), accounts.teams)
+            registrar.import_upload(differences := registrar.compare(roster, None), ())
+    text = token_list(accounts.teams, store.class_list, sheet.delimiter).decode("utf-8-sig")
     _, *rows = csv.reader(StringIO(text, newline=""), delimiter=sheet.delimiter)
-    assert len(rows) == sum(map(len, roster.teams.values()))
+    assert len(rows) == sum(len(differences.members[team]) or 1 for team in roster.teams)
     assert {row[-1] for row in rows} == {team.token for team in accounts.teams}
 
 

@@ -220,7 +220,8 @@ class Session:
             return []
         self._checks_bank = False
         text = f"The server's starting bank seems {size} than ours. Set --bank."
-        return [Notice(text, is_about_the_bank=True)]
+        # An early result may also be a forfeit of which we were not told, so it proves nothing.
+        return [Notice(text, is_about_the_bank=size == "larger")]
 
     def _end_match(
         self, result: Result, error: str | None = None, server_bank_seems_smaller: bool = False

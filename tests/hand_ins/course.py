@@ -121,7 +121,7 @@ def write_hand_in(folder, agent=""):
     write(folder / "agent.py", AGENT + agent)
     write(folder / "client/controller.py", CONTROLLER)
     write(folder / "test_bot.py", "def test_it(): assert 1")
-    shutil.copy(package / "host/state.py", folder / "client")
+    shutil.copy(package / "bot_process/state.py", folder / "client")
     write(folder / "proto/game_pb2.py", (package / "protocol/game_pb2.py").read_text())
     # This one package lends the environment those of the tests' own Python.
     lent = "\n".join([*site.getsitepackages(), str(package.parent)])

@@ -225,7 +225,7 @@ def test_a_class_shares_an_environment_and_one_that_hangs_stops_no_other(kuhnbot
 
 def test_python_own_names_the_hand_ins_environment(kuhnbot):
     for team in "ab":
-        write_hand_in(f"class/{team}", "import special")
+        write_hand_in(f"class/{team}", f"import special  # Team {team}")
         write_wheel(f"class/{team}/wheels", "special", files={"special.py": ""})
         write(f"class/{team}/requirements.txt", "--no-index\n-f wheels\ncourse\nspecial")
     assert kuhnbot("play --agent class/a/agent.py").fails_with(":python=own")
