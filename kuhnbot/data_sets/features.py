@@ -48,10 +48,19 @@ def denoise(cards: Pixels) -> Denoised:
     # scikit-image's blur calls this same function, but takes a third longer for one card.
     blurred = ndimage.gaussian_filter(greys, BLUR_SIGMA, mode="nearest", axes=(-2, -1))
     ink = blurred < INK_BELOW
-    density = ndimage.uniform_filter(ink.astype(np.float32), 3, mode="constant", axes=(-2, -1))
+    density = _share_in_each_square(ink)
     # All cards are searched as one tall image. No ink is weak on a card's edge, so none touch.
     mask = apply_hysteresis_threshold(density.reshape(-1, cards.shape[-1]), WEAK_INK, STRONG_INK)
     return Denoised(blurred, ink, density, mask.reshape(cards.shape))
+
+
+def _share_in_each_square(ink: NDArray[np.bool_]) -> Floats:
+    """Take the 3x3 mean. For so small an image, SciPy's filter takes several times as long."""
+    padded = np.zeros((*ink.shape[:-2], ink.shape[-2] + 2, ink.shape[-1] + 2), np.uint8)
+    padded[..., 1:-1, 1:-1] = ink
+    columns = padded[..., :-2, :] + padded[..., 1:-1, :] + padded[..., 2:, :]
+    squares = columns[..., :-2] + columns[..., 1:-1] + columns[..., 2:]
+    return squares.astype(np.float32) / np.float32(9)
 
 
 def picture_of_mask(mask: NDArray[np.bool_]) -> Pixels:
