@@ -60,7 +60,7 @@ def _share_in_each_square(ink: NDArray[np.bool_]) -> Floats:
     padded[..., 1:-1, 1:-1] = ink
     columns = padded[..., :-2, :] + padded[..., 1:-1, :] + padded[..., 2:, :]
     squares = columns[..., :-2] + columns[..., 1:-1] + columns[..., 2:]
-    return squares.astype(np.float32) / np.float32(9)
+    return np.asarray(squares / np.float32(9), np.float32)
 
 
 def picture_of_mask(mask: NDArray[np.bool_]) -> Pixels:
