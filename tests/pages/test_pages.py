@@ -244,6 +244,27 @@ def test_a_live_page_keeps_the_focus_and_is_readable_at_every_width(server, teac
 
 
 @pytest.mark.slow
+def test_the_focus_stays_in_the_cross_table_and_a_knock_out_fits_a_phone(server, teacher, browser):
+    server.players[0].rename("Equilibrists")
+    game, page = teacher.open_contest(seats=3), browser.new_page()
+    clients = [Client(player, game) for player in server.players]
+    eventually(lambda: server.referee.live_matches)
+    page.goto(f"{server.links.public}/contests/{game}")
+    link = page.locator(".cross").get_by_role("link", name="Equilibrists")
+    link.focus()
+    together(clients, "Close")
+    browser.expect(page.locator("h1 .badge")).to_have_text("finished")
+    browser.expect(link).to_be_focused()
+    game = teacher.open_contest(kind="knock-out", seats=3)
+    together([Client(player, game) for player in server.players], "Close")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(server.links.public)
+    name = page.locator(".standings").get_by_role("link", name="Equilibrists")
+    assert name.bounding_box()["height"] < 30
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+@pytest.mark.slow
 def test_a_spectator_and_the_teacher_in_a_real_browser(server, browser):
     expect, troubles = browser.expect, []
     teacher = browser.new_page()
