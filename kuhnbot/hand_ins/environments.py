@@ -153,6 +153,8 @@ class _Builder:
         return code == 0, output
 
     def _blame(self, output: str, what: str) -> InputError:
+        if not output.strip():  # An installer that says nothing has not started.
+            raise MachineError("The program that installs packages does not run on this computer.")
         # conda says first which packages conflict, and then gives pages of reasons.
         if conflict := re.search(r"The following packages? .*(\n.*){1,6}", output):
             output = conflict[0]

@@ -203,6 +203,12 @@ def test_what_the_machine_lacks_is_not_blamed_on_the_team(check, monkeypatch, po
     assert check()["install"].startswith("not run: environment.yml needs conda")
 
 
+def test_an_installer_that_does_not_start_is_not_blamed_on_the_team(check, monkeypatch):
+    write_hand_in("team")
+    monkeypatch.setattr("kuhnbot.hand_ins.environments._Builder._run", lambda *_: (False, ""))
+    assert check()["install"].startswith("not run")
+
+
 def test_a_taken_port_stops_it_before_anything_is_installed(kuhnbot, port):
     with socket.create_server(("127.0.0.1", port)):
         assert kuhnbot("check", write_hand_in("team")).fails_with(f"{port} is in use", code=1)
