@@ -9,6 +9,7 @@ import click
 
 import kuhnbot
 from benchmarks import (
+    adaptive,
     analysis,
     arena,
     check,
@@ -16,7 +17,6 @@ from benchmarks import (
     league,
     learning,
     reader,
-    runs,
     server,
     skill,
     soak,
@@ -33,7 +33,7 @@ BENCHMARKS = {
     "start": reader.start_up,
     "training": reader.training,
     "win-rates": strategies.win_rates,
-    "runs": runs.win_rates,
+    "adaptive": adaptive.win_rates,
     "exploitability": strategies.exploitability_beside_open_spiel,
     "arena": arena.speed,
     "luck": arena.matches_saved,

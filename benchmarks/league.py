@@ -19,9 +19,9 @@ from urllib.parse import urlsplit
 
 from benchmarks.common import KUHNBOT, Options
 from benchmarks.server import own_channel, play_stream, running, serve_command
-from tests.pages.teaching import fingerprint_on, preview
 from tests.proxy import Proxy
 from tests.served import Visitor, hosting
+from tests.server.pages.teaching import fingerprint_on, preview
 
 TEAMS, MATCHES_PER_PAIR = 30, 4
 MATCHES = TEAMS * (TEAMS - 1) // 2 * MATCHES_PER_PAIR

@@ -13,7 +13,8 @@ import pytest
 from kuhnbot import InputError
 from kuhnbot.client.connection import Connection
 from tests.helpers import DATA, write
-from tests.pages.teaching import (
+from tests.served import Client, Visitor, eventually, hosting, in_the_background, together, words_on
+from tests.server.pages.teaching import (
     CORRECTED,
     FIRST,
     LATE,
@@ -25,7 +26,6 @@ from tests.pages.teaching import (
     upload,
     workbook_rows,
 )
-from tests.served import Client, Visitor, eventually, hosting, in_the_background, together, words_on
 from tests.server.rosters import tokens_of, workbook_of
 
 

@@ -8,7 +8,6 @@ import pytest
 from openpyxl import load_workbook
 
 from tests.helpers import interrupt, start
-from tests.pages.teaching import enrol, upload
 from tests.served import (
     Visitor,
     eventually,
@@ -18,6 +17,7 @@ from tests.served import (
     together,
     words_on,
 )
+from tests.server.pages.teaching import enrol, upload
 
 ROSTER = "Name,Number,Pair\nStudent 1,101,Red\nStudent 2,102,Red\nStudent 3,103,Blue\n"
 
