@@ -11,7 +11,7 @@ from benchmarks.common import Options
 from benchmarks.strategies import STRANGERS
 from kuhnbot import Deck, HandResult, Rules, Strategy, Turn, make_strategy
 from kuhnbot.arena.entrants import FIELD, with_the_field
-from kuhnbot.game import SPOT_AFTER, Moves, Reading, Standing
+from kuhnbot.game import SPOT_AFTER, Moves, Reading, Situation
 from kuhnbot.solver import match
 from kuhnbot.solver.sequences import ROW, SPOTS_OF, Array, grid_of, plan_of
 from kuhnbot.strategies.base import starting_policy
@@ -91,24 +91,27 @@ def _play_match(
     The counter's win rate less the mean regret is our own, with little of the cards' luck in it.
     """
     strategy.on_match_start(rules)
-    standing, regret = rules.start(rng.randrange(2)), 0.0
-    while not standing.is_over:
-        ours, state = _grid_now(strategy, rules.deck, standing), (standing.seat, standing.bank - 1)
+    situation, regret = rules.start(rng.randrange(2)), 0.0
+    while not situation.is_over:
+        ours = _grid_now(strategy, rules.deck, situation)
+        state = situation.seat, situation.bank - 1
         regret += opponent.values[state] - (plan_of(ours, state[0]) * opponent.scores[state]).sum()
         cards = rng.choice(rules.deck.deals)
         moves: Moves = ()
         while spot := SPOT_AFTER.get(moves):
-            grid = ours if spot.seat == standing.seat else opponent.grid
+            grid = ours if spot.seat == situation.seat else opponent.grid
             moves += (spot.draw(grid[ROW[spot], rules.deck.ranks.index(cards[spot.seat])], rng),)
-        hand = HandResult.seen_from(standing, moves, cards)
+        hand = HandResult.seen_from(situation, moves, cards)
         strategy.on_hand_end(hand)
-        standing = standing.after(hand.chips)
-    return standing.is_won, regret
+        situation = situation.after(hand.chips)
+    return situation.is_won, regret
 
 
-def _grid_now(strategy: Strategy, deck: Deck, standing: Standing) -> Array:
+def _grid_now(strategy: Strategy, deck: Deck, situation: Situation) -> Array:
     grid = np.zeros((len(ROW), len(deck)))
-    for spot, (card, rank) in product(SPOTS_OF[standing.seat], enumerate(deck)):
-        turn = Turn(deck, rank, spot, standing.bank, standing.opponent_bank, Reading.certain(rank))
+    for spot, (card, rank) in product(SPOTS_OF[situation.seat], enumerate(deck)):
+        turn = Turn(
+            deck, rank, spot, situation.bank, situation.opponent_bank, Reading.certain(rank)
+        )
         grid[ROW[spot], card] = strategy.confidence(turn)
     return grid

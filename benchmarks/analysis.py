@@ -32,7 +32,7 @@ class TableAgent(Player):
         self._rng = rng
 
     def deal(self, hand: Hand) -> None:
-        self._table, self._rank = self._policy.table_at(hand.deal.standing.bank), hand.deal.rank
+        self._table, self._rank = self._policy.table_at(hand.deal.situation.bank), hand.deal.rank
         self.reading = hand.belief
 
     def move(self, spot: Spot, seconds: float | None) -> str:

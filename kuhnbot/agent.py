@@ -17,8 +17,8 @@ from kuhnbot.game import (
     HandResult,
     Reading,
     Rules,
+    Situation,
     Spot,
-    Standing,
     ending_of,
     is_showdown,
     spot_offering,
@@ -43,7 +43,7 @@ _CERTAIN = {rank: Reading.certain(rank) for rank in RANKS}
 class Deal(NamedTuple):
     """The start of a hand. With neither an image nor a rank, the card is unknown."""
 
-    standing: Standing
+    situation: Situation
     image: bytes | None = None
     """A square of grey pixels, row by row."""
     rank: str | None = None
@@ -79,7 +79,7 @@ class Hand:
 
         It is the mean of the strategy's answers for each rank, weighted by that rank's chance.
         """
-        belief, (bank, opponent_bank, _) = self.belief, self.deal.standing
+        belief, (bank, opponent_bank, _) = self.belief, self.deal.situation
         total = weight = 0.0
         for rank, probability in belief.probabilities.items():
             if probability > _NEGLIGIBLE:
@@ -162,7 +162,7 @@ class PokerAgent:
         card, opponent_card = deal.rank, None
         if moves and is_showdown(moves) and HIDDEN not in cards:
             card, opponent_card = cards[seat], cards[1 - seat]
-        self._hand.end(self.strategy, HandResult(deal.standing, moves, card, opponent_card, chips))
+        self._hand.end(self.strategy, HandResult(deal.situation, moves, card, opponent_card, chips))
 
     def on_game_end(self, state: ClientGameState, result: str) -> None:
         """Do nothing, because the strategy has already seen the last hand."""
@@ -177,5 +177,5 @@ class PokerAgent:
         """The course's client gives the image first, and the rest of the deal only later."""
         card = round.get_card()
         revealed = card if card in self.rules.deck.ranks else None
-        self._hand.deal = Deal(self.rules.standing(self._bank, seat), rank=revealed)
+        self._hand.deal = Deal(self.rules.situation(self._bank, seat), rank=revealed)
         return self._hand.deal

@@ -155,8 +155,8 @@ def chips_won(ending: Moves, cards: Cards, seat: int = 0) -> int:
     return -1 if SPOT_AFTER[ending[:-1]].seat == seat else 1
 
 
-class Standing(NamedTuple):
-    """One player's situation before a hand: both banks, and its seat. Seat 0 moves first."""
+class Situation(NamedTuple):
+    """Both banks and the seat, as one player has them before a hand. Seat 0 moves first."""
 
     bank: int
     opponent_bank: int
@@ -177,15 +177,15 @@ class Standing(NamedTuple):
     def is_won(self) -> bool:
         return self.opponent_bank <= 0
 
-    def after(self, chips: int) -> Standing:
-        """Return the standing for the next hand, after winning this many chips.
+    def after(self, chips: int) -> Situation:
+        """Return the situation for the next hand, after winning this many chips.
 
         The seats alternate. A bank does not limit a bet, so it may go below zero.
         """
-        return Standing(self.bank + chips, self.opponent_bank - chips, 1 - self.seat)
+        return Situation(self.bank + chips, self.opponent_bank - chips, 1 - self.seat)
 
-    def for_opponent(self) -> Standing:
-        return Standing(self.opponent_bank, self.bank, 1 - self.seat)
+    def for_opponent(self) -> Situation:
+        return Situation(self.opponent_bank, self.bank, 1 - self.seat)
 
 
 @dataclass(frozen=True)
@@ -209,20 +209,20 @@ class Rules:
         """A match is a draw after this many hands, because two bots could play for ever."""
         return 200 * self.bank**2
 
-    def standing(self, bank: int, seat: int) -> Standing:
-        """Return the standing of a player who has this bank and this seat."""
-        return Standing(bank, 2 * self.bank - bank, seat)
+    def situation(self, bank: int, seat: int) -> Situation:
+        """Return the situation of a player who has this bank and this seat."""
+        return Situation(bank, 2 * self.bank - bank, seat)
 
-    def start(self, seat: int) -> Standing:
-        """Return the standing before the first hand."""
-        return self.standing(self.bank, seat)
+    def start(self, seat: int) -> Situation:
+        """Return the situation before the first hand."""
+        return self.situation(self.bank, seat)
 
 
 class HandResult(NamedTuple):
     """A finished hand, as one player saw it."""
 
-    standing: Standing
-    """The banks and the seat before the hand."""
+    standing: Situation
+    """The situation before the hand. Users' strategies know it by this name."""
     moves: Moves
     card: str | None
     """Our card, or None if it was neither read nor shown."""
@@ -232,11 +232,11 @@ class HandResult(NamedTuple):
     """What we won, which is negative for a loss."""
 
     @staticmethod
-    def seen_from(standing: Standing, moves: Moves, cards: Cards) -> HandResult:
-        """Build the result that the player with this standing sees."""
-        seat = standing.seat
+    def seen_from(situation: Situation, moves: Moves, cards: Cards) -> HandResult:
+        """Build the result that the player with this situation sees."""
+        seat = situation.seat
         shown = cards[1 - seat] if is_showdown(moves) else None
-        return HandResult(standing, moves, cards[seat], shown, chips_won(moves, cards, seat))
+        return HandResult(situation, moves, cards[seat], shown, chips_won(moves, cards, seat))
 
 
 class Match:
@@ -245,8 +245,8 @@ class Match:
     def __init__(self, rules: Rules, seat: int = 0) -> None:
         """Start a match. `seat` is the seat of side 0 in the first hand."""
         start = rules.start(seat)
-        self.standing_of = start, start.for_opponent()
-        """The standing of each side before the current hand."""
+        self.situation_of = start, start.for_opponent()
+        """The situation of each side before the current hand."""
         self.hands = 0
         self._hand_limit = rules.hand_limit
         self.is_over = False
@@ -254,41 +254,41 @@ class Match:
     @property
     def score(self) -> float:
         """Side 0's final score: 1 for a win, 0 for a defeat, and 0.5 for a draw."""
-        ours = self.standing_of[0]
+        ours = self.situation_of[0]
         return float(ours.is_won) if ours.is_over else 0.5
 
     def result(self, side: int) -> Result:
-        standing = self.standing_of[side]
-        if not standing.is_over:
+        situation = self.situation_of[side]
+        if not situation.is_over:
             return Result.UNFINISHED
-        return Result.WIN if standing.is_won else Result.DEFEAT
+        return Result.WIN if situation.is_won else Result.DEFEAT
 
     def side_at(self, seat: int) -> int:
         """Return the side that has this seat in the current hand."""
-        return int(seat != self.standing_of[0].seat)
+        return int(seat != self.situation_of[0].seat)
 
     def pay(self, chips: int) -> None:
         """End a hand in which side 0 won this many chips."""
-        self.standing_of, is_decided = _after(self.standing_of[0], chips)
+        self.situation_of, is_decided = _after(self.situation_of[0], chips)
         self.hands += 1
         self.is_over = is_decided or self.hands >= self._hand_limit
 
     def settle(self, moves: Moves, cards: Cards) -> tuple[HandResult, HandResult]:
         """End a hand, and return it as each side saw it."""
-        hands = _seen_by_both(self.standing_of[0], moves, cards)
+        hands = _seen_by_both(self.situation_of[0], moves, cards)
         self.pay(hands[0].chips)
         return hands
 
 
 # These two are cached, because the arena calls them for every hand and few hands differ.
 @lru_cache(4096)
-def _after(standing: Standing, chips: int) -> tuple[tuple[Standing, Standing], bool]:
-    after = standing.after(chips)
+def _after(situation: Situation, chips: int) -> tuple[tuple[Situation, Situation], bool]:
+    after = situation.after(chips)
     return (after, after.for_opponent()), after.is_over
 
 
 @lru_cache(4096)
-def _seen_by_both(ours: Standing, moves: Moves, cards: Cards) -> tuple[HandResult, HandResult]:
+def _seen_by_both(ours: Situation, moves: Moves, cards: Cards) -> tuple[HandResult, HandResult]:
     theirs = ours.for_opponent()
     return HandResult.seen_from(ours, moves, cards), HandResult.seen_from(theirs, moves, cards)
 

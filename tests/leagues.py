@@ -72,7 +72,7 @@ def _play_match(teams, ids, share_of_the_league, rng):
     leaving = [side for side in (0, 1) if rng.random() < sides[side].forfeits]
     while not match.is_over:
         cards, moves, opener = rng.choice(THREE.deck.deals), (), match.side_at(0)
-        stored = f"{ids[opener]} {match.standing_of[opener].bank} {''.join(cards)}"
+        stored = f"{ids[opener]} {match.situation_of[opener].bank} {''.join(cards)}"
         if leaving and match.hands == 2:  # No match can be over sooner.
             loser = rng.choice(leaving)
             return ids[1 - loser], ids[loser], match.hands, ",".join([*hands, f"{stored} "])

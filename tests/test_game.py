@@ -1,7 +1,7 @@
 import pytest
 
 from kuhnbot import Deck, HandResult, InputError, Rules, Spot
-from kuhnbot.game import ENDINGS, Match, Standing, chips_won, ending_of, spot_offering
+from kuhnbot.game import ENDINGS, Match, Situation, chips_won, ending_of, spot_offering
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def test_a_hand_ends_in_five_ways_and_no_other():
 
 
 def test_a_bank_does_not_cap_a_bet():
-    after = Standing(bank=9, opponent_bank=1, seat=0).after(2)
+    after = Situation(bank=9, opponent_bank=1, seat=0).after(2)
     assert after == (11, -1, 1)
     assert after.is_over
     assert after.is_won
@@ -42,7 +42,7 @@ def test_a_match_alternates_the_seats_and_is_drawn_at_the_hand_limit():
 
 
 def test_a_fold_hides_the_opponents_card():
-    hand = HandResult.seen_from(Standing(5, 5, 1), ending_of(["BET", "FOLD"]), ("K", "J"))
+    hand = HandResult.seen_from(Situation(5, 5, 1), ending_of(["BET", "FOLD"]), ("K", "J"))
     assert (hand.card, hand.opponent_card, hand.chips) == ("J", None, -1)
 
 

@@ -19,7 +19,7 @@ from kuhnbot.players.process_player import ProcessPlayer
 from kuhnbot.support.errors import InputError
 
 _MOST_ROUNDS = 10
-# A bot that ignores its card gets a larger chi-squared than this less than once in 10,000 runs.
+# A bot that ignores its card gets a larger chi-squared than this less than once in 10,000 trials.
 _BEYOND_CHANCE = 45
 
 

@@ -75,7 +75,7 @@ def read_pool(
 ) -> dict[int, TeamsReader]:
     """Give each agent among the guards a pool, if it can have one.
 
-    Each will play about this many `hands`, for this many `seconds`. A short run gets a small pool.
+    Each will play about this many `hands`, for this many `seconds`. Few hands need a small pool.
     """
     if conditions.betting_only or conditions.rules.bank > match.MAX_BANK:
         return {}

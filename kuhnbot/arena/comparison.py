@@ -32,11 +32,11 @@ from kuhnbot.support.errors import InputError
 from kuhnbot.support.intervals import Estimate, widened
 
 _HANDS_IN_A_MATCH = 15
-_SECONDS_ALONE = 0.3  # Other workers start only after this long, because a short run needs none.
+_SECONDS_ALONE = 0.3  # Other workers start only after this long. A short comparison needs none.
 
 
 class Comparison(ExitStack):
-    """One run of the arena: it loads the entrants, plays their pairs and keeps the results.
+    """A comparison loads the entrants, plays their pairs and keeps the results.
 
     Every two of `names` form a pair. With `against`, each of `names` is paired with each of those
     opponents instead. Entrants are known by their index in `names`. An entrant that does not load

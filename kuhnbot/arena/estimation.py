@@ -183,7 +183,7 @@ def _ask_every_entry(guard: Guard, seed: str, until: float) -> Array:
         if monotonic() > until:
             raise TimeoutError
         spot = SPOTS[row]
-        guard.deal(Deal(rules.standing(bank_index + 1, spot.seat), rank=rules.deck.ranks[card]))
+        guard.deal(Deal(rules.situation(bank_index + 1, spot.seat), rank=rules.deck.ranks[card]))
         is_aggressive = guard.move(spot) is spot.aggressive
         confidence = is_aggressive if guard.confidence is None else guard.confidence
         grids[bank_index, row, card] = confidence

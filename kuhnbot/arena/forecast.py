@@ -12,7 +12,7 @@ _SMALLEST_SUM_OF_SQUARES = 0.25**2  # The first few scores may be alike by chanc
 
 
 def seconds_for_a_full_answer(all_series: Sequence[Series], elapsed: float) -> float | None:
-    """Predict the length of the whole run, or return None if too little was played to say.
+    """Predict the length of the whole comparison, or return None if too little was played to say.
 
     A pair that has played little is expected to be like the others.
     """

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from kuhnbot.arena.comparison import Comparison
 from kuhnbot.arena.standings import counted_meetings, places_in, spoilers
 
-CUT_SHORT = "The run stopped before every pair had met."
+CUT_SHORT = "The comparison stopped before every pair had met."
 PERCENTAGES = ("win_rate", "low", "high", "reader_accuracy")
 _DECIMALS = 4
 

@@ -13,7 +13,7 @@ from kuhnbot.solver.sequences import ROW
 
 _MATCH_COUNTS = (2, 8, 32, 128, 512, 2048, 8192)
 _HAND_COUNTS = (1, 4, 16)
-# About 200 comparisons are made. One of them passes this limit by chance in 1 of 5,000 runs.
+# About 200 tests are made. One of them passes this limit by chance for 1 bot in 5,000.
 _STANDARD_ERRORS = 4.9
 
 

@@ -51,14 +51,14 @@ def play(
                 raise TimeoutError
             deal = int(rng.random() * len(deals))
             cards = deals[deal]
-            standing, their_standing = match.standing_of
-            seat = standing.seat
-            ours.deal(standing, cards[seat])
-            theirs.deal(their_standing, cards[1 - seat])
+            situation, their_situation = match.situation_of
+            seat = situation.seat
+            ours.deal(situation, cards[seat])
+            theirs.deal(their_situation, cards[1 - seat])
             if are_both_agents:  # The second to move reads its card while the first one does.
                 sides[1 - seat].player.send_ahead()
             # This is `luck.node_of_deal`, written out because the call would slow every hand.
-            root = ((seat * bank_count + standing.bank - 1) * len(deals) + deal) * len(SPOTS)
+            root = ((seat * bank_count + situation.bank - 1) * len(deals) + deal) * len(SPOTS)
             moves: Moves = ()
             while spot := SPOT_AFTER.get(moves):
                 mover = sides[0 if spot.seat == seat else 1]

@@ -83,12 +83,12 @@ class LoadedAgent:
         finally:
             self._new_round()
 
-    def deal(self, standing: tuple[int, int, int], pixels: bytes | None, rank: str | None) -> None:
+    def deal(self, situation: tuple[int, int, int], pixels: bytes | None, rank: str | None) -> None:
         self._stated_rank = self._team_model.last_answer = None
         if self._team_model.betting_only and rank:  # Only `identify` may tell the agent.
             self._team_model.stand_in.true_rank = rank
             rank = None
-        _, _, seat = standing
+        _, _, seat = situation
         round = self._state.get_last_round_state()
         round.set_turn_order(seat + 1)
         round.set_card(rank or _HIDDEN)
@@ -126,13 +126,13 @@ class LoadedAgent:
 
     def end_hand(
         self,
-        standing: tuple[int, int, int],
+        situation: tuple[int, int, int],
         moves: tuple[str, ...],
         card: str | None,
         opponent_card: str | None,
         chips: int,
     ) -> None:
-        _, _, seat = standing
+        _, _, seat = situation
         round = self._state.get_last_round_state()
         own = card if opponent_card else round.get_card()
         cards = [str(own or _HIDDEN)[0], opponent_card or _HIDDEN]

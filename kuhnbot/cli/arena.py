@@ -187,7 +187,7 @@ def arena(
             view.show(has_download)
             has_places = any(grade.place for grade in view.grades)
             if out and out.exists() and not (is_finished and has_places):
-                output.explain(f"{out} is left as it was, because this run has no full result.")
+                output.explain(f"{out} is left as it was, because there is no full result.")
             elif out:
                 save_sheet(out, [Grade._fields, *view.grades], PERCENTAGES)
                 output.explain(f"Saved a row for each entrant in {out}.")

@@ -193,8 +193,8 @@ def play(
 
             faults = FaultCounts()
             stack.callback(report_faults, f"The opponent {bot}", faults)
-            hosted = practice_server(rules, bot, noise, rotation, seed, faults.add)
-            connection, game = stack.enter_context(Connection(*stack.enter_context(hosted))), BOT
+            serving = practice_server(rules, bot, noise, rotation, seed, faults.add)
+            connection, game = stack.enter_context(Connection(*stack.enter_context(serving))), BOT
             output.explain(f"Practice against the '{bot}' bot, with {len(deck)} cards.")
             header = LogHeader(rules, name, PRACTICE, BOT, reader)
             if not options.was_given("silence_limit"):  # The opponent may be in a debugger.

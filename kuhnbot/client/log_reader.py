@@ -195,14 +195,14 @@ def _parse_header(line: str, path: Path) -> LogHeader:
 def _parse_hand(entry: JsonValue, rules: Rules) -> HandRecord:
     chips = entry["outcome"].whole(-2, 2)
     seat = entry["seat"].whole(1, 2) - 1
-    standing = rules.standing(_bank(entry) - chips, seat)
+    situation = rules.situation(_bank(entry) - chips, seat)
     moves = ending_of([move.text() for move in entry["moves"].items(3)]) or ()
     card = entry["card"].one_of(None, *rules.deck.ranks)
     opponent_card = entry["opponent_card"].one_of(None, *rules.deck.ranks)
     image, reading = entry["image"], entry["reading"]
     return HandRecord(
         entry["hand"].whole(1, _LARGEST_COUNT),
-        HandResult(standing, moves, card, opponent_card, chips),
+        HandResult(situation, moves, card, opponent_card, chips),
         _parse_image(image) if image else None,
         _parse_reading(reading) if reading else None,
         entry["strategy_state"].value,
@@ -235,10 +235,10 @@ def _parse_match(
     """
     won = entry["result"].value == Result.WIN
     length = entry["hands"].whole(0, _LARGEST_COUNT)
-    standing = header.rules.standing(_bank(entry), seat=0)
-    has_chips = not standing.is_over
+    situation = header.rules.situation(_bank(entry), seat=0)
+    has_chips = not situation.is_over
     if entry["result"].value == Result.UNFINISHED:  # We left, which loses unless the chips decided.
-        return LoggedMatch(path, header, standing.is_won, has_chips, False, length, hands)
+        return LoggedMatch(path, header, situation.is_won, has_chips, False, length, hands)
     is_bank_wrong = _server_bank_seems_smaller(entry)
     # A longer match was on a course server, which has no hand limit and draws no lots.
     is_by_lot = has_chips and length == header.rules.hand_limit

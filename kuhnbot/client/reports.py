@@ -75,7 +75,7 @@ class Reporter:
             case MatchStarted(game_id), _:
                 self.has_started = True
                 if self._log.is_practice:
-                    game_id = PRACTICE  # A random id would make two seeded runs differ.
+                    game_id = PRACTICE  # A random id would differ in spite of --seed.
                 self.match = MatchRecord(game_id, Result.UNFINISHED, 0, self._bank, FaultCounts())
                 self._observer.match_started()
             case HandPlayed(hand, image), MatchRecord() as match:

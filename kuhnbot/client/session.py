@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from kuhnbot.agent import Deal
-from kuhnbot.game import HandResult, Match, Result, Rules, Spot, Standing, ending_of, spot_offering
+from kuhnbot.game import HandResult, Match, Result, Rules, Situation, Spot, ending_of, spot_offering
 from kuhnbot.protocol import game_pb2 as messages
 from kuhnbot.protocol.wire import Word, is_card_image, parse_ending, split_moves
 
@@ -112,7 +112,7 @@ class Session:
                 # ROUND is sent first, because if it is late we never see our card.
                 return [Send(Word.ROUND), *abandoned, self._start_match()]
             case messages.CardDeal, Match() as match if self._deal is None:
-                return self._take_card(message, match.standing_of[0], echo or [Send(Word.WAIT)])
+                return self._take_card(message, match.situation_of[0], echo or [Send(Word.WAIT)])
             case messages.NextAction, Match() if message.error:
                 # kuhnbot's own server has called the match off, and waits for our answer.
                 return [Notice(message.error), *self._end_match(Result.UNFINISHED), Pause(), *echo]
@@ -164,17 +164,17 @@ class Session:
         self._decided: set[Spot] = set()
 
     def _take_card(
-        self, message: messages.PlayGameResponse, standing: Standing, answer: list[Effect]
+        self, message: messages.PlayGameResponse, situation: Situation, answer: list[Effect]
     ) -> list[Effect]:
         if self._held:
             # This deal follows the opponent's move, so it shows their card, which is their secret.
-            self._deal = Deal(standing._replace(seat=self._held.seat))
+            self._deal = Deal(situation._replace(seat=self._held.seat))
             late = Notice("The deal came after the opponent's move, so our card is unknown.")
             return [self._deal, late, *self._decide(self._held, self._deal)]
         size = len(message.card_image)
         image = message.card_image if is_card_image(message.card_image) else None
         rank = self._rank_or_none(message.card_rank)
-        self._deal = Deal(standing._replace(seat=int(message.turn_order == 2)), image, rank)
+        self._deal = Deal(situation._replace(seat=int(message.turn_order == 2)), image, rank)
         if image or rank:
             return [*answer, self._deal]
         return [
@@ -203,16 +203,17 @@ class Session:
         return [Decide(spot, deal)]
 
     def _end_hand(self, message: messages.PlayGameResponse, match: Match) -> list[Effect]:
-        deal = self._deal or Deal(match.standing_of[0])
+        deal = self._deal or Deal(match.situation_of[0])
         cards, words = parse_ending(message.inf_set)
-        seat, chips = deal.standing.seat, message.round_evaluation
+        seat, chips = deal.situation.seat, message.round_evaluation
         card = self._rank_or_none(cards[seat]) or deal.rank
         opponent_card = self._rank_or_none(cards[1 - seat])
-        hand = HandResult(deal.standing, ending_of(words) or (), card, opponent_card, chips)
-        match.standing_of = deal.standing, deal.standing.for_opponent()  # The server picks seats.
+        hand = HandResult(deal.situation, ending_of(words) or (), card, opponent_card, chips)
+        # The server picks the seats.
+        match.situation_of = deal.situation, deal.situation.for_opponent()
         match.pay(chips)
         self._next_hand()
-        return [*self._doubt_bank(deal.standing.is_over, "larger"), HandEnded(hand)]
+        return [*self._doubt_bank(deal.situation.is_over, "larger"), HandEnded(hand)]
 
     def _doubt_bank(self, is_wrong: bool, size: str) -> list[Effect]:
         """Warn, at most once in a match, that the server's starting bank seems to differ."""
@@ -230,7 +231,7 @@ class Session:
         self._next_hand()
         if match is None:
             return []
-        return [MatchEnded(result, match.standing_of[0].bank, error, server_bank_seems_smaller)]
+        return [MatchEnded(result, match.situation_of[0].bank, error, server_bank_seems_smaller)]
 
     def _rank_or_none(self, text: str) -> str | None:
         return text if text in self._rules.deck.ranks else None

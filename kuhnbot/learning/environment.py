@@ -61,7 +61,7 @@ class KuhnMatchEnv(gymnasium.Env[Observation, np.int64]):
         forfeits = not (0 <= action < len(ACTIONS) and ACTIONS[action] in episode.spot.moves)
         if not forfeits:
             episode.play(ACTIONS[action])
-        terminated = forfeits or episode.standing.is_over
+        terminated = forfeits or episode.situation.is_over
         truncated = episode.match.is_over and not terminated
         if terminated or truncated:
             seen = np.zeros(self._shape, np.float32)
@@ -83,10 +83,10 @@ class KuhnMatchEnv(gymnasium.Env[Observation, np.int64]):
     def _observation(self) -> Observation:
         episode = self._episode
         assert episode
-        return observation(self._rules, episode.card, episode.spot, episode.standing.bank)
+        return observation(self._rules, episode.card, episode.spot, episode.situation.bank)
 
     def _info(self, episode: Episode) -> dict[str, Any]:
-        return {"action_mask": self.action_masks().astype(np.int8), "bank": episode.standing.bank}
+        return {"action_mask": self.action_masks().astype(np.int8), "bank": episode.situation.bank}
 
 
 gymnasium.register(ENV_ID, entry_point=f"{__name__}:KuhnMatchEnv")

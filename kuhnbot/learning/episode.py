@@ -3,7 +3,7 @@
 import logging
 from random import Random
 
-from kuhnbot.game import SEATS, SPOT_AFTER, Match, Move, Moves, Rules, Spot, Standing
+from kuhnbot.game import SEATS, SPOT_AFTER, Match, Move, Moves, Rules, Situation, Spot
 from kuhnbot.players.dealer import Conditions, Dealer
 from kuhnbot.players.faults import Fault
 from kuhnbot.players.guard import Guard
@@ -44,12 +44,12 @@ class Episode:
         self._run_to_our_turn()
 
     @property
-    def standing(self) -> Standing:
-        return self.match.standing_of[0]
+    def situation(self) -> Situation:
+        return self.match.situation_of[0]
 
     @property
     def card(self) -> str:
-        return self._cards[self.standing.seat]
+        return self._cards[self.situation.seat]
 
     @property
     def reward(self) -> float:
@@ -65,7 +65,7 @@ class Episode:
         self._cards = self._rng.choice(self._deals)
         self._moves: Moves = ()
         if not self.match.is_over:
-            theirs = self.match.standing_of[1]
+            theirs = self.match.situation_of[1]
             self._dealer.deal(theirs, self._cards[theirs.seat])
 
     def _run_to_our_turn(self) -> None:
@@ -73,7 +73,7 @@ class Episode:
             if (spot := SPOT_AFTER.get(self._moves)) is None:
                 self._opponent.end_hand(self.match.settle(self._moves, self._cards)[1])
                 self._deal()
-            elif spot.seat == self.standing.seat:
+            elif spot.seat == self.situation.seat:
                 self.spot = spot
                 return
             else:

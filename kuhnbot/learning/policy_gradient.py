@@ -1,7 +1,7 @@
 """PPO with action masking (Schulman et al., 2017), against an opponent or in self-play.
 
-A *situation* is all that a player knows when it decides. Situations are numbered, and the number is
-a row of the network's inputs.
+An *info set*, or information set, is all that a player knows when it decides. Each has a number,
+which is a row of the network's inputs.
 """
 
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ _ITERATIONS_AT_FULL_RATE = 30
 
 
 class Actor:
-    """An actor's network gives each situation a value, and a probability for each legal action."""
+    """An actor's network gives each info set a value, and a probability for each legal action."""
 
     def __init__(
         self, observations: NDArray[np.float32], spots: Sequence[Spot], rng: np.random.Generator
@@ -49,19 +49,19 @@ class Actor:
         )
 
     def evaluate(self) -> tuple[Array, Array]:
-        """Return each situation's probability to bet or call, and each situation's value."""
+        """Return each info set's probability to bet or call, and each info set's value."""
         probabilities, values = self._outputs()
         return probabilities[np.arange(len(values)), self._aggressive], values
 
-    def update(self, situations: Any, actions: Any, returns: Array, entropy_bonus: float) -> None:
-        """Train on sampled decisions, each with its situation, its action and what it earned."""
+    def update(self, info_sets: Any, actions: Any, returns: Array, entropy_bonus: float) -> None:
+        """Train on sampled decisions, each with its info set, its action and what it earned."""
         old, values = self._outputs()
-        gains = returns - values[situations]
+        gains = returns - values[info_sets]
 
         def summed(amounts: Array | int) -> Array:
-            """Add up the samples' amounts for each situation and action."""
+            """Add up the samples' amounts for each info set and action."""
             sums = np.zeros(old.shape)
-            np.add.at(sums, (situations, actions), amounts)
+            np.add.at(sums, (info_sets, actions), amounts)
             return sums
 
         # PPO clips gains and losses differently, so they are summed apart.
@@ -99,10 +99,10 @@ class Ppo(Learner):
         super().__init__(rules)
         self._opponent = opponent
         self._opponent_policy = tables_of(self._opponent, seed).as_dealt(rules)
-        situations = list(product(rules.banks, SPOTS, rules.deck))
-        self._index = {situation: index for index, situation in enumerate(situations)}
-        seen = np.array([observation(rules, rank, spot, bank) for bank, spot, rank in situations])
-        self._actor = Actor(seen, [spot for _, spot, _ in situations], np.random.default_rng(seed))
+        info_sets = list(product(rules.banks, SPOTS, rules.deck))
+        self._index = {info_set: index for index, info_set in enumerate(info_sets)}
+        seen = np.array([observation(rules, rank, spot, bank) for bank, spot, rank in info_sets])
+        self._actor = Actor(seen, [spot for _, spot, _ in info_sets], np.random.default_rng(seed))
 
     def step(self, iteration: int, rng: np.random.Generator) -> None:
         confidence, values = (array.tolist() for array in self._actor.evaluate())
@@ -111,17 +111,17 @@ class Ppo(Learner):
         while len(samples) < _DECISIONS_PER_ITERATION:
             episode, steps = Episode(self._opponent, luck), []
             while not episode.match.is_over:
-                situation = self._index[episode.standing.bank, episode.spot, episode.card]
-                move = episode.spot.draw(confidence[situation], luck)
-                steps.append((situation, ACTIONS.index(move)))
+                info_set = self._index[episode.situation.bank, episode.spot, episode.card]
+                move = episode.spot.draw(confidence[info_set], luck)
+                steps.append((info_set, ACTIONS.index(move)))
                 episode.play(move)
             # Going backwards, each decision's outlook mixes the result with the later values.
             outlook = episode.reward
-            for situation, action in reversed(steps):
-                samples.append((situation, action, outlook))
-                outlook = _LOOK_AHEAD * outlook + (1 - _LOOK_AHEAD) * values[situation]
-        situations, actions, returns = map(np.array, zip(*samples, strict=True))
-        self._actor.update(situations, actions, returns, entropy_bonus=0.1 / (iteration + 4))
+            for info_set, action in reversed(steps):
+                samples.append((info_set, action, outlook))
+                outlook = _LOOK_AHEAD * outlook + (1 - _LOOK_AHEAD) * values[info_set]
+        info_sets, actions, returns = map(np.array, zip(*samples, strict=True))
+        self._actor.update(info_sets, actions, returns, entropy_bonus=0.1 / (iteration + 4))
 
     def policy(self) -> Policy:
         grids = self._actor.evaluate()[0].reshape(len(self.rules.banks), len(SPOTS), -1)
@@ -152,9 +152,9 @@ class SelfPlay(AveragingLearner):
         rng = np.random.default_rng(seed)
         self._actors = []
         for spots in SPOTS_OF:
-            situations = list(product(spots, rules.deck))
-            seen = np.array([observation(rules, rank, spot) for spot, rank in situations])
-            self._actors.append(Actor(seen, [spot for spot, _ in situations], rng))
+            info_sets = list(product(spots, rules.deck))
+            seen = np.array([observation(rules, rank, spot) for spot, rank in info_sets])
+            self._actors.append(Actor(seen, [spot for spot, _ in info_sets], rng))
 
     def step(self, iteration: int, rng: np.random.Generator) -> None:
         deck = self.rules.deck
@@ -162,17 +162,17 @@ class SelfPlay(AveragingLearner):
             grid = self._current_grid()
             self.plan_sums[seat] += iteration * plan_of(grid, seat)
             cards, endings, chips = sample_hands(deck, grid, _HANDS_PER_ITERATION, rng)
-            situations, actions, returns = [], [], []
+            info_sets, actions, returns = [], [], []
             for index, ending in enumerate(ENDINGS):
                 hands = endings == index
                 for spot, move in decisions(ending):
                     if spot.seat == seat:
-                        situations.append(
+                        info_sets.append(
                             SPOTS_OF[seat].index(spot) * len(deck) + cards[hands, seat]
                         )
                         actions.append(np.full(hands.sum(), ACTIONS.index(move)))
                         returns.append(-chips[hands] if seat else chips[hands])
-            samples = np.concatenate(situations), np.concatenate(actions), np.concatenate(returns)
+            samples = np.concatenate(info_sets), np.concatenate(actions), np.concatenate(returns)
             fading = min(1, _ITERATIONS_AT_FULL_RATE / iteration)
             actor.network.learning_rate.assign(_LEARNING_RATE * fading)
             actor.update(*samples, entropy_bonus=0.6 / iteration**0.5)

@@ -66,7 +66,7 @@ class BotLink:
     """
 
     def __init__(self, file: BotFile, python: Path | None, has_server_clock: bool = False) -> None:
-        # These keep TensorFlow quiet, and give a set the same order in every run.
+        # These keep TensorFlow quiet, and give a set the same order every time.
         defaults = {"TF_CPP_MIN_LOG_LEVEL": "3", "PYTHONHASHSEED": "0"}
         # Its prints go through a pipe, for which Windows would choose an old code page.
         defaults["PYTHONIOENCODING"] = "utf-8"

@@ -6,7 +6,7 @@ from random import Random
 from typing import TYPE_CHECKING
 
 from kuhnbot.agent import Deal
-from kuhnbot.game import Rules, Standing
+from kuhnbot.game import Rules, Situation
 from kuhnbot.players.guard import Guard
 from kuhnbot.players.player import PlayerSettings
 from kuhnbot.protocol.wire import DEFAULT_NOISE, DEFAULT_ROTATION
@@ -50,8 +50,8 @@ class Conditions:
 
 
 @lru_cache(4096)
-def _revealed(standing: Standing, rank: str) -> Deal:
-    return Deal(standing, None, rank)
+def _revealed(situation: Situation, rank: str) -> Deal:
+    return Deal(situation, None, rank)
 
 
 @cache
@@ -70,17 +70,17 @@ class Dealer:
         self._image_seed = rng.getrandbits(64) if self._deals_images else 0
         guard.start_match(game_id, rng)
 
-    def deal(self, standing: Standing, rank: str) -> None:
+    def deal(self, situation: Situation, rank: str) -> None:
         guard = self._guard
         if not self._deals_images:
-            guard.deal(_revealed(standing, rank))
+            guard.deal(_revealed(situation, rank))
         elif guard.settings.betting_only:
             # The image is always the same, so only `identify` can tell the agent its card.
-            guard.deal(Deal(standing, clean_image("J"), rank))
+            guard.deal(Deal(situation, clean_image("J"), rank))
         elif pool := guard.pool.get(rank):
-            guard.deal(Deal(standing, pool[int(self._image_rng.random() * len(pool))]))
+            guard.deal(Deal(situation, pool[int(self._image_rng.random() * len(pool))]))
         else:
-            guard.deal(Deal(standing, self._conditions.image_of(rank, self._image_rng)))
+            guard.deal(Deal(situation, self._conditions.image_of(rank, self._image_rng)))
 
     def check_reading(self, rank: str) -> None:
         """Count whether an agent's own reader read this hand's card right."""

@@ -130,7 +130,7 @@ class Guard:
             self._read(deal.image)
         reading = self._hand.reading
         rank = deal.rank or (reading and reading.rank)
-        calls = rank == self._deck.highest or deal.standing.bank == 1
+        calls = rank == self._deck.highest or deal.situation.bank == 1
         return spot.aggressive if calls else spot.passive
 
     def _read(self, image: bytes) -> None:

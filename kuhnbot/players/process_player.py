@@ -100,7 +100,7 @@ class ProcessPlayer(Player):
     def deal(self, hand: Hand) -> None:
         self.reading, self.state, deal = None, {}, hand.deal
         card = (deal.image, deal.rank) if self.reads_images else (hand.belief.probabilities,)
-        self._tell("deal", tuple(deal.standing), *card)
+        self._tell("deal", tuple(deal.situation), *card)
 
     def move(self, spot: Spot, seconds: float | None) -> Move | float | None:
         if self._is_closed:

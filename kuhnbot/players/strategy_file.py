@@ -5,7 +5,7 @@ from types import ModuleType
 from typing import Any
 
 from kuhnbot.agent import Deal, Hand
-from kuhnbot.game import SPOT_AFTER, Deck, HandResult, Reading, Rules, Standing, ending_of
+from kuhnbot.game import SPOT_AFTER, Deck, HandResult, Reading, Rules, Situation, ending_of
 from kuhnbot.players.player import Occasion, PlayerSettings
 from kuhnbot.players.strategy_player import StrategyPlayer
 from kuhnbot.strategies.files import factory_in
@@ -25,8 +25,8 @@ class LoadedStrategy:
         self._player = StrategyPlayer(factory, settings)
         self.prepare, self.start_match = self._player.prepare, self._player.start_match
 
-    def deal(self, standing: tuple[int, int, int], probabilities: dict[str, float]) -> None:
-        self._player.deal(Hand(self._deck, _deal(standing), Reading(probabilities)))
+    def deal(self, situation: tuple[int, int, int], probabilities: dict[str, float]) -> None:
+        self._player.deal(Hand(self._deck, _deal(situation), Reading(probabilities)))
 
     def move(self, history: Any, offered: object) -> float:
         return self._player.move(SPOT_AFTER[history])
@@ -43,10 +43,10 @@ class LoadedStrategy:
 
 
 @lru_cache(4096)
-def _deal(standing: tuple[int, int, int]) -> Deal:
-    return Deal(Standing(*standing))
+def _deal(situation: tuple[int, int, int]) -> Deal:
+    return Deal(Situation(*situation))
 
 
 @lru_cache(4096)
-def _hand_result(standing: tuple[int, int, int], moves: tuple[str, ...], *rest: Any) -> HandResult:
-    return HandResult(Standing(*standing), ending_of(moves) or (), *rest)
+def _hand_result(situation: tuple[int, int, int], moves: tuple[str, ...], *rest: Any) -> HandResult:
+    return HandResult(Situation(*situation), ending_of(moves) or (), *rest)

@@ -44,7 +44,7 @@ class StrategyPlayer(Player):
     def move(self, spot: Spot, seconds: float | None = None) -> float:
         deal = self._hand.deal
         if self.policy and deal.rank:  # This is quicker, for simulations.
-            return self.policy.table_at(deal.standing.bank)[spot][deal.rank]
+            return self.policy.table_at(deal.situation.bank)[spot][deal.rank]
         return self._hand.confidence(self._strategy, spot)
 
     def end_hand(self, hand: HandResult) -> None:

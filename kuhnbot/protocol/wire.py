@@ -23,8 +23,8 @@ CARD_SIDE = 32
 # The side is a setting of the course's server. A smaller card cannot hold a letter, and a larger
 # one does not fit on a line of the log.
 _CARD_SIDES = range(8, 513)
-# A local course server draws its cards with this noise, and turns them by up to this angle.
 MOVE_TIMEOUT = 5.0
+# A local course server draws its cards with this noise, and turns them by up to this angle.
 DEFAULT_NOISE = 0.15
 DEFAULT_ROTATION = 15.0
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any, TypeAlias
 
-from kuhnbot.game import Standing
+from kuhnbot.game import Situation
 from kuhnbot.players.faults import Fault
 from kuhnbot.server.results import Forfeit, MatchRow
 from kuhnbot.server.teams.accounts import Account
@@ -42,7 +42,7 @@ class MatchSummary:
         if self.forfeit:
             return f"{result}, who {self.forfeit}, {length}."
         by_lot = ", by lot" if min(self.banks) > 0 else ""
-        winners, losers = Standing(*self.banks, seat=0).shown_banks
+        winners, losers = Situation(*self.banks, seat=0).shown_banks
         return f"{result} {winners}:{losers} {length}{by_lot}."
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from kuhnbot.game import Standing
+from kuhnbot.game import Situation
 from kuhnbot.server.settings import ContestPlan
 from kuhnbot.server.teams.accounts import Account
 from kuhnbot.server.teams.students import Groups
@@ -127,4 +127,4 @@ class MatchRow(NamedTuple):
 
     @property
     def shown_banks(self) -> tuple[int, int]:
-        return Standing(*self.banks, seat=0).shown_banks
+        return Situation(*self.banks, seat=0).shown_banks

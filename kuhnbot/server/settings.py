@@ -1,4 +1,4 @@
-"""What a host can choose, and the limits that keep one client from disturbing the others."""
+"""What a teacher can choose, and the limits that keep one client from disturbing the others."""
 
 from dataclasses import dataclass, field
 

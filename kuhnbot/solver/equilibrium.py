@@ -37,7 +37,7 @@ def _tidy_grid(plans: Array, scores: Array) -> Array:
 
 @cache
 def hand_equilibrium(deck: Deck) -> Policy:
-    """Return a table that loses no chips in the long run, against any opponent."""
+    """Return a table that loses no chips on average, against any opponent."""
     random = np.full((len(SPOTS), len(deck)), 0.5)
     scores = np.array([chip_scores(deck, seat, random) for seat in SEATS])
     programs = [HandProgram(payoff_matrix(deck, seat), seat) for seat in SEATS]

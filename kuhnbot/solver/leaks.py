@@ -88,11 +88,11 @@ class Leak:
 
 def _in_words(banks: Sequence[int]) -> str:
     """Write 2, 3, 4, 7 as "2 to 4 or 7"."""
-    runs = []
+    spans = []
     for _, numbered in groupby(enumerate(banks), key=lambda pair: pair[1] - pair[0]):
-        run = [bank for _, bank in numbered]
-        runs.append(f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]))
-    return " or ".join(runs)
+        span = [bank for _, bank in numbered]
+        spans.append(f"{span[0]} to {span[-1]}" if len(span) > 1 else str(span[0]))
+    return " or ".join(spans)
 
 
 @cache

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kuhnbot.game import SEATS, SPOT_AFTER, SPOTS, Cards, Moves, Rules, Standing, chips_won
+from kuhnbot.game import SEATS, SPOT_AFTER, SPOTS, Cards, Moves, Rules, Situation, chips_won
 from kuhnbot.solver.match import MAX_BANK, outcome_worth, values_between
 from kuhnbot.solver.sequences import OUTCOMES, ROW, Array
 
@@ -87,10 +87,10 @@ def skill_scores(
     ]
 
 
-def node_of_deal(rules: Rules, standing: Standing, cards: Cards) -> int:
+def node_of_deal(rules: Rules, situation: Situation, cards: Cards) -> int:
     """Return the node of a hand's first move. Add a spot's row to get that spot's node."""
     deals = rules.deck.deals
-    state = standing.seat * len(rules.banks) + standing.bank - 1
+    state = situation.seat * len(rules.banks) + situation.bank - 1
     return (state * len(deals) + deals.index(cards)) * len(SPOTS)
 
 

@@ -49,7 +49,7 @@ def _successors(rules: Rules) -> NDArray[np.intp]:
     banks = len(rules.banks)
 
     def index(seat: int, bank: int, chips: int) -> int:
-        after = rules.standing(bank, seat).after(chips)
+        after = rules.situation(bank, seat).after(chips)
         if after.is_over:
             return 2 * banks + int(after.is_won)
         return after.seat * banks + after.bank - 1

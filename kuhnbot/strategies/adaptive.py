@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kuhnbot.game import HandResult, Reading, Rules, Spot, Standing, decisions
+from kuhnbot.game import HandResult, Reading, Rules, Situation, Spot, decisions
 from kuhnbot.solver.equilibrium import Stage, match_stages
 from kuhnbot.solver.evidence import Sighting
 from kuhnbot.solver.sequences import (
@@ -50,7 +50,7 @@ _TIE_BREAK = 1e-7 * np.outer([1.0, 1.3, 1.7, 2.3], [0, 1, 0, 0.1])
 class _Commitment(NamedTuple):
     """How we play one hand, whatever our card."""
 
-    standing: Standing
+    situation: Situation
     stage: Stage
     plan: Array
     scores: Array
@@ -69,7 +69,7 @@ class _Commitment(NamedTuple):
         """
         if reading is None or reading.sure_rank:
             return self.plan
-        seat, cards = self.standing.seat, len(self.plan)
+        seat, cards = self.situation.seat, len(self.plan)
         grid = np.zeros((len(ROW), cards))
         for spot in SPOTS_OF[seat]:
             grid[ROW[spot]] = [self.confidence(card, spot) for card in range(cards)]
@@ -90,7 +90,7 @@ class Adaptive(Strategy):
         self.budget = self._allowance = inf if risk >= NO_LIMIT else risk
         self._field = Field(prior)
         self._opponent = OpponentModel(self._field)
-        self._standing: Standing | None = None  # None between matches.
+        self._situation: Situation | None = None  # None between matches.
         self._commitment: _Commitment | None = None
         self._reading: Reading | None = None
         self._solve(rules)
@@ -107,17 +107,17 @@ class Adaptive(Strategy):
         self._close_match()
         self._solve(rules)
         # If we have seat 0, `confidence` corrects this before anything else can happen.
-        self._standing = rules.start(seat=1)
+        self._situation = rules.start(seat=1)
 
     def confidence(self, turn: Turn) -> float:
-        self._standing = Standing(turn.bank, turn.opponent_bank, turn.spot.seat)
+        self._situation = Situation(turn.bank, turn.opponent_bank, turn.spot.seat)
         self._reading = turn.reading
-        return self._commit(self._standing).confidence(turn.deck.ranks.index(turn.card), turn.spot)
+        return self._commit(self._situation).confidence(turn.deck.ranks.index(turn.card), turn.spot)
 
     def on_hand_end(self, hand: HandResult) -> None:
         self._update_budget(hand.standing, Sighting.of(hand, self._rules.deck))
         self._opponent.update(hand)
-        self._standing = hand.standing.after(hand.chips)
+        self._situation = hand.standing.after(hand.chips)
 
     def state(self) -> dict[str, Any]:
         return {"budget": round(self.budget, 6) if self.budget < inf else None}
@@ -132,34 +132,34 @@ class Adaptive(Strategy):
 
         Otherwise an opponent could leave whenever it is about to lose, and make our risks free.
         """
-        if self._standing is None:
+        if self._situation is None:
             return
-        if not self._standing.is_over:
-            self._update_budget(self._standing, None)
+        if not self._situation.is_over:
+            self._update_budget(self._situation, None)
         self.budget += self._allowance
-        self._standing = self._commitment = None
+        self._situation = self._commitment = None
 
-    def _commit(self, standing: Standing) -> _Commitment:
+    def _commit(self, situation: Situation) -> _Commitment:
         """Return the plan for this hand. It is chosen on the first call in the hand."""
-        if self._commitment is None or self._commitment.standing != standing:
+        if self._commitment is None or self._commitment.situation != situation:
             # A server with a larger bank than we were told takes us outside the solved states.
-            bank = min(max(standing.bank, 1), self._rules.banks[-1])
-            seat = standing.seat
+            bank = min(max(situation.bank, 1), self._rules.banks[-1])
+            seat = situation.seat
             stage = self._stages[seat][bank - 1]
             scores = favouring_bets(self._opponent.expected(self._scores_at(seat, bank)))
             scores += _TIE_BREAK[: len(scores)]
             caution = _VALUE_OF_SAVING if self.budget < _AMPLE_BUDGET else 0.0
             plan = stage.program.best(scores, stage.value - self.budget, caution)
-            self._commitment = _Commitment(standing, stage, plan, scores)
+            self._commitment = _Commitment(situation, stage, plan, scores)
         return self._commitment
 
-    def _update_budget(self, standing: Standing, sighting: Sighting | None) -> None:
+    def _update_budget(self, situation: Situation, sighting: Sighting | None) -> None:
         """Add what the opponent provably gave away in a hand, and subtract what we risked."""
         if self.budget < inf:
-            commitment = self._commit(standing)
+            commitment = self._commit(situation)
             stage, plan = commitment.stage, commitment.as_played(self._reading)
             their_scores = -(plan.ravel() @ stage.matrix.reshape(plan.size, -1)).reshape(plan.shape)
-            their_best, their_gains = advantages(their_scores, 1 - standing.seat)
+            their_best, their_gains = advantages(their_scores, 1 - situation.seat)
             gift = self._gift(plan, their_gains, sighting) if sighting else 0.0
             risked = float(stage.value + their_best)
             self.budget = max(0.0, self.budget + gift - risked)

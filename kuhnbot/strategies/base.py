@@ -78,7 +78,7 @@ def starting_policy(strategy: Strategy, rules: Rules) -> Policy:
     strategy.on_match_start(rules)
 
     def answer(bank: int, spot: Spot, rank: str) -> float:
-        opponent_bank = rules.standing(bank, spot.seat).opponent_bank
+        opponent_bank = rules.situation(bank, spot.seat).opponent_bank
         turn = Turn(rules.deck, rank, spot, bank, opponent_bank, Reading.certain(rank))
         return ask(strategy, turn)
 

@@ -221,4 +221,4 @@ def test_the_plot_of_a_large_class_stays_small():
 def test_two_bots_that_play_alike_are_said_to(kuhnbot):
     shown = kuhnbot("arena adaptive adaptive:floor=run --against top-card --matches 10").out
     assert "played alike" in shown
-    assert "A longer run, with" not in shown
+    assert "More matches, with" not in shown

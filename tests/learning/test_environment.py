@@ -44,7 +44,7 @@ def test_a_seeded_reset_repeats_the_match_and_keeps_the_options():
         env.reset(options={"oponent": "random"})
 
 
-def test_each_situation_has_one_observation_of_its_own():
+def test_each_info_set_has_one_observation_of_its_own():
     env, observations = KuhnMatchEnv(bank=2), defaultdict(set)
     env.action_space.seed(0)
     for seed in range(1500):

@@ -33,37 +33,37 @@ def new_solver():
     match_stages.cache_clear()
 
 
-def table_now(strategy, rules, standing, blind=False):
+def table_now(strategy, rules, situation, blind=False):
     def confidence(spot, rank):
-        if spot.seat != standing.seat:
+        if spot.seat != situation.seat:
             return 0.5
         reading = Reading.unknown(rules.deck) if blind else Reading.certain(rank)
-        return Hand(rules.deck, Deal(standing), reading).confidence(strategy, spot)
+        return Hand(rules.deck, Deal(situation), reading).confidence(strategy, spot)
 
     return tabulate(rules.deck, confidence)
 
 
-def value(rules, standing):
-    if standing.is_over:
-        return float(standing.is_won)
-    return solver.match_values(rules)[standing.seat, standing.bank - 1]
+def value(rules, situation):
+    if situation.is_over:
+        return float(situation.is_won)
+    return solver.match_values(rules)[situation.seat, situation.bank - 1]
 
 
-def play(strategy, rules, opponent, rng, before_hand=lambda standing: None):
+def play(strategy, rules, opponent, rng, before_hand=lambda situation: None):
     """One match, against an opponent that sees our table for the hand before it picks its own."""
     strategy.on_match_start(rules)
-    standing = rules.start(rng.randrange(2))
-    while not standing.is_over:
-        before_hand(standing)
-        ours = table_now(strategy, rules, standing)
-        theirs, cards, moves = opponent(ours, standing), rng.choice(rules.deck.deals), ()
+    situation = rules.start(rng.randrange(2))
+    while not situation.is_over:
+        before_hand(situation)
+        ours = table_now(strategy, rules, situation)
+        theirs, cards, moves = opponent(ours, situation), rng.choice(rules.deck.deals), ()
         while spot := SPOT_AFTER.get(moves):
-            table = ours if spot.seat == standing.seat else theirs
+            table = ours if spot.seat == situation.seat else theirs
             moves += (spot.draw(table[spot][cards[spot.seat]], rng),)
-        hand = HandResult.seen_from(standing, moves, cards)
+        hand = HandResult.seen_from(situation, moves, cards)
         strategy.on_hand_end(hand)
-        standing = standing.after(hand.chips)
-    return standing.is_won
+        situation = situation.after(hand.chips)
+    return situation.is_won
 
 
 def copy_of(strategy):
@@ -75,9 +75,9 @@ def copy_of(strategy):
     return twin
 
 
-def least_expected_promise(strategy, rules, standing, blind=False):
+def least_expected_promise(strategy, rules, situation, blind=False):
     """Compute the mean of (value - budget) after this hand, if the opponent plays to lower it."""
-    ours, seat, total = table_now(strategy, rules, standing, blind), standing.seat, 0
+    ours, seat, total = table_now(strategy, rules, situation, blind), situation.seat, 0
     for their_card in rules.deck:
         by_ending = dict.fromkeys(ENDINGS, 0.0)
         for cards, ending in product(rules.deck.deals, ENDINGS):
@@ -87,13 +87,13 @@ def least_expected_promise(strategy, rules, standing, blind=False):
                     bets = ours[spot][cards[seat]]
                     chance *= bets if move is spot.aggressive else 1 - bets
             if chance:
-                later, hand = copy_of(strategy), HandResult.seen_from(standing, ending, cards)
+                later, hand = copy_of(strategy), HandResult.seen_from(situation, ending, cards)
                 later.on_hand_end(
                     hand._replace(card=None) if blind and not hand.opponent_card else hand
                 )
                 assert later.budget >= 0
                 by_ending[ending] += chance * (
-                    value(rules, standing.after(hand.chips)) - later.budget
+                    value(rules, situation.after(hand.chips)) - later.budget
                 )
         plans = product(*([(spot, move) for move in spot.moves] for spot in SPOTS_OF[1 - seat]))
         total += min(
@@ -118,11 +118,11 @@ def test_the_guarantee_holds_exactly_at_every_hand(rules, options):
         strategy, table = factory(), field_policy(name, rules).table
         assert strategy.budget == (0.1 if options == "risk=0.1" else 0)
 
-        def check(standing, strategy=strategy):
-            promise = value(rules, standing) - strategy.budget
-            slack.append(least_expected_promise(strategy, rules, standing) - promise)
+        def check(situation, strategy=strategy):
+            promise = value(rules, situation) - strategy.budget
+            slack.append(least_expected_promise(strategy, rules, situation) - promise)
 
-        play(strategy, rules, lambda ours, standing, table=table: table, rng, check)
+        play(strategy, rules, lambda ours, situation, table=table: table, rng, check)
     assert min(slack) == pytest.approx(0, abs=1e-7)
 
 
@@ -131,13 +131,13 @@ def nemesis(rules):
     """An opponent that makes the best reply to our table in every hand."""
 
     @cache  # The same tables come up again and again.
-    def best_reply(rows, standing):
+    def best_reply(rows, situation):
         grids = np.array([rows] * len(rules.banks))
-        seat, bank = 1 - standing.seat, standing.opponent_bank
+        seat, bank = 1 - situation.seat, situation.opponent_bank
         scores = match.match_scores(rules, grids, solver.match_values(rules))[seat, bank - 1]
         return table_of(greedy_grid({seat: scores}), rules.deck)
 
-    return lambda ours, standing: best_reply(tuple(map(tuple, grid_of(ours))), standing)
+    return lambda ours, situation: best_reply(tuple(map(tuple, grid_of(ours))), situation)
 
 
 def win_rate_against_a_hustler(name, feint_hands, matches=400):
@@ -147,8 +147,8 @@ def win_rate_against_a_hustler(name, feint_hands, matches=400):
     for _ in range(matches):
         feints = [weak_table] * feint_hands
 
-        def hustler(ours, standing, feints=feints):
-            return feints.pop() if feints else nemesis(THREE)(ours, standing)
+        def hustler(ours, situation, feints=feints):
+            return feints.pop() if feints else nemesis(THREE)(ours, situation)
 
         wins += play(factory(), THREE, hustler, rng)
     return proportion(wins, matches)
@@ -163,7 +163,7 @@ def test_opponents_built_to_break_it_beat_only_the_unlimited_risk(feint_hands):
 
 def fixed(name, rules):
     table = field_policy(name, rules).table
-    return lambda ours, standing: table
+    return lambda ours, situation: table
 
 
 def after_weak_opponents(name, rules, matches=3):
@@ -174,12 +174,12 @@ def after_weak_opponents(name, rules, matches=3):
     return strategy
 
 
-def shortfall(rules, ours, standing):
+def shortfall(rules, ours, situation):
     """The win rate that our table for one hand gives up, if the opponent makes its best reply."""
-    replies = np.array([grid_of(nemesis(rules)(ours, standing))] * len(rules.banks))
+    replies = np.array([grid_of(nemesis(rules)(ours, situation))] * len(rules.banks))
     scores = match.match_scores(rules, replies, solver.match_values(rules))
-    plan = plan_of(grid_of(ours), standing.seat)
-    return value(rules, standing) - (plan * scores[standing.seat, standing.bank - 1]).sum()
+    plan = plan_of(grid_of(ours), situation.seat)
+    return value(rules, situation) - (plan * scores[situation.seat, situation.bank - 1]).sum()
 
 
 @pytest.mark.parametrize("rules", [THREE, FOUR])
@@ -187,9 +187,9 @@ def shortfall(rules, ours, standing):
 def test_a_carried_budget_is_exact_whether_or_not_the_card_is_known(rules, blind):
     strategy, slack = after_weak_opponents("adaptive:floor=run,risk=0.3", rules), []
 
-    def check(standing):
-        promise = value(rules, standing) - strategy.budget
-        slack.append(least_expected_promise(strategy, rules, standing, blind) - promise)
+    def check(situation):
+        promise = value(rules, situation) - strategy.budget
+        slack.append(least_expected_promise(strategy, rules, situation, blind) - promise)
 
     for name in ("top-card", "random"):
         strategy.on_new_opponent()
@@ -207,9 +207,9 @@ def test_best_responders_take_back_only_what_weak_opponents_gave(rules, risk):
     )
     saved, matches = strategy.budget, 15
 
-    def best_responder(ours, standing):
-        taken.append(shortfall(rules, ours, standing))
-        return nemesis(rules)(ours, standing)
+    def best_responder(ours, situation):
+        taken.append(shortfall(rules, ours, situation))
+        return nemesis(rules)(ours, situation)
 
     for _ in range(matches):
         strategy.on_new_opponent()
@@ -237,13 +237,13 @@ def test_a_run_of_bait_and_then_best_responders_beats_only_the_unlimited_risk():
 def test_an_opponent_who_leaves_does_not_make_our_risks_free(leaves, same_opponent):
     strategy = after_weak_opponents("adaptive:floor=run", THREE)
     strategy.on_match_start(THREE)
-    standing = THREE.start(seat=int(leaves == "at once"))
+    situation = THREE.start(seat=int(leaves == "at once"))
     if leaves == "after our move":
-        table_now(strategy, THREE, standing)
+        table_now(strategy, THREE, situation)
     elif leaves == "after a hand":
-        strategy.on_hand_end(hand := HandResult.seen_from(standing, ENDINGS[0], ("K", "J")))
-        standing = standing.after(hand.chips)
-    risked = shortfall(THREE, table_now(copy(strategy), THREE, standing), standing)
+        strategy.on_hand_end(hand := HandResult.seen_from(situation, ENDINGS[0], ("K", "J")))
+        situation = situation.after(hand.chips)
+    risked = shortfall(THREE, table_now(copy(strategy), THREE, situation), situation)
     left = strategy.budget - risked
     if not same_opponent:
         strategy.on_new_opponent()
@@ -291,7 +291,7 @@ def test_it_expects_a_new_opponent_to_be_like_those_that_it_has_met():
     before = first_win_rate()
     for _ in range(10):
         strategy.on_new_opponent()
-        play(strategy, THREE, lambda ours, standing: always_bet.table, rng)
+        play(strategy, THREE, lambda ours, situation: always_bet.table, rng)
     assert first_win_rate() > before + 0.02
 
 
@@ -377,7 +377,7 @@ def test_the_textbook_family_gains_against_a_textbook_team():
         total = 0
         for seat, bank in product((0, 1), THREE.banks):
             strategy = Adaptive(THREE, prior, risk=0.5)
-            ours = table_now(strategy, THREE, THREE.standing(bank, seat))
+            ours = table_now(strategy, THREE, THREE.situation(bank, seat))
             total += (plan_of(grid_of(ours), seat) * scores[seat, bank - 1]).sum()
         return total
 
@@ -397,4 +397,4 @@ def test_a_true_prior_helps():
 
 def test_a_bank_outside_the_solved_range_still_gets_an_answer():
     strategy = strategy_factory("adaptive", THREE)()
-    assert table_now(strategy, THREE, THREE.standing(-3, 1))[SPOTS_OF[1][1]]["K"] == 1
+    assert table_now(strategy, THREE, THREE.situation(-3, 1))[SPOTS_OF[1][1]]["K"] == 1

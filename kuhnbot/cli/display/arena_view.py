@@ -160,9 +160,9 @@ class ArenaView:
             output.say(f"\n{best} {relation} {second}.")
             is_simulated = any(pairing.matches for pairing in self._pairings.values())
             if not places[0].is_ahead and self._have_played_alike(*ranked[:2]):
-                output.say("They played alike in every match here, so a longer run will not help.")
+                output.say("They played alike in every match here, so more matches will not help.")
             elif is_simulated and not places[0].is_ahead and not self._comparison.is_out_of_time:
-                output.say("A longer run, with a smaller --precision, may tell them apart.")
+                output.say("More matches, with a smaller --precision, may tell them apart.")
         if reasons := [grade for grade in self._without_place if grade.reason != CUT_SHORT]:
             output.say("\nWithout a place:")
             for grade in reasons:
@@ -279,9 +279,9 @@ class ArenaProgress:
         if limit and until_all_met > limit:
             text += f" Every pair will have met after roughly {_duration(until_all_met)}."
         if limit and seconds > limit and not comparison.rule.waits_for_every_pair:
-            text += f" This run stops within {limit:g} s, with wider intervals."
+            text += f" The arena stops within {limit:g} s, with wider intervals."
         elif limit and seconds > limit:
-            text += f" This run stops after {limit:g} s, once every pair has met."
+            text += f" The arena stops after {limit:g} s, once every pair has met."
         return text
 
 

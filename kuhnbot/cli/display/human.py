@@ -128,8 +128,8 @@ class Human(Player):
 
     def deal(self, hand: Hand) -> None:
         self._hands += 1
-        self._belief, deal, standing = hand.belief, hand.deal, hand.deal.standing
-        banks = f"You have {standing.bank}, they have {standing.opponent_bank}."
+        self._belief, deal, situation = hand.belief, hand.deal, hand.deal.situation
+        banks = f"You have {situation.bank}, they have {situation.opponent_bank}."
         self._output.say(f"\nHand {self._hands}. {banks}", colour="cyan")
         if deal.image:
             draw(self._output, from_wire(deal.image))

@@ -71,7 +71,7 @@ class MatchView(Observer):
         self._results[record.result] += 1
         self._next_reminder = 0.0
         self._output.json(record.as_json())
-        bank, _ = self._rules.standing(record.bank, seat=0).shown_banks
+        bank, _ = self._rules.situation(record.bank, seat=0).shown_banks
         hands, chips = count_of(record.hands, "hand"), count_of(bank, "chip")
         self._output.say(f"{record.result} after {hands}, with {chips}.", _COLOURS[record.result])
 

@@ -55,7 +55,7 @@ def plot_banks(path: Path, match: LoggedMatch, number: int) -> None:
     who = " ".join(who.split())  # A name in a log may hold line breaks.
     title = f"Match {number}: {ending} after {count_of(match.length, 'hand')}\n{who}"
     banks = {0: header.rules.bank} | {
-        record.number: header.rules.standing(record.bank, seat=0).shown_banks[0]
+        record.number: header.rules.situation(record.bank, seat=0).shown_banks[0]
         for record in match.hands
     }
     plots.bank_history(path, title, banks, 2 * header.rules.bank, match.won)

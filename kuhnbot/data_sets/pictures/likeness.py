@@ -36,9 +36,9 @@ _TURNED_GLYPHS = "LTVXO0+□▯○△"  # Only the first font has the shapes.
 
 # A turned letter needs a higher likeness, because many more things resemble one.
 _LEAST_UPRIGHT, _LEAST_TURNED = 0.6, 0.7
-# Strokes that are this much like those of a server's card need no other evidence.
 # These two were tuned on the pictures of `python -m benchmarks pictures`.
 _LEAST_INK, _MOST_GRAIN_LEFT = 0.16, 0.5
+# Strokes that are this much like those of a server's card need no other evidence.
 _LEAST_IN_PLACE = 0.9
 # A rank is still accepted when another glyph is more alike by no more than this.
 _RANKS_LEAD = 0.01

@@ -113,11 +113,11 @@ def _parse_match(rules: Rules, team: int, is_won: bool, length: int, hands: str)
 @cache
 def _parse_hand(rules: Rules, is_opener: bool, text: str) -> tuple[int, list[tuple[int, bool]]]:
     openers_bank, cards, moves = text.split(" ")
-    standing = rules.standing(int(openers_bank), seat=0)
-    if standing.is_over:
+    situation = rules.situation(int(openers_bank), seat=0)
+    if situation.is_over:
         raise ValueError(f"a hand was stored with a bank of {openers_bank}")
     deal = node_of_deal(
-        rules, standing if is_opener else standing.for_opponent(), (cards[0], cards[1])
+        rules, situation if is_opener else situation.for_opponent(), (cards[0], cards[1])
     )
     made = decisions(tuple(map(Move, split_moves(moves))))
     return deal, [(deal + ROW[spot], move is spot.aggressive) for spot, move in made]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from kuhnbot.game import SPOT_AFTER, Move, Spot, Standing, chips_won, ending_of, is_showdown
+from kuhnbot.game import SPOT_AFTER, Move, Situation, Spot, chips_won, ending_of, is_showdown
 from kuhnbot.protocol.wire import CARD_SIDE, split_moves
 from kuhnbot.server.results import Forfeit, HandRow, MatchRow
 from kuhnbot.server.teams.accounts import Account
@@ -84,7 +84,7 @@ def shown_hand(
             rank, pixels = cards[seat], (hand.first_image, hand.second_image)[seat]
         chips = chips_won(ending, cards, seat) if ending else 0
         bank = chips + (2 * match.bank - hand.opener_bank if seat else hand.opener_bank)
-        shown_bank, _ = Standing(bank, 2 * match.bank - bank, seat).shown_banks
+        shown_bank, _ = Situation(bank, 2 * match.bank - bank, seat).shown_banks
         sides.append(ShownSide(players[player], rank, _as_url(pixels), chips, shown_bank))
     made = [((turn + winners_seat) % 2, move) for turn, move in enumerate(moves)]
     return ShownHand(hand.number, sides, made, bool(ending), is_public)

@@ -48,7 +48,7 @@ class BotSeat(Seat):
 
     def deal(self, deal: Deal) -> None:
         self._call(self.guard.deal, deal)
-        if deal.standing.seat == 0:
+        if deal.situation.seat == 0:
             self.receive(Word.AVAILABLE_ACTIONS)
 
     def offer(self, spot: Spot | None) -> None:

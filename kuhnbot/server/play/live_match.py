@@ -159,10 +159,10 @@ class LiveMatch:
         cards, settings = self._rng.choice(self.game.rules.deck.deals), self._settings
         images: list[bytes | None] = []
         for side in map(self.match.side_at, SEATS):
-            seat, standing = self.sides[side], self.match.standing_of[side]
-            rank = cards[standing.seat]
+            seat, situation = self.sides[side], self.match.situation_of[side]
+            rank = cards[situation.seat]
             image = self._image_of(rank) if seat.needs_an_image else None
-            seat.deal(Deal(standing, image, rank if settings.reveal_cards or not image else None))
+            seat.deal(Deal(situation, image, rank if settings.reveal_cards or not image else None))
             images.append(image)
         moves: Moves = ()
         try:
@@ -170,7 +170,7 @@ class LiveMatch:
                 moves += (await self._move(spot),)
         finally:  # A hand that a forfeit cuts short is the one that a dispute is about.
             side = self.match.side_at(0)
-            opener = self.sides[side].account.id, self.match.standing_of[side].bank
+            opener = self.sides[side].account.id, self.match.situation_of[side].bank
             played = "".join(cards), join_moves(moves)
             self.hands.append(HandRow(self.match.hands + 1, *opener, *played, *images))
         for seat, hand in zip(self.sides, self.match.settle(moves, cards), strict=True):

@@ -112,7 +112,7 @@ def _record(live_match: LiveMatch, verdict: Verdict) -> MatchRow:
         bank=game.rules.bank,
         winner=live_match.sides[side].account.id,
         loser=live_match.sides[1 - side].account.id,
-        winner_bank=live_match.match.standing_of[side].bank,
+        winner_bank=live_match.match.situation_of[side].bank,
         hands=live_match.match.hands,
         forfeit=verdict.forfeit,
         evidence=verdict.evidence,

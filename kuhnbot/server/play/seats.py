@@ -96,7 +96,7 @@ class RemoteSeat(Seat):
         self.send(Message(event=messages.GameStart))
 
     def deal(self, deal: Deal) -> None:
-        seat = deal.standing.seat
+        seat = deal.situation.seat
         self.send(
             Message(
                 event=messages.CardDeal,
