@@ -1,6 +1,7 @@
 """Class names are unique, and imports run one way."""
 
 import ast
+import re
 import subprocess
 import sys
 from collections import defaultdict
@@ -10,6 +11,9 @@ from pathlib import Path
 import pytest
 
 import kuhnbot
+from kuhnbot.players.opening import open_player
+from kuhnbot.players.player import Player, PlayerSettings
+from tests.helpers import THREE
 
 PACKAGE = Path(kuhnbot.__file__).parent
 
@@ -86,9 +90,12 @@ def test_a_package_imports_only_from_the_floors_below_it(trees):
                 assert other == package or floor_of[other] < floor_of[package], (module, other)
 
 
-def test_only_the_guard_waits_for_a_player():
-    waiting = [name for name, path in PATHS.items() if b"player.catch_up" in path.read_bytes()]
-    assert waiting == ["kuhnbot.players.guard"]
+def test_nothing_reaches_past_the_guard():
+    guard = open_player("random", PlayerSettings(THREE))
+    holding = [name for name, value in vars(guard).items() if isinstance(value, Player)]
+    assert holding == ["_player"]
+    reaching = re.compile(rb"(?<!self)\._player\b")
+    assert [name for name, path in PATHS.items() if reaching.search(path.read_bytes())] == []
 
 
 def test_the_commands_run_through_the_three_modules():

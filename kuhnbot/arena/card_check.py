@@ -15,7 +15,6 @@ from kuhnbot.bot_process.stand_in import FORMS, OWN, PLAIN, SPY, CardUse
 from kuhnbot.players.dealer import clean_image
 from kuhnbot.players.faults import FaultCounts, FaultKind
 from kuhnbot.players.guard import Guard
-from kuhnbot.players.process_player import ProcessPlayer
 from kuhnbot.support.errors import InputError
 
 _MOST_ROUNDS = 10
@@ -44,26 +43,23 @@ class _Trial(NamedTuple):
 
 def tell_true_cards(guard: Guard, name: str) -> None:
     """Choose the form of answer that this agent understands. Any other player needs nothing."""
-    player = guard.player
-    if not (guard.settings.betting_only and player.reads_images):
+    if not (guard.settings.betting_only and guard.reads_images):
         return
-    assert isinstance(player, ProcessPlayer), "Only a course agent has its own reader."
     try:
-        form = _form_understood(guard, player)
+        form = _form_understood(guard)
     except CannotTellCardError as why:
         raise CannotTellCardError(f"{name} gets no verdict. {why}") from None
     finally:
         guard.faults = FaultCounts()
-    player.first_calls = [("use_form", (form, _images(guard), False))]
-    player.ask("use_form", form, _images(guard), False)
+    guard.set_up("use_form", form, _images(guard), False)
 
 
-def _form_understood(guard: Guard, player: ProcessPlayer) -> str:
+def _form_understood(guard: Guard) -> str:
     trials: dict[str, _Trial] = {}
     for form in FORMS:
         if form == OWN and any(t.use.has_recognized and t.is_clean for t in trials.values()):
             break  # It knows the ranks as text, so we need not load its reader, which is slow.
-        if (trial := _try_form(guard, player, form)) is None:
+        if (trial := _try_form(guard, form)) is None:
             continue
         trials[form] = trial
         if form == PLAIN and not trial.use.has_asked:
@@ -80,7 +76,7 @@ def _form_understood(guard: Guard, player: ProcessPlayer) -> str:
         is_understood = trial.use.has_recognized or (form == OWN and trial.is_meaning_known)
         if is_understood and trial.is_clean:
             return form
-    plain, spy = trials[PLAIN], _try_form(guard, player, SPY)
+    plain, spy = trials[PLAIN], _try_form(guard, SPY)
     if plain.use.has_recognized or (spy and not (spy.use.has_examined or spy.use.has_looked)):
         return PLAIN
     raise _cannot("It did not understand kuhnbot's answers in the place of its identify")
@@ -92,13 +88,12 @@ def _cannot(cause: str) -> CannotTellCardError:
     )
 
 
-def _try_form(guard: Guard, player: ProcessPlayer, form: str) -> _Trial | None:
+def _try_form(guard: Guard, form: str) -> _Trial | None:
     """Watch the agent with this form. Return None if the form needs what cannot be loaded."""
     guard.faults = FaultCounts()
-    is_meaning_known = player.ask("use_form", form, _images(guard), True)
+    is_meaning_known = guard.set_up("use_form", form, _images(guard), True)
     if is_meaning_known is None and form != PLAIN:
         return None
-    player.first_calls = [("use_form", (form, _images(guard), True))]
     watcher, plays_by_its_card = Watcher(guard), False
     with suppress(TimeoutError):
         while watcher.rounds < _MOST_ROUNDS and not plays_by_its_card:
@@ -107,7 +102,7 @@ def _try_form(guard: Guard, player: ProcessPlayer, form: str) -> _Trial | None:
             plays_by_its_card = _dependence_on_card(*counts.sum(axis=1)) > _BEYOND_CHANCE
             if guard.faults.counts.total() > guard.faults.moves / 2:
                 break  # It fails on most moves, so more rounds would show nothing new.
-    use = player.ask("card_use")
+    use = guard.ask("card_use")
     if guard.faults.is_beyond_help or use is None:
         fatal = guard.faults.first.get((FaultKind.LATE, True))
         fatal = fatal or next(fault for fault in guard.faults.first.values() if fault.is_fatal)

@@ -25,7 +25,6 @@ from kuhnbot.players.dealer import Conditions
 from kuhnbot.players.faults import FaultCounts
 from kuhnbot.players.guard import Guard
 from kuhnbot.players.opening import open_player
-from kuhnbot.players.process_player import ProcessPlayer
 from kuhnbot.protocol.wire import MOVE_TIMEOUT
 from kuhnbot.solver import match
 from kuhnbot.strategies.base import starting_policy
@@ -79,7 +78,7 @@ def read_pool(
     """
     if conditions.betting_only or conditions.rules.bank > match.MAX_BANK:
         return {}
-    agents = {index: guard for index, guard in guards.items() if guard.player.reads_images}
+    agents = {index: guard for index, guard in guards.items() if guard.reads_images}
     readers = {index: _Reader(guard, conditions) for index, guard in agents.items()}
     budget, started, cards = seconds * min(1.5, len(readers) / 4), monotonic(), 0
     # No `with` block, because Ctrl-C must not wait for the threads. They end with their bots.
@@ -113,9 +112,7 @@ def deal_from_pool(guard: Guard, conditions: Conditions, seed: int, cards: int) 
     ranks = conditions.rules.deck.ranks
     images = [_pool_card(conditions, seed, number) for number in range(cards)]
     guard.pool = {rank: images[start :: len(ranks)] for start, rank in enumerate(ranks) if cards}
-    assert isinstance(guard.player, ProcessPlayer), "Only a course agent has its own reader."
-    guard.player.first_calls = [("keep_answers", (cards > 0, False))]
-    guard.player.ask("keep_answers", cards > 0, False)
+    guard.set_up("keep_answers", cards > 0, False)
 
 
 @lru_cache(_MOST_CARDS)
@@ -129,15 +126,14 @@ class _Reader:
     """One agent's reader, while it reads the pool. It starts with a trial of a few hands."""
 
     def __init__(self, guard: Guard, conditions: Conditions) -> None:
-        assert isinstance(guard.player, ProcessPlayer), "Only a course agent has its own reader."
-        self._player, self._rules = guard.player, conditions.rules
+        self._guard, self._rules = guard, conditions.rules
         self._answers: list[str] = []
         self.seconds = 0.0
         self._facts = TeamsReader("it does not read its card through model.identify alone")
-        if self._player.ask("keep_answers", True, True):
+        if self._guard.ask("keep_answers", True, True):
             for seed in ("first agent", "second agent"):
                 _play_a_few_hands(guard, conditions, seed)
-            if timing := self._player.ask("reader_timing"):
+            if timing := self._guard.ask("reader_timing"):
                 self._facts = TeamsReader(seconds_per_card=timing[0], longest_sleep=timing[1])
 
     @property
@@ -146,7 +142,7 @@ class _Reader:
 
     def read(self, block: list[bytes]) -> None:
         twice = block[:_READ_TWICE] if len(self._answers) < _BLOCK * _BLOCKS_READ_TWICE else []
-        started, answers = monotonic(), self._player.ask("read_all", block + twice)
+        started, answers = monotonic(), self._guard.ask("read_all", block + twice)
         self.seconds += monotonic() - started
         if answers is None:
             self._facts = self._facts._replace(why_played_for_real="its reader crashed or hung")

@@ -174,19 +174,19 @@ class Comparison(ExitStack):
         for index, name in enumerate(self.names):
             on_loading(index / len(self.names), name)
             try:
-                player = self._worker[index].player
+                guard = self._worker[index]
             except InputError as error:
                 self.failures[index] = error
                 if isinstance(error, CannotTellCardError):  # Its pairs are listed, with no verdict.
                     loaded.append(index)
                 continue
             loaded.append(index)
-            if player.policy:
-                self.policies[index] = player.policy
-            if player.reads_images:
+            if guard.policy:
+                self.policies[index] = guard.policy
+            if guard.reads_images:
                 self.agents.append(index)
             if index in self._users_bots:
-                memory.add(player.memory())
+                memory.add(guard.memory())
         return loaded
 
     def _play_one_turn(

@@ -67,14 +67,14 @@ def tables_of(
     `precision`, an agent is watched beyond `hands`, until its worst case is known that well.
     """
     check_bank(guard.settings.rules)
-    if guard.player.policy:
-        return Tables(guard.player.policy)
+    if guard.policy:
+        return Tables(guard.policy)
     started = monotonic()
 
     def show_progress(share: float) -> None:
         on_progress(min(1.0, max(share, (monotonic() - started) / seconds)))
 
-    if guard.player.reads_images:
+    if guard.reads_images:
         tables = _watch(guard, seed, hands, precision, started + seconds, show_progress)
     else:
         tables = _ask(guard, seed, hands, started + seconds, show_progress)

@@ -36,7 +36,7 @@ def play(
     taken: list[bool] = []
     expected: list[float] = []
     score, hands = 0.0, 0
-    are_both_agents = all(guard.player.reads_images for guard in sides)
+    are_both_agents = all(guard.reads_images for guard in sides)
     for first_seat in (0, 1):
         if any(guard.faults.is_beyond_help for guard in sides):
             raise TimeoutError
@@ -56,7 +56,7 @@ def play(
             ours.deal(situation, cards[seat])
             theirs.deal(their_situation, cards[1 - seat])
             if are_both_agents:  # The second to move reads its card while the first one does.
-                sides[1 - seat].player.send_ahead()
+                sides[1 - seat].send_ahead()
             # This is `luck.node_of_deal`, written out because the call would slow every hand.
             root = ((seat * bank_count + situation.bank - 1) * len(deals) + deal) * len(SPOTS)
             moves: Moves = ()

@@ -74,7 +74,7 @@ class Worker:
             entrant, conditions = self._setup.entrants[index], self._conditions
             with ExitStack() as stack:
                 guard = stack.enter_context(_open(entrant, conditions.player_settings()))
-                if conditions.uses_images and not guard.player.reads_images:
+                if conditions.uses_images and not guard.reads_images:
                     guard.load_reader()  # During a hand, a failure to load would count as a fault.
                 tell_true_cards(guard, entrant.name)
                 if cards := self._setup.pool_sizes.get(index):
@@ -84,7 +84,7 @@ class Worker:
         return self._guards[index]
 
     def close(self) -> None:
-        close_together(guard.player.close for guard in self._guards.values())
+        close_together(guard.close for guard in self._guards.values())
 
     def play(self, batch: Batch, until: float = inf) -> Played:
         """Play the batch, or as much of it as fits before the monotonic clock reaches `until`."""

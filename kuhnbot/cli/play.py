@@ -178,7 +178,7 @@ def play(
         guard = open_player(name, settings, prefers_agent=bool(agent), human=human)
         stack.enter_context(guard)
         card_reader = guard.load_reader()  # It is loaded now, while no clock is running.
-        reader = None if guard.player.reads_images else card_reader.name
+        reader = None if guard.reads_images else card_reader.name
         if remote:
             # An id that the server has not confirmed may be a token, typed in the wrong place.
             is_a_game = game in (BOT, RANDOM) or (about.terms and about.terms.kind != "unknown")

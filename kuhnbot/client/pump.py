@@ -80,9 +80,7 @@ class Pump:
                 self.reports.put(HandPlayed(hand, self._image))
                 guard.end_hand(hand)
                 guard.catch_up(min(_SECONDS_FOR_REMARKS, guard.settings.move_limit or 1))
-                self.reports.put(
-                    Remarks(guard.reading if self._image else None, guard.player.state)
-                )
+                self.reports.put(Remarks(guard.reading if self._image else None, guard.state))
                 self._image = None
             case MatchEnded(result):
                 guard.end_match(result)

@@ -72,7 +72,7 @@ class KuhnMatchEnv(gymnasium.Env[Observation, np.int64]):
         return seen, -1.0 if forfeits else episode.reward, terminated, truncated, info
 
     def close(self) -> None:
-        self._opponent.player.close()
+        self._opponent.close()
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Say which actions are legal. sb3-contrib looks for a method with this name."""

@@ -137,7 +137,7 @@ class Ppo(Learner):
         networks.restore([self._actor.network], state)
 
     def close(self) -> None:
-        self._opponent.player.close()
+        self._opponent.close()
 
 
 class SelfPlay(AveragingLearner):

@@ -66,7 +66,7 @@ class Dealer:
 
     def __init__(self, guard: Guard, conditions: Conditions, game_id: str, rng: Random) -> None:
         self._guard, self._conditions = guard, conditions
-        self._deals_images = guard.player.reads_images or conditions.uses_images
+        self._deals_images = guard.reads_images or conditions.uses_images
         self._image_seed = rng.getrandbits(64) if self._deals_images else 0
         guard.start_match(game_id, rng)
 
@@ -85,7 +85,7 @@ class Dealer:
     def check_reading(self, rank: str) -> None:
         """Count whether an agent's own reader read this hand's card right."""
         guard = self._guard
-        if guard.player.reads_images and not guard.settings.betting_only:
+        if guard.reads_images and not guard.settings.betting_only:
             guard.readings[guard.reading.rank == rank if guard.reading else None] += 1
 
     @cached_property

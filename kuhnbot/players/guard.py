@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from random import Random
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from kuhnbot.agent import Deal, Hand
 from kuhnbot.bot_process.failures import fault_of
@@ -27,7 +28,8 @@ class Guard:
     """The probability from which the last move was drawn, if the player stated one."""
 
     def __init__(self, player: Player, settings: PlayerSettings) -> None:
-        self.player, self.settings = player, settings
+        self._player, self.settings = player, settings
+        self.reads_images, self.policy = player.reads_images, player.policy
         self.faults = FaultCounts()
         self.readings: Counter[bool | None] = Counter()
         """How often a simulated agent read its card right, read it wrongly, or named no rank."""
@@ -43,7 +45,11 @@ class Guard:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.player.close()
+        self.close()
+
+    def close(self) -> None:
+        """Let the player save its work, and end it. This may be called from any thread."""
+        self._player.close()
 
     def load_reader(self) -> CardReader:
         """Return kuhnbot's card reader, which is loaded on the first call.
@@ -53,53 +59,73 @@ class Guard:
         if self._reader is None:
             from kuhnbot.model.reader import CardReader
 
-            model = "shipped" if self.player.reads_images else self.settings.model
+            model = "shipped" if self.reads_images else self.settings.model
             self._reader = CardReader(model)
         return self._reader
 
     @property
     def reading(self) -> Reading | None:
         """The rank that the player read in this hand's image, with its probabilities."""
-        return self.player.reading if self.player.reads_images else self._hand.reading
+        return self._player.reading if self.reads_images else self._hand.reading
+
+    @property
+    def state(self) -> Mapping[str, Any]:
+        """What is worth logging about the last hand."""
+        return self._player.state
+
+    def memory(self) -> int:
+        return self._player.memory()
+
+    def ask(self, call: str, *arguments: object) -> Any:
+        """Call a method of a course agent's `LoadedAgent`. Return None after a fault."""
+        return self._player.ask(call, arguments, is_a_setting=False)
+
+    def set_up(self, call: str, *arguments: object) -> Any:
+        """Like `ask`, but if the call works, it is made again whenever the agent is restarted."""
+        return self._player.ask(call, arguments, is_a_setting=True)
 
     def get_ready(self, matches: int) -> None:
         """Do the slow work for this many matches now, while no clock is running."""
         self.catch_up()  # A bot that is stuck in the last match is stopped here.
-        self.player.prepare(matches)
+        self._player.prepare(matches)
         self.catch_up()
 
     def catch_up(self, seconds: float | None = None) -> None:
         """Let the player work on all that it was told, and wait this long for it to finish."""
-        self.player.catch_up(seconds)
+        self._player.catch_up(seconds)
+
+    def send_ahead(self) -> None:
+        """Let the player start on what it was told, without waiting for it."""
+        self._player.send_ahead()
 
     def start_getting_ready(self) -> None:
         """Let the player prepare its next match, without waiting for that."""
-        self.player.prepare(1)
+        self._player.prepare(1)
 
     def tell_error(self, error: str, seconds: float) -> None:
-        self.player.error(error)
+        self._player.error(error)
         self.catch_up(seconds)
 
     def start_match(self, game_id: str, rng: Random) -> None:
         self._rng = rng
         try:
-            self.player.start_match(game_id, rng)
+            self._player.start_match(game_id, rng)
         except Exception as error:
             self._count_error(error)
 
     def deal(self, deal: Deal) -> None:
         """Begin a hand. If the player has no reader of its own, read its card for it."""
         self._hand = Hand(self._deck, deal)
-        if deal.image and not self.player.reads_images:
+        if deal.image and not self.reads_images:
             self._read(deal.image)
-        self.player.deal(self._hand)
+        self._player.deal(self._hand)
 
     def move(self, spot: Spot) -> Move:
         """Ask the player for its move. After a fault, return the safe move."""
         self.faults.moves += 1
         answer = None
         try:
-            answer = self.player.move(spot, self._move_limit)
+            answer = self._player.move(spot, self._move_limit)
         except TimeoutError as error:
             self._count(Fault(FaultKind.LATE, str(error)))
         except Exception as error:
@@ -112,21 +138,21 @@ class Guard:
 
     def end_hand(self, hand: HandResult) -> None:
         try:
-            self.player.end_hand(hand)
+            self._player.end_hand(hand)
         except Exception as error:
             self._count_error(error)
 
     def end_match(self, result: Result) -> None:
         """Tell the player who won. It is told nothing about an unfinished match."""
         if result is not Result.UNFINISHED:
-            self.player.end_match(result)
+            self._player.end_match(result)
 
     def _safe_move(self, spot: Spot) -> Move:
         """Risk no chips, except to call with the highest card, or when a fold loses the match."""
         if not spot.facing_a_bet:
             return spot.passive
         deal = self._hand.deal
-        if self.player.reads_images and deal.image and not deal.rank:
+        if self.reads_images and deal.image and not deal.rank:
             self._read(deal.image)
         reading = self._hand.reading
         rank = deal.rank or (reading and reading.rank)

@@ -61,7 +61,7 @@ class LeaveMatch(BaseException):
 class Player:
     """The base of all players. A guard calls these methods, one at a time.
 
-    Only `move` and `catch_up` may take long.
+    Only `move`, `ask` and `catch_up` may take long.
     """
 
     reads_images = False
@@ -97,6 +97,10 @@ class Player:
 
     def error(self, message: str) -> None:
         """Pass on an error that the server reported."""
+
+    def ask(self, call: str, arguments: tuple[object, ...], is_a_setting: bool) -> Any:
+        """Call a method in the process of a player that `reads_images`, and wait for its answer."""
+        raise NotImplementedError
 
     def send_ahead(self) -> None:
         """Let it start on what it was told, without waiting for it."""

@@ -65,8 +65,8 @@ class ProcessPlayer(Player):
         self._is_closed = self._is_in_a_move = False
         self._seconds_until_stuck = max(SECONDS_UNTIL_STUCK, settings.move_limit or 0)
         self._time_to_build = 0.0
-        self.first_calls: Calls = []
-        """The calls to make again whenever the bot is started again."""
+        self._setting: Calls = []
+        """The call to make again whenever the bot is started again."""
         self.on_fault = lambda fault: None
         with ExitStack() as stack:
             if (
@@ -132,14 +132,16 @@ class ProcessPlayer(Player):
     def error(self, message: str) -> None:
         self._tell("error", message)
 
-    def ask(self, call: str, *arguments: Any) -> Any:
-        """Make one call that may be slow, and return its answer, or None after a fault."""
+    def ask(self, call: str, arguments: tuple[object, ...], is_a_setting: bool) -> Any:
         self._restart_if_lost()
         self.catch_up(None)
         self._tell(call, *arguments)
         self._answers, self._extra_time = {}, SECONDS_TO_LOAD
         self.catch_up(None)
-        return self._answers.get(call)
+        answer = self._answers.get(call)
+        if is_a_setting and answer is not None:
+            self._setting = [(call, arguments)]
+        return answer
 
     def send_ahead(self) -> None:
         if self._queue and self._process.state is ProcessState.IDLE:
@@ -195,7 +197,7 @@ class ProcessPlayer(Player):
             "betting_only": settings.betting_only,
             "strategy_runner": "kuhnbot.players.strategy_file",
         }
-        self._queue = [("load", (request,)), *self.first_calls]
+        self._queue = [("load", (request,)), *self._setting]
         self._extra_time = SECONDS_TO_LOAD  # The next batch may take this much longer than usual.
 
     def _finish_loading(self) -> None:

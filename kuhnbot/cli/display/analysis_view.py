@@ -30,7 +30,7 @@ class AnalysisView:
         self._tables = tables
         self._analysis = analysis
         self._rules = guard.settings.rules
-        self._is_betting_alone = guard.settings.betting_only and guard.player.reads_images
+        self._is_betting_alone = guard.settings.betting_only and guard.reads_images
         self._readings = tables.readings
         self._floor = proved_floor(StrategyName.parse(name))
         self.basis = "\n".join(self._basis_lines())
@@ -116,8 +116,8 @@ class AnalysisView:
         }
 
     def _basis_lines(self) -> list[str]:
-        player, estimated_from = self._guard.player, self._tables.policy.estimated_from
-        if self._tables.depends_on_history and self._tables.sample and player.reads_images:
+        guard, estimated_from = self._guard, self._tables.policy.estimated_from
+        if self._tables.depends_on_history and self._tables.sample and guard.reads_images:
             lines = [
                 "Its play changed while kuhnbot watched, so it depends on its history. This table "
                 f"is a mix of its ways of playing, in {estimated_from} against 'random'."
@@ -125,14 +125,14 @@ class AnalysisView:
         elif self._tables.depends_on_history:
             lines = ["Its play changes with its history. This is the table that it starts from."]
         elif self._tables.sample:
-            how = " against 'random'" if player.reads_images else ", which vary"
+            how = " against 'random'" if guard.reads_images else ", which vary"
             lines = [f"This is an estimate, with 95% intervals, from {estimated_from}{how}."]
         elif estimated_from:
             lines = [
                 f"These figures hold for the table, which is an estimate from {estimated_from}. "
                 "The bot itself may do better or worse, and a small tip may come from chance."
             ]
-        elif player.policy:
+        elif guard.policy:
             lines = ["These figures are exact."]
         else:
             lines = [
@@ -144,7 +144,7 @@ class AnalysisView:
             lines.append("This is betting alone: kuhnbot told the agent its true card.")
         elif self._readings:
             lines.append("Its betting is judged by the card that it read.")
-        elif player.reads_images:
+        elif guard.reads_images:
             lines.append("kuhnbot cannot see what it read, so a misread counts as betting.")
         if self._reader.cards:
             lines.append(

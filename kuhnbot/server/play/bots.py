@@ -39,7 +39,7 @@ class BotSeat(Seat):
         self._thread: ThreadPoolExecutor | None = None
 
     def take(self, guard: Guard, needs_a_thread: bool) -> None:
-        self.guard, self.needs_an_image = guard, guard.player.reads_images
+        self.guard, self.needs_an_image = guard, guard.reads_images
         self._thread = ThreadPoolExecutor(1) if needs_a_thread else None
 
     def start_match(self, game_id: str) -> None:
@@ -117,7 +117,7 @@ class BotPool:
                 self._idle[deck] += filter(self._opened.__contains__, guards)
 
     def close(self) -> None:
-        close_together(guard.player.close for guard in self._opened)
+        close_together(guard.close for guard in self._opened)
 
     async def _ready_player(self, deck: Deck) -> Guard:
         idle = self._idle[deck].pop() if self._idle[deck] else None
