@@ -27,7 +27,6 @@ class Decide:
     """The caller must choose one of the spot's moves, and send it to the server."""
 
     spot: Spot
-    deal: Deal
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class MatchEnded:
     error: str | None = None
     """If an error from the server ended the match, this is its text."""
     server_bank_seems_smaller: bool = False
-    """True if a result came while we thought both had chips, and nobody forfeited."""
+    """True if the match ended just where a smaller bank would have ended it."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +92,8 @@ class Session:
         self._has_started = False
         self._closed = False
         self._checks_bank = False
+        self._leads: list[int] = []
+        """How many chips we had won, after each hand of this match."""
         self._next_hand()
 
     def receive(self, message: messages.PlayGameResponse) -> list[Effect]:
@@ -145,7 +146,7 @@ class Session:
 
     def _start_match(self) -> MatchStarted:
         self._has_started, self._match = True, Match(self._rules)
-        self._checks_bank = True
+        self._checks_bank, self._leads = True, []
         return MatchStarted(self._game_id)
 
     def _take_result(self, text: str) -> list[Effect]:
@@ -153,10 +154,20 @@ class Session:
         started = [] if self._has_started else [self._start_match()]
         if text not in (Result.WIN, Result.DEFEAT):
             return [*started, *self._end_match(Result.UNFINISHED, f"the result '{text}'")]
-        is_early = bool(not started and self._match and not self._match.is_over)
-        doubt = self._doubt_bank(is_early, "smaller")
+        doubt = self._doubt_bank(self._fits_a_smaller_bank(Result(text)), "smaller")
         ended = self._end_match(Result(text), server_bank_seems_smaller=bool(doubt))
         return [*started, *doubt, *ended]
+
+    def _fits_a_smaller_bank(self, result: Result) -> bool:
+        """Say whether a smaller bank would have ended the match just here, with this result.
+
+        Any other result that comes while both players have chips is a forfeit.
+        """
+        if not self._match or self._match.is_over or self._deal or not self._leads:
+            return False
+        *earlier, lead = self._leads
+        winners_lead = lead if result is Result.WIN else -lead
+        return winners_lead > max(map(abs, earlier), default=0)
 
     def _next_hand(self) -> None:
         self._deal: Deal | None = None
@@ -170,7 +181,7 @@ class Session:
             # This deal follows the opponent's move, so it shows their card, which is their secret.
             self._deal = Deal(situation._replace(seat=self._held.seat))
             late = Notice("The deal came after the opponent's move, so our card is unknown.")
-            return [self._deal, late, *self._decide(self._held, self._deal)]
+            return [self._deal, late, *self._decide(self._held)]
         size = len(message.card_image)
         image = message.card_image if is_card_image(message.card_image) else None
         rank = self._rank_or_none(message.card_rank)
@@ -193,14 +204,14 @@ class Session:
             # The deal is still queued. Moving now would leave us one message behind for good.
             self._held = spot
             return [Send(Word.WAIT)]
-        return self._decide(spot, self._deal)
+        return self._decide(spot)
 
-    def _decide(self, spot: Spot, deal: Deal) -> list[Effect]:
+    def _decide(self, spot: Spot) -> list[Effect]:
         # The 2022 server can offer one turn twice, and a second move would be an illegal one.
         if spot in self._decided:
             return [Send(Word.WAIT)]
         self._decided.add(spot)
-        return [Decide(spot, deal)]
+        return [Decide(spot)]
 
     def _end_hand(self, message: messages.PlayGameResponse, match: Match) -> list[Effect]:
         deal = self._deal or Deal(match.situation_of[0])
@@ -212,6 +223,7 @@ class Session:
         # The server picks the seats.
         match.situation_of = deal.situation, deal.situation.for_opponent()
         match.pay(chips)
+        self._leads.append(match.situation_of[0].bank - self._rules.bank)
         self._next_hand()
         return [*self._doubt_bank(deal.situation.is_over, "larger"), HandEnded(hand)]
 
@@ -221,8 +233,7 @@ class Session:
             return []
         self._checks_bank = False
         text = f"The server's starting bank seems {size} than ours. Set --bank."
-        # An early result may also be a forfeit of which we were not told, so it proves nothing.
-        return [Notice(text, is_about_the_bank=size == "larger")]
+        return [Notice(text, is_about_the_bank=True)]
 
     def _end_match(
         self, result: Result, error: str | None = None, server_bank_seems_smaller: bool = False

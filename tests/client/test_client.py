@@ -448,8 +448,9 @@ def test_ctrl_c_works_and_the_log_is_whole_when_nobody_reads_the_output():
     assert len(log_entries("hand")) == 300
 
 
-def test_play_stops_after_a_match_that_proves_a_larger_bank(play):
-    ran = play(*[[START, *HAND * 5, WIN, CLOSE]] * 3, flags="--games 3")
+@pytest.mark.parametrize("hands", [2, 5], ids=["smaller", "larger"])
+def test_play_stops_after_a_match_that_shows_another_bank(play, hands):
+    ran = play(*[[START, *HAND * hands, WIN, CLOSE]] * 3, flags="--games 3")
     assert ran.fails_with("bank is not 5", "--bank")
     assert ran.results == ["WIN"]
 

@@ -91,8 +91,24 @@ def test_a_server_with_a_larger_bank_is_pointed_out():
     )
 
 
-def test_a_result_with_chips_left_is_pointed_out_unless_it_is_a_forfeit():
-    assert "smaller" in effects_of(START, WON_TWO, WIN)[-2].text
-    assert effects_of(START, WON_TWO, message("OpponentDisconnected"), WIN)[-2] == Send(
-        "CONFIRM_END_GAME"
-    )
+LOST_TWO = message("RoundResult", inf_set=".KJ.BET.CALL", round_evaluation=-2)
+DEFEAT = message("GameResult", game_result="DEFEAT")
+
+
+@pytest.mark.parametrize(
+    ("received", "is_smaller"),
+    [
+        ([WON_TWO, WIN], True),
+        ([WON_TWO, LOST_TWO, LOST_TWO, LOST_TWO, DEFEAT], True),
+        ([WON_TWO, WON_TWO, WON_TWO, WIN], False),
+        ([WON_TWO, message("OpponentDisconnected"), WIN], False),
+        ([WIN], False),
+        ([WON_TWO, deal(), WIN], False),
+        ([LOST_TWO, WIN], False),
+        ([WON_TWO, WON_TWO, LOST_TWO, WIN], False),
+        ([LOST_TWO, WON_TWO, WON_TWO, WIN], False),
+    ],
+)
+def test_a_smaller_bank_is_pointed_out_only_if_it_explains_the_result(received, is_smaller):
+    *_, notice, ended = effects_of(START, *received)
+    assert ended.server_bank_seems_smaller == ("smaller" in str(notice)) == is_smaller
