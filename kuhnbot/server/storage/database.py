@@ -66,10 +66,10 @@ class Database:
     @contextmanager
     def opening(self) -> Iterator[None]:
         """Read the database in this block. If that fails, the file is left as it was."""
-        path, copy = self._path, None
+        path, copy, news = self._path, None, ""
         try:
             if path and version_of(self._connection) < VERSION:
-                copy = begin_upgrade(self._connection, path)
+                copy, news = begin_upgrade(self._connection, path)
             yield
             self._connection.commit()
         except BaseException as error:
@@ -80,8 +80,8 @@ class Database:
             if isinstance(error, sqlite3.Error):
                 raise InputError(f"Cannot upgrade {path}: {reason(error)}.") from None
             raise
-        if copy:
-            self._warn(f"{path} has been upgraded. An older kuhnbot can open the copy {copy}.")
+        if news:
+            self._warn(news)
         if path:
             # With a connection of its own, a long copy does not hold up the writer. It is opened
             # now, so that it still has the data if someone deletes the file.
@@ -89,10 +89,6 @@ class Database:
             self._copier.execute("SELECT count(*) FROM sqlite_master").fetchall()
             self._copying, self._file = Lock(), path.stat()
         self._writer.start()
-
-    @property
-    def backlog(self) -> int:
-        return len(self._unwritten) + self._jobs.qsize()
 
     @property
     def is_failing(self) -> bool:

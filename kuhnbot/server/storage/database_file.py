@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path, PurePath
 
 from kuhnbot.server.storage.from_version_2 import make_students
-from kuhnbot.support.errors import InputError, shortened
+from kuhnbot.support.errors import InputError, quoted, shortened
 from kuhnbot.support.files import check_version, replacing
 
 VERSION = 3
@@ -58,8 +58,11 @@ def version_of(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
-def begin_upgrade(connection: sqlite3.Connection, path: Path) -> Path:
-    """Copy an older database, and upgrade it. Return the copy. The caller must commit."""
+def begin_upgrade(connection: sqlite3.Connection, path: Path) -> tuple[Path, str]:
+    """Copy an older database, and upgrade it. The caller must commit.
+
+    Return the copy, and what to tell the teacher.
+    """
     old = version_of(connection)
     endings = (f"-version-{old}" + ("" if number == 1 else f"-{number}") for number in count(1))
     copies = (path.with_name(f"{path.stem}{ending}{path.suffix}") for ending in endings)
@@ -71,11 +74,18 @@ def begin_upgrade(connection: sqlite3.Connection, path: Path) -> Path:
         connection.execute("VACUUM INTO ?", [str(draft)])
         connection.executescript(f"BEGIN; {script} PRAGMA user_version = {VERSION};")
         try:
-            make_students(connection)
+            smaller_teams = make_students(connection)
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
             damage = "its roster makes no sense"
             raise InputError(f"{path} is damaged: {damage}. Restore it from a copy.") from None
-    return copy
+    news = f"{path} has been upgraded. An older kuhnbot can open the copy {copy}."
+    if smaller_teams:
+        news += (
+            "\nSome students were in two teams. Each stays in the one that is playing, or else in "
+            f"the newer, and has left one of these: {', '.join(map(quoted, smaller_teams))}. "
+            "Upload the roster to check that."
+        )
+    return copy, news
 
 
 def read_only_uri(path: PurePath) -> str:

@@ -12,8 +12,11 @@ from kuhnbot.server.teams.titles import says_team
 _Rows = list[dict[str, str]]
 
 
-def make_students(database: sqlite3.Connection) -> None:
-    """Each finished contest keeps its grades, and the others get today's groups."""
+def make_students(database: sqlite3.Connection) -> list[str]:
+    """Each finished contest keeps its grades, and the others get today's groups.
+
+    Return the names of the teams that have lost a student, who was in another team too.
+    """
     players = database.execute("SELECT id, roster_name, notes FROM players").fetchall()
     names = {id: name for id, name, _ in players if name}
     rows_now: dict[int, _Rows] = {id: json.loads(rows) for id, _, rows in players}
@@ -50,13 +53,19 @@ def make_students(database: sqlite3.Connection) -> None:
         else:
             playing_now += entrants
         database.execute("UPDATE contests SET groups = ? WHERE id = ?", [json.dumps(groups), id])
-    groups_now = json.dumps(groups_of(rows_now, playing_now, is_over=False))
-    database.execute("INSERT INTO notes VALUES ('groups', ?)", [groups_now])
+    groups_now = groups_of(rows_now, playing_now, is_over=False)
+    database.execute("INSERT INTO notes VALUES ('groups', ?)", [json.dumps(groups_now)])
     for id, cells in students.items():
         database.execute("INSERT INTO students VALUES (?, ?)", [id, json.dumps(cells)])
     for id, rows_of_team in rows_now.items():
         notes = rows_of_team[0] if rows_of_team and id not in names else {}
         database.execute("UPDATE players SET notes = ? WHERE id = ?", [json.dumps(notes), id])
+
+    def count_students(team: int) -> int:
+        identities = {identity_of(_cells(row, names[team])) for row in rows_now[team]}
+        return sum(map(bool, identities))
+
+    return [names[team] for team, ids in groups_now.items() if len(ids) < count_students(team)]
 
 
 def _cells(row: dict[str, str], team: str) -> Cells:

@@ -20,7 +20,6 @@ from kuhnbot.server.teams.students import NO_TEAM, ClassList, Groups
 from kuhnbot.support.errors import InputError, quoted
 from kuhnbot.support.json_values import JsonValue, parse_json
 
-_LONGEST_BACKLOG_WITH_HANDS = 2000
 _SECONDS_FOR_THE_DISK, _SECONDS_BETWEEN_QUESTIONS = 3.0, 0.2
 _MOST_IN_A_TEAM = 100_000
 _MATCHES_IN_ONE_READ = 100  # The writer waits while we read, so each read is kept short.
@@ -160,8 +159,7 @@ class Store:
             if not self.contests[match.contest].is_league:
                 self.knock_out_matches[match.contest].append(match)
         statements = [_insert("matches", [match])]
-        has_use_for_hands = self._replays != 0 or match.contest
-        if has_use_for_hands and self.database.backlog < _LONGEST_BACKLOG_WITH_HANDS:
+        if self._replays != 0 or match.contest:
             statements.append(_insert("hands", [(match.id, *hand) for hand in hands]))
         if self._replays is not None:
             statements += [(sql, [(match.id - self._replays,)]) for sql in _DROP_A_REPLAY]

@@ -210,6 +210,7 @@ def test_a_class_that_a_release_imported_twice_keeps_its_grades_and_gets_one_tok
     with hosting(0, "class.db", web=True, bank=1) as server:
         teacher = Visitor(server.links.public, server.links.teacher)
         assert tokens_of(server) == recorded["tokens"]
+        assert "has left one of these: 'Green Kings'." in server.events[0]
         rows = workbook_rows(teacher, recorded["finished"])
         assert {row["Email"]: [row["Group"], row["rating"]] for row in rows} == recorded["grades"]
         assert len(rows) == len([row for row in token_rows(teacher) if row["Email"]]) == 6
