@@ -64,7 +64,7 @@ def check(path: Path, out: Path | None, as_json: bool) -> None:
             output.json(result | {"steps": [step.as_json() for step in steps]})
             output.say()
             result |= {step.name: str(step.status) for step in steps}
-            causes = [step for step in not_passed if step.message]
+            causes = [step for step in steps if step.needs_attention]
             result["reason"] = "\n".join(f"{step.name}: {step.message}" for step in causes)
             rows.append(result)
     passed = sum(bool(row["passed"]) for row in rows)

@@ -48,6 +48,11 @@ class Step(NamedTuple):
     message: str
     log: Path | None = None
 
+    @property
+    def needs_attention(self) -> bool:
+        """True if it gives a cause, or has passed with a remark on its second line."""
+        return "\n" in self.message if self.status is Status.PASSED else bool(self.message)
+
     def as_json(self) -> dict[str, object]:
         return self._asdict() | {"log": self.log and str(self.log)}
 

@@ -10,7 +10,7 @@ from typing import Self
 
 import psutil
 
-from kuhnbot.support.errors import MachineError, reason, shortened, stop_if_disk_is_full
+from kuhnbot.support.errors import InputError, MachineError, reason, shortened, stop_if_disk_is_full
 from kuhnbot.support.files import KIB, MIB
 from kuhnbot.support.processes import options_to_share, tie_to_kuhnbot
 
@@ -74,7 +74,10 @@ class Command:
         deadline = monotonic() + seconds
         while self.code is None and monotonic() < deadline and not until():
             if self._log.stat().st_size - self._start > _MOST_OUTPUT:
-                break  # A program that prints without end would fill the disk.
+                # A program that prints without end would fill the disk.
+                raise InputError(
+                    f"It printed more than {_MOST_OUTPUT // MIB} MiB, and was stopped."
+                )
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_SECONDS_BETWEEN_LOOKS)
         return self.code

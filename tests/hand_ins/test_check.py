@@ -100,13 +100,20 @@ def test_what_fails_only_under_its_own_main_is_found(check, monkeypatch, file, c
     assert all(word in steps["play"] for word in ["failed", *words]), steps["play"]
 
 
-def test_an_agent_that_trusts_the_clients_bank_is_told(check):
+def test_an_agent_that_trusts_the_clients_bank_is_told_also_in_the_sheet(kuhnbot):
     trusts = """
     def make_action(self, state, round):
         return sorted(round.get_available_actions())[state.get_player_bank() == 2]
     """
     write_hand_in("team", trusts)
-    assert "never resets it" in check()["play"]
+    assert "never resets it" in kuhnbot("check team --out checked.csv").out
+    assert "never resets it" in Path("checked.csv").read_text(encoding="utf-8")
+
+
+def test_endless_output_is_named_as_the_cause(check, monkeypatch):
+    monkeypatch.setattr("kuhnbot.hand_ins.commands._MOST_OUTPUT", 2**20)
+    write(write_hand_in("team") / "init.py", "while True: print('x' * 1000)")
+    assert check()["set-up"] == "failed: It printed more than 1 MiB, and was stopped."
 
 
 @pytest.mark.parametrize("example", [0, 1, 2], ids=["first", "policy", "kuhnbots"])
