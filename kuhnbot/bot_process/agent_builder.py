@@ -116,6 +116,24 @@ def _values_of(options: dict[str, str], build: Callable[..., Any]) -> dict[str, 
     return values
 
 
+class _TextOrNumber(str):
+    """A deck's size that equals both "3" and 3.
+
+    Most wrong uses of text raise an error, but `size == 3` would be false without a word.
+    """
+
+    def __eq__(self, other: object) -> bool:
+        return str(self) == str(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return str, (str(self),)  # An agent's own pickles must load without kuhnbot.
+
+    __hash__ = str.__hash__
+
+
 class ConstructorCall:
     """Chooses the arguments of a team's `PokerAgent`. Call it to get a new agent."""
 
@@ -124,7 +142,6 @@ class ConstructorCall:
         every = signature(build).parameters.values()
         self._parameters = [p for p in every if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
         self._arguments = _values_of(options, build)
-        self._of_unknown_type: list[str] = []
         self._add_deck_size(cards)
         unset = [p for p in self._parameters if p.name not in self._arguments]
         for parameter in unset:
@@ -139,18 +156,22 @@ class ConstructorCall:
         for parameter in filter(_takes_the_deck_size, self._parameters):
             if parameter.name in self._arguments:
                 continue
-            self._arguments[parameter.name] = cards if _wants_number(parameter) else str(cards)
-            if not _wants_text(parameter) and not _wants_number(parameter):
-                self._of_unknown_type.append(parameter.name)
+            if _wants_number(parameter):
+                self._arguments[parameter.name] = cards
+            elif _wants_text(parameter):
+                self._arguments[parameter.name] = str(cards)
+            else:
+                self._arguments[parameter.name] = _TextOrNumber(cards)
 
     def first(self) -> Any:
         """Build the first agent. A deck size of unknown type is tried as text, then as a number."""
+        unclear = [name for name, value in self._arguments.items() if type(value) is _TextOrNumber]
         try:
             return self()
         except (TypeError, KeyError, ValueError, AssertionError):
-            if not self._of_unknown_type:
+            if not unclear:
                 raise
-        for name in self._of_unknown_type:
+        for name in unclear:
             self._arguments[name] = int(self._arguments[name])
         return self()
 

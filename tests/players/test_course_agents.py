@@ -38,6 +38,10 @@ class PokerAgent(Usual):
 HABITS = {
     "plain": "pass",
     "takes_the_deck": "def __init__(self, game_type): assert game_type == '3'",
+    "deck_as_text_or_number": """
+        def __init__(self, num_cards): self.size = num_cards
+        def on_image(self, image): assert self.size == 3 and self.size == "3" and self.size != 4
+    """,
     "optional_arguments": "def __init__(self, path=None, loud=False): assert path is None",
     "image_and_round": """
         def on_image(self, image, round): round.set_card("Q")
