@@ -26,7 +26,7 @@ class Awaits(Enum):
     """Teams that have matches left are not connected."""
     LATECOMERS = auto()
     """All matches are played, but more teams are expected."""
-    A_MATCH_AFTER_REOPENING = auto()
+    ONE_MORE_MATCH = auto()
     """The teacher has reopened it or changed its roster, and no match has been played since."""
     TEACHER = auto()
     """Only the matches of disabled teams are left, or fewer than two teams are still in."""
@@ -100,7 +100,7 @@ def in_seat_order(
 def awaits(league: Contest, scoreboard: Scoreboard, expects_latecomers: bool) -> Awaits:
     """Work out what a running league waits for, given that no match is in play."""
     if league.matches_when_reopened == scoreboard.matches:
-        return Awaits.A_MATCH_AFTER_REOPENING
+        return Awaits.ONE_MORE_MATCH
     if unplayed(league, scoreboard):
         can_go_on = with_matches_left(league, scoreboard, league.entrants)
         return Awaits.ABSENT_TEAMS if can_go_on else Awaits.TEACHER

@@ -47,17 +47,21 @@ class LeagueOrganiser(Organiser):
         return [team for team, seat in list(self.present.items()) if not seat.has_stalled]
 
     @property
+    def late(self) -> list[Account]:
+        """The teams that have matches left, and must first answer or come back."""
+        teams = self.entrants_that_must(Duty.ANSWER, Duty.COME_BACK)
+        return league.with_matches_left(self.contest, self.scoreboard, teams)
+
+    @property
     def absent(self) -> list[Account]:
         ready = set(self.ready)
-        away = [team for team in self.contest.entrants if team not in ready]
-        return league.with_matches_left(self.contest, self.scoreboard, away)
+        return [team for team in self.late if team not in ready]
 
     @property
     def unconfirmed(self) -> list[Account]:
         """The teams that get no next match because they have not confirmed their last result."""
         ready = set(self.ready)
-        slow = [team for team in self.entrants_that_must(Duty.ANSWER) if team in ready]
-        return league.with_matches_left(self.contest, self.scoreboard, slow)
+        return [team for team in self.late if team in ready]
 
     @property
     def between_matches(self) -> list[Account]:
@@ -164,9 +168,7 @@ class LeagueOrganiser(Organiser):
             self._end([], "")
             return
         if awaited in (Awaits.ABSENT_TEAMS, Awaits.LATECOMERS) and self.present:
-            late = self.entrants_that_must(Duty.ANSWER, Duty.COME_BACK)
-            late = league.with_matches_left(self.contest, self.scoreboard, late)
-            seconds = self._seconds_for([*late, *self._confirming, *self.missing_from_roster])
+            seconds = self._seconds_for([*self.late, *self._confirming, *self.missing_from_roster])
         if seconds is None:
             self._stop_timer()
         else:

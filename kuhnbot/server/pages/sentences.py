@@ -114,7 +114,7 @@ def _what_a_league_awaits(organiser: LeagueOrganiser) -> str:
             waits = f"All matches are played. It is waiting for {missing} to join."
             if deadline:
                 return f"{waits} If nobody comes, it finishes {deadline}."
-        case Awaits.A_MATCH_AFTER_REOPENING:
+        case Awaits.ONE_MORE_MATCH:
             waits = "The teacher has reopened it or changed the roster, so it waits for teams."
         case Awaits.TEACHER if organiser.unplayed:
             waits = f"It has {left} left, which only disabled teams can play."

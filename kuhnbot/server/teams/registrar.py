@@ -63,18 +63,8 @@ class Registrar:
                 self._emit(f"{source} has not changed, so your changes on the pages stay.")
             return
         differences = self.compare(roster, None)
-        refused = (
-            [Difference.GONE] if differences.students else [Difference.GONE, Difference.LEFT_EMPTY]
-        )
-        if notes.get(_EDITED_SINCE):
-            refused = [kind for kind in Difference if kind not in _ADDITIONS]
-        elif _FILE_READ not in notes:  # An older kuhnbot did not note its uploads.
-            refused = [
-                Difference.MOVED,
-                *(refused[1:] if differences.only_splits_rows else refused),
-            ]
         problems = [f"lists a student in {places}" for places in differences.in_two_teams]
-        for kind in filter(differences.found.get, refused):
+        for kind in filter(differences.found.get, self._refused_in_a_file(differences)):
             example = quoted(shortened(differences.found[kind][0]))
             problems.append(f"would change the stored roster. {kind.partition('.')[0]}: {example}")
         if problems:
@@ -83,6 +73,19 @@ class Registrar:
                 "teacher's pages, which show all the differences first."
             )
         self._replace(differences, (), {_FILE_READ: file, _EDITED_SINCE: ""})
+
+    def _refused_in_a_file(self, differences: Differences) -> list[Difference]:
+        """List the kinds of difference that could lose a student, or undo the teacher's work."""
+        if self._store.notes.get(_EDITED_SINCE):
+            return [kind for kind in Difference if kind not in _ADDITIONS]
+        # An older kuhnbot did not note its uploads, so a move may undo one.
+        is_from_an_older_release = _FILE_READ not in self._store.notes
+        refused = [Difference.MOVED] if is_from_an_older_release else []
+        if not (is_from_an_older_release and differences.only_splits_rows):
+            refused.append(Difference.GONE)
+        if not differences.students:  # On a roster of teams alone, a team is all that can be lost.
+            refused.append(Difference.LEFT_EMPTY)
+        return refused
 
     def import_upload(self, differences: Differences, finished_too: Collection[str]) -> None:
         """Store a roster that the teacher has confirmed, also for these finished contests."""
