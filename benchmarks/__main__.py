@@ -13,6 +13,7 @@ from benchmarks import (
     analysis,
     arena,
     check,
+    commands,
     coverage,
     league,
     learning,
@@ -26,6 +27,7 @@ from benchmarks import (
 from benchmarks.common import Options
 
 BENCHMARKS = {
+    "commands": commands.times,
     "accuracy": reader.accuracy,
     "fonts": reader.fonts,
     "pictures": reader.pictures,
