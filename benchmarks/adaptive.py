@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.common import Options
-from benchmarks.strategies import STRANGERS
+from benchmarks.strategies import STRANGERS, TYPICAL_TEAM
 from kuhnbot import Deck, HandResult, Rules, Strategy, Turn, make_strategy
 from kuhnbot.arena.entrants import FIELD, with_the_field
 from kuhnbot.game import SPOT_AFTER, Moves, Reading, Situation
@@ -19,7 +19,6 @@ from kuhnbot.strategies.names import StrategyFactory, built_in_factory
 from kuhnbot.strategies.syntax import StrategyName
 
 STRATEGIES = ("adaptive", "adaptive:floor=run", "adaptive:risk=0.5", "adaptive:risk=0.1")
-TEXTBOOK_TEAM = "hand-nash:alpha=0.15"  # Most real teams play about like this, with three cards.
 RUNS = 300
 MATCHES_IN_A_RUN = 20
 
@@ -47,7 +46,7 @@ def win_rates(options: Options) -> None:
             "strangers": list(rng.random((STRANGERS, len(ROW), cards))),
         }
         if cards == 3:
-            groups[TEXTBOOK_TEAM] = [_grid_of(TEXTBOOK_TEAM, rules)]
+            groups[TYPICAL_TEAM] = [_grid_of(TYPICAL_TEAM, rules)]
         for title, grids in groups.items():
             opponents = [_Opponent.of(grid, rules) for grid in grids]
             ceiling = fmean(match.at_start(rules, opponent.values) for opponent in opponents)

@@ -18,14 +18,8 @@ from kuhnbot.policy import tabulate
 from kuhnbot.solver.sequences import table_of
 from kuhnbot.strategies.base import starting_policy
 
-STRATEGIES = (
-    "confidence",
-    "pot-odds",
-    "hand-nash",
-    "match-nash",
-    "adaptive",
-    "adaptive:risk=0.1",
-)
+STRATEGIES = ("confidence", "pot-odds", "hand-nash", "match-nash")
+TYPICAL_TEAM = "hand-nash:alpha=0.15"  # Most real teams play about like this, with three cards.
 STRANGERS = 60
 
 
@@ -53,6 +47,8 @@ def win_rates(options: Options) -> None:
                 f"random tables {unknown}, worst case of its first tables {worst:.3f}",
                 flush=True,
             )
+            if cards == 3:
+                print(f"    a typical team {_mean_win_rate(name, [TYPICAL_TEAM], rules, 0.001)}")
 
 
 def _mean_win_rate(name: str, rivals: list[str], rules: Rules, precision: float) -> str:

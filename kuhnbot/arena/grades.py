@@ -6,6 +6,7 @@ from kuhnbot.arena.comparison import Comparison
 from kuhnbot.arena.standings import counted_meetings, places_in, spoilers
 
 CUT_SHORT = "The comparison stopped before every pair had met."
+BETTING_ALONE = "This is betting alone: kuhnbot told each agent its true card."
 PERCENTAGES = ("win_rate", "low", "high", "reader_accuracy")
 _DECIMALS = 4
 
@@ -38,6 +39,9 @@ def grades(comparison: Comparison) -> list[Grade]:
         accuracy = readings[True] / readings.total() if readings[True] + readings[False] else None
         reader = comparison.readers.get(index)
         seconds = reader.seconds_per_card if reader else None
+        remark = reader.remark if reader else ""
+        if comparison.conditions.betting_only and index in comparison.agents:
+            remark = BETTING_ALONE
         return Grade(
             comparison.names[index],
             opponents_met=sum(meeting is not None for meeting in meetings[index].values()),
@@ -45,7 +49,7 @@ def grades(comparison: Comparison) -> list[Grade]:
             faults=faults.counts.total(),
             reader_accuracy=accuracy and round(accuracy, _DECIMALS),
             seconds_per_card=seconds and round(seconds, _DECIMALS),
-            remark=reader.remark if reader else "",
+            remark=remark,
         )
 
     rows = {}

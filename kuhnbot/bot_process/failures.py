@@ -74,7 +74,8 @@ def load_failure(path: str, error: BaseException, has_own_python: bool = False) 
     text = f"Cannot load {place_of(error, path)}: {describe(error)}"
     text += f"\n{_remedy(error, files, has_own_python)}"
     if Path(path).name != "model.py" and any(Path(file).name == "model.py" for file in files):
-        text = f"{text.strip()}\nWith --betting-only, 'arena' and 'analyze' do not run model.py."
+        advice = "To judge only its betting, run 'arena' or 'analyze' with --betting-only."
+        text = f"{text.strip()}\n{advice}"
     return Loaded("", text.strip(), whole_traceback)
 
 

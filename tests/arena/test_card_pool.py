@@ -74,3 +74,9 @@ def test_an_answer_is_given_in_its_own_form_and_cannot_be_spoilt(kuhnbot):
     (pair,) = kuhnbot("arena --matches 100 --json", agent, "random").json
     assert not any(pair["a_faults"].values())
     assert Path("notes").read_text().count("loaded") == 1
+
+
+def test_the_sheet_says_if_no_reader_was_judged(kuhnbot):
+    write_team("class/a")
+    kuhnbot("arena class random --betting-only --matches 20 --out grades.csv")
+    assert ("betting alone" in sheet()["a"]["remark"], sheet()["random"]["remark"]) == (True, "")

@@ -54,6 +54,13 @@ def test_whenever_a_league_stops_its_pairs_have_played_about_equally_often(serve
     assert max(played) - min(played) <= 4 < min(played)
 
 
+def test_standings_are_provisional_while_a_team_of_the_roster_may_still_join(server, teacher):
+    league, clients = start(server, teacher, 2, matches=1)
+    together(clients, "GameResult")
+    rows = teacher.standings(path_of(league)).values()
+    assert {(row["unplayed"], row["provisional"]) for row in rows} == {(0, True)}
+
+
 @pytest.mark.slow
 def test_a_team_that_leaves_early_holds_nobody_up_and_is_withdrawn_at_the_end(server, teacher):
     league, (leaving, *staying) = start(server, teacher, 4, matches=10)

@@ -7,7 +7,7 @@ from time import monotonic
 
 from kuhnbot.arena.comparison import Comparison
 from kuhnbot.arena.entrants import Variation
-from kuhnbot.arena.grades import CUT_SHORT, grades
+from kuhnbot.arena.grades import BETTING_ALONE, CUT_SHORT, grades
 from kuhnbot.arena.pairing import NO_VERDICT, Pairing
 from kuhnbot.arena.standings import counted_meetings, places_in
 from kuhnbot.cli.display.output import (
@@ -99,16 +99,18 @@ class ArenaView:
                     f"{unplayed:,} of {len(pairings):,} pairs were not played. "
                     "Until every pair has met, nobody gets a place."
                 )
-        if comparison.conditions.betting_only and comparison.agents:
-            output.say("This is betting alone: kuhnbot told each agent its true card.")
         if cards := max((reader.cards for reader in comparison.readers.values()), default=0):
             output.explain(f"The agents were dealt a pool of {cards:,} images, each read once.")
         for remark in dict.fromkeys(grade.remark for grade in self.grades if grade.remark):
             names = ", ".join(grade.name for grade in self.grades if grade.remark == remark)
-            output.explain(remark if names in remark else f"{names}: {remark}")
+            needs_no_names = names in remark or remark == BETTING_ALONE
+            output.explain(remark if needs_no_names else f"{names}: {remark}")
         for grade in self.grades:
             if grade.reader_accuracy is not None and grade.reader_accuracy < _GOOD_READER_ACCURACY:
-                output.say(f"{grade.name} read {grade.reader_accuracy:.1%} of its cards correctly.")
+                output.say_paragraph(
+                    f"{grade.name} read {grade.reader_accuracy:.1%} of its cards correctly. "
+                    "Misreads can also widen its interval."
+                )
         for index, policy in comparison.policies.items():
             if policy.estimated_from:
                 output.explain(
@@ -150,6 +152,8 @@ class ArenaView:
 
         if not has_matrix:
             output.say("--plot and --json give the rate of each pair.")
+        elif ranked and not opponents:
+            output.say("'v 1' is the win rate against the entrant in the first row.")
         elif opponents and not output.as_json:
             # The space cannot break, so that a letter stays on the line of its name.
             letters = zip(ascii_lowercase, columns, strict=False)
@@ -274,7 +278,7 @@ class ArenaProgress:
 
     def _forecast(self, seconds: float) -> str:
         comparison, limit = self._comparison, self._comparison.rule.seconds
-        text = f"At this pace, a full answer for every pair will take roughly {_duration(seconds)}."
+        text = f"At this pace, a full answer for each pair would take roughly {_duration(seconds)}."
         until_all_met = comparison.seconds_until_all_have_met()
         if limit and until_all_met > limit:
             text += f" Every pair will have met after roughly {_duration(until_all_met)}."
@@ -282,6 +286,7 @@ class ArenaProgress:
             text += f" The arena stops within {limit:g} s, with wider intervals."
         elif limit and seconds > limit:
             text += f" The arena stops after {limit:g} s, once every pair has met."
+            text += " Its intervals are then wider, and show how precise the grades are."
         return text
 
 

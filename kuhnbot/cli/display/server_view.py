@@ -117,7 +117,7 @@ class ServerView:
         self._output.say("Provisional standings:" if league.provisional else "Final standings:")
         self._output.columns(header, [_league_row(row) for row in league.standings], left=2)
         if any(row["ahead_of_next"] for row in league.standings):
-            self._output.say("* marks a place that luck alone cannot have put ahead of the next.")
+            self._output.say("* means that this team is clearly better than the next one.")
         if league.unplayed:
             unplayed = count_of(league.unplayed, "match", "matches")
             warn(f"The league ended with {unplayed} unplayed. The teacher's pages can reopen it.")

@@ -151,9 +151,10 @@ class LeagueOrganiser(Organiser):
             if not self.has_room:
                 return Need(Duty.JOIN_IF_THERE_IS_ROOM)
             return Need(Duty.JOIN, self.seconds_left, "the league may end without it")
-        has_matches = league.with_matches_left(contest, self.scoreboard, [team])
         if not (seat := self.present.get(team)):
-            duty = Duty.COME_BACK if has_matches else Duty.BE_READY
+            if not league.with_matches_left(contest, self.scoreboard, [team]):
+                return Need(Duty.BE_READY)
+            duty = Duty.COME_BACK
         else:
             is_idle = team not in self._in_play and team not in self._free
             is_slow = seat.has_stalled or (is_idle and team not in self.between_matches)

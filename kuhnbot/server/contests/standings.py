@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kuhnbot.server.contests.knock_out import Box, rounds_lost_in
-from kuhnbot.server.results import Contest
+from kuhnbot.server.results import Contest, ContestState
 from kuhnbot.server.storage.scoreboard import Scoreboard
 from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.intervals import Estimate
@@ -100,7 +100,9 @@ class Standings(NamedTuple):
 
     @property
     def is_provisional(self) -> bool:
-        return any(self.unplayed.values())
+        """True if matches are left, or if a league is still open to a team that joins late."""
+        is_running = self.contest is not None and self.contest.state is ContestState.RUNNING
+        return is_running or any(self.unplayed.values())
 
     @property
     def has_skills(self) -> bool:

@@ -16,8 +16,8 @@ _WHY_AND_WHAT = {
     Duty.ANSWER: "has stopped answering in {title}, or has not confirmed its last result. "
     "If that lasts, it must {start}",
     Duty.COME_BACK: "has matches left in {title}, but is not connected to it. It must {start}",
-    Duty.BE_READY: "is not connected to {title}, and gets more matches if a team joins it or comes "
-    "back. It must {start}",
+    Duty.BE_READY: "is not connected to {title}, where a late team may still bring it more "
+    "matches. To play those, it must {start}",
     Duty.JOIN: "has not joined {title}. To take part, it must {start}",
     Duty.JOIN_IF_THERE_IS_ROOM: "has no seat in {title}, which is full. If a seat becomes free, it "
     "must {start}",
@@ -44,7 +44,8 @@ def status_in(organiser: Organiser, team: Account) -> str:
     if team.is_disabled:
         return _DISABLED
     if need.duty is Duty.NOTHING:
-        return _why_it_is_out(organiser, team) or f"{contest.title} has no match for this team."
+        why = "has ended" if contest.is_over else "has no match for this team"
+        return _why_it_is_out(organiser, team) or f"{contest.title} {why}."
     if organiser.is_playing(team):
         return f"This team is playing a match in {contest.title}."
     if need.duty is Duty.STAY:

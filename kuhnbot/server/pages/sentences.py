@@ -111,7 +111,7 @@ def _what_a_league_awaits(organiser: LeagueOrganiser) -> str:
                 return f"{waits} If nobody comes, it finishes {deadline}."
         case Awaits.LATECOMERS:
             missing = listed(organiser.missing_from_roster) or "teams"
-            waits = f"All matches are played. It is waiting for {missing} to join."
+            waits = f"The teams that joined have played each other. It waits for {missing} to join."
             if deadline:
                 return f"{waits} If nobody comes, it finishes {deadline}."
         case Awaits.ONE_MORE_MATCH:

@@ -24,7 +24,7 @@ _MEANINGS = {
     "ahead_of_next": "True if it is ahead of the next row by more than chance explains.",
     "unplayed": "Its matches that are not played. They count for nobody.",
     "disabled": "True if the teacher disabled it before the end.",
-    "provisional": "True if a team that is still in has unplayed matches.",
+    "provisional": "True while the contest is running, or if matches are left unplayed.",
     "withdrawn": "True if it was withdrawn. Its matches then count for nobody.",
     "skill": "Its win rate without the luck of the cards. Empty without a match.",
     "skill_low": "With 'skill_high', the 95% interval of the skill.",
