@@ -16,8 +16,8 @@ _WHY_AND_WHAT = {
     Duty.ANSWER: "has stopped answering in {title}, or has not confirmed its last result. "
     "If that lasts, it must {start}",
     Duty.COME_BACK: "has matches left in {title}, but is not connected to it. It must {start}",
-    Duty.BE_READY: "is not connected to {title}, where a late team may still bring it more "
-    "matches. To play those, it must {start}",
+    Duty.BE_READY: "is not connected to {title}, and gets more matches if a team joins it or comes "
+    "back. To play those, it must {start}",
     Duty.JOIN: "has not joined {title}. To take part, it must {start}",
     Duty.JOIN_IF_THERE_IS_ROOM: "has no seat in {title}, which is full. If a seat becomes free, it "
     "must {start}",
