@@ -4,7 +4,7 @@ Only counts are kept, so long logs need little memory.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -42,6 +42,10 @@ class Mean:
         return proportion(self.total, self.count)
 
 
+def pooled(means: Collection[Mean]) -> Mean:
+    return Mean(sum(mean.total for mean in means), sum(mean.count for mean in means))
+
+
 @dataclass
 class WinCounts:
     """One strategy's wins. Forfeits are kept apart, as they do not show its skill."""
@@ -51,8 +55,7 @@ class WinCounts:
 
     @property
     def overall(self) -> Mean:
-        played, forfeits = self.played_out, self.forfeits
-        return Mean(played.total + forfeits.total, played.count + forfeits.count)
+        return pooled([self.played_out, self.forfeits])
 
 
 class Misread(NamedTuple):
@@ -93,9 +96,9 @@ class Review:
         default_factory=lambda: defaultdict(WinCounts)
     )
     """The wins are counted for each venue and strategy."""
-    reads: Mean = field(default_factory=Mean)
-    """The right readings among the cards that the server showed."""
-    network_reads: Mean = field(default_factory=Mean)
+    reads: dict[str, Mean] = field(default_factory=lambda: defaultdict(Mean))
+    """For each card reader, its right readings among the cards that the server showed."""
+    network_reads: dict[str, Mean] = field(default_factory=lambda: defaultdict(Mean))
     """The same for the network alone, where the reader had the second opinion."""
     noise: dict[str, Mean] = field(default_factory=lambda: defaultdict(Mean))
     """The noise is measured for each server."""
@@ -113,12 +116,13 @@ class Review:
             wins.forfeits.add(match.won)
         else:
             wins.played_out.add(match.won)
+        reader = match.header.model or match.header.strategy  # An agent has its own reader.
         for record in match.hands:
             hand, reading = record.hand, record.reading
             if reading and hand.card:
-                self.reads.add(not record.is_misread)
+                self.reads[reader].add(not record.is_misread)
                 if reading.network_rank:
-                    self.network_reads.add(reading.network_rank == hand.card)
+                    self.network_reads[reader].add(reading.network_rank == hand.card)
             elif reading:
                 hand = hand._replace(card=reading.sure_rank)
             if record.image:

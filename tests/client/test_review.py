@@ -23,6 +23,7 @@ from tests.helpers import (
     modules_after,
     start,
     write,
+    write_agent,
 )
 from tests.scripted import CLOSE, HAND, MATCH, START, WIN, fall_silent, message, scripted_server
 from tests.served import hosting
@@ -312,3 +313,13 @@ def test_the_networks_own_accuracy_stands_beside_that_with_the_second_opinion(ku
     (summary,) = kuhnbot("review --json").json
     assert summary["network_accuracy"] < 0.85 < summary["reader_accuracy"]
     assert "Without the second opinion: " in kuhnbot("review").out
+
+
+@pytest.mark.slow
+def test_each_reader_has_its_own_accuracy(kuhnbot):
+    write_agent("agent.py", "def on_image(self, image): return 'A'")
+    kuhnbot("play --strategy always-call --bot always-bet")
+    kuhnbot("play --agent agent.py --bot always-bet")
+    (summary,) = kuhnbot("review --json").json
+    assert summary["accuracy_by_reader"] == {"shipped": 1, "agent.py": 0}
+    assert re.search(r"Card reader: 0 of \d+ .* by agent.py", kuhnbot("review").out)

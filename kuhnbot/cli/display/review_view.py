@@ -7,7 +7,7 @@ from kuhnbot.cli.display.card_art import draw
 from kuhnbot.cli.display.hands_and_tables import HAND_HEADER, SPOT_TITLES, describe_hand
 from kuhnbot.cli.display.output import Output, as_text, with_interval
 from kuhnbot.client.log_reader import LoggedMatch
-from kuhnbot.client.review import Mean, Misread, Review, Venue, WinCounts
+from kuhnbot.client.review import Mean, Misread, Review, Venue, WinCounts, pooled
 from kuhnbot.data_sets.pictures.image_files import from_wire
 from kuhnbot.game import SPOTS
 from kuhnbot.support.errors import shortened
@@ -69,11 +69,10 @@ def show_summary(output: Output, review: Review) -> None:
     output.say()
     _show_records(output, review)
     output.say()
-    titled = {"Card reader": review.reads, "Without the second opinion": review.network_reads}
-    for title, reads in titled.items():
-        if reads.count:
-            right = f"{reads.total:.0f} of {reads.count} shown cards right"
-            output.say(f"{title}: {right}, {with_interval(reads.rate)}.")
+    for reader, reads in review.reads.items():
+        output.say(f"Card reader: {_cards_right(reads)}, by {reader}.")
+        if reader in review.network_reads:
+            output.say(f"Without the second opinion: {_cards_right(review.network_reads[reader])}.")
     for server, noise in review.noise.items():
         level = min(1, noise.total / noise.count)
         output.say(f"Noise on {server}: about {level:.2f}, from {count_of(noise.count, 'image')}.")
@@ -90,6 +89,10 @@ def show_summary(output: Output, review: Review) -> None:
         output.columns(["Spot", *deck], rows)
         if any(cell.startswith("-") for row in rows for cell in row):
             output.say(f"A dash means fewer than {_FEWEST_DECISIONS} decisions, too few to tell.")
+
+
+def _cards_right(reads: Mean) -> str:
+    return f"{reads.total:.0f} of {reads.count} shown cards right, {with_interval(reads.rate)}"
 
 
 def _sorted_records(review: Review) -> list[tuple[tuple[Venue, str], WinCounts]]:
@@ -123,7 +126,9 @@ def _cell(probability: float, decisions: float) -> str:
 
 
 def summary_as_json(review: Review) -> dict[str, Any]:
-    reads, images = review.reads, sum(noise.count for noise in review.noise.values())
+    reads, network_reads, noise = (
+        pooled(means.values()) for means in (review.reads, review.network_reads, review.noise)
+    )
     records = [
         {**_venue_as_json(venue), "strategy": strategy, **_record_as_json(record)}
         for (venue, strategy), record in _sorted_records(review)
@@ -138,8 +143,9 @@ def summary_as_json(review: Review) -> dict[str, Any]:
         "cards_shown": reads.count,
         "misreads": reads.count - int(reads.total),
         "reader_accuracy": reads.rate.value if reads.count else None,
-        "network_accuracy": review.network_reads.rate.value if review.network_reads.count else None,
-        "noise": sum(noise.total for noise in review.noise.values()) / images if images else None,
+        "network_accuracy": network_reads.rate.value if network_reads.count else None,
+        "accuracy_by_reader": {name: mean.rate.value for name, mean in review.reads.items()},
+        "noise": noise.total / noise.count if noise.count else None,
         "noise_by_server": {name: n.total / n.count for name, n in review.noise.items()},
         "opponents": {cards: table for cards, (table, _) in opponents.items()},
         "opponent_decisions": {cards: seen for cards, (_, seen) in opponents.items()},
