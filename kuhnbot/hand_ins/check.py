@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
+from textwrap import indent
 from typing import NamedTuple, TypeAlias
 from xml.etree import ElementTree
 
@@ -29,7 +30,8 @@ _ADVICE = {
     "Descriptors cannot": "The stubs in proto/ are too old for this protobuf. Add an init.py that "
     "generates them with grpcio-tools, or ask for protobuf<3.21.",
     "No module named": "Add that package to the requirements, or that file to the hand-in.",
-    "object has no attribute 'on_": "The course's client calls all seven callbacks. Add this one.",
+    "object has no attribute 'on_": "The course's client calls all seven callbacks. Add this one, "
+    "as the example agent in docs/test-your-teams-bot.md has it.",
     "'game_type'": "Give the agent its deck in main.py, as in 'lambda: PokerAgent(args.cards)'.",
 }
 
@@ -75,7 +77,8 @@ class Bot:
         # The advice that follows an error may be long, so the lines end at the error itself.
         errors = list(re.finditer(r"^[\w.]*(Error|Exception)\b.*", output, re.MULTILINE))
         end = last_lines(output[: errors[-1].end()] if errors else output, 5)
-        return InputError("\n".join(filter(None, (headline, end, self.advice_on(end)))))
+        printed = end and f"It printed:\n{indent(end, '  ')}"
+        return InputError("\n".join(filter(None, (headline, printed, self.advice_on(end)))))
 
     def advice_on(self, error: str) -> str:
         known = next((advice for words, advice in _ADVICE.items() if words in error), "")

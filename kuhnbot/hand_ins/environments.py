@@ -33,7 +33,7 @@ _NO_NETWORK = re.compile(
     "Could not resolve host|CondaHTTPError|CondaSSLError|Download error|NewConnectionError|"
     "UnavailableInvalidChannel|Subdir .* not loaded"
 )
-_ONLY_ANOTHER_PYTHON = re.compile(r"wheels|Python\s*[<>=]|Python\s+version")
+_ONLY_ANOTHER_PYTHON = re.compile(r"no\s+(usable\s+)?wheels|Python\s*[<>=]|Python\s+version")
 
 
 class Environment(NamedTuple):
@@ -158,4 +158,8 @@ class _Builder:
         # conda says first which packages conflict, and then gives pages of reasons.
         if conflict := re.search(r"The following packages? .*(\n.*){1,6}", output):
             output = conflict[0]
+        elif "No solution found" in output:  # uv gives pages of reasons, and then what follows.
+            steps = re.split("(?:And b|B)ecause ", " ".join(output.split()))[1:]
+            output = "".join(f"Because {step}\n" for step in steps[-2:])
+            output += "Correct that name or version in the list, or leave the version out."
         return InputError(f"{what}:\n{last_lines(output, 10)}")

@@ -32,8 +32,10 @@ def _why(name: str, folder: Path, repository: Path | None) -> str:
     if not parts or not all(parts) or ".." in parts or os.path.exists(folder / name):
         return ""
     if found := _in_any_case(folder, parts):
-        advice = "Write / in a path, and not a backslash" if "\\" in name else "Match its case"
-        return f"It opens {name}, but the file is {found}. {advice}: only Windows forgives that."
+        return (
+            f"It opens {name}, but the file is {found}. Write it just so, with / and the same "
+            "small and capital letters. Only Windows forgives a backslash or another case."
+        )
     for depth in range(len(parts), 0, -1):
         if dvc := _in_any_case(folder, [*parts[: depth - 1], f"{parts[depth - 1]}.dvc"]):
             return f"{name} is kept in DVC ({dvc}), and is not in the hand-in. Add the file itself."

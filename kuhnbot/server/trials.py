@@ -107,6 +107,8 @@ class _Trials:
                 is_slow_to_start = row.forfeit == Forfeit.STALLED and row.hands == 0
                 has_crashed_and_hung = code is None and "Traceback" in output
                 headline = f"{where}, it forfeited: it {row.forfeit}. {row.evidence}"
+                if row.forfeit == Forfeit.LEFT and code is not None:
+                    headline = f"{where}, it forfeited, because main.py stopped during the match."
                 if is_slow_to_start and "next hand" in row.evidence and not has_crashed_and_hung:
                     headline += f"\n{_SLOW_START}"
                 raise self._bot.failure(headline, output)

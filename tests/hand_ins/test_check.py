@@ -181,6 +181,17 @@ def test_requirements_that_exclude_each_other_are_the_cause(check):
     assert re.search(r"failed.*course==2.*course==1", check()["install"], re.DOTALL)
 
 
+def test_a_long_conflict_is_cut_to_its_end_and_is_not_put_down_to_python(check, monkeypatch):
+    reasons = "And because tools==1.72 was yanked (reason: broken wheels), it cannot be used.\n"
+    end = "And because you require grpcio==1.43 and tools>=1.60, they are unsatisfiable."
+    output = f"error: No solution found\n  cause: Because tools need grpcio.\n{reasons * 50}{end}"
+    monkeypatch.setattr("kuhnbot.hand_ins.environments._Builder._run", lambda *_: (False, output))
+    write_hand_in("team")
+    headline, _, cause, advice = check()["install"].splitlines()
+    assert ("cannot be installed" in headline, "leave the version out" in advice) == (True, True)
+    assert cause.startswith("Because you require grpcio==1.43 and tools>=1.60")
+
+
 def test_the_list_for_this_system_is_taken_in_any_spelling(check):
     good = (write_hand_in("team") / "requirements.txt").read_text()
     write("team/requirements.txt", "--no-index\nnowhere")

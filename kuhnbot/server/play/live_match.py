@@ -196,5 +196,6 @@ class LiveMatch:
                 break
         if action not in spot.moves:
             sent, offered = quoted(without_tokens(action)), " and ".join(spot.moves)
-            raise _ForfeitError(mover, Forfeit.ILLEGAL, f"It sent {sent}, with {offered} on offer.")
+            evidence = f"It sent {sent}, with only {offered} allowed."
+            raise _ForfeitError(mover, Forfeit.ILLEGAL, evidence)
         return Move(action)
