@@ -178,7 +178,8 @@ def _open(model: str | None, deck: Deck, network_only: bool, in_place: bool = Fa
         click.get_current_context().with_resource(team)
         return Examinee(team.name, team, deck)
     reader = CardReader(model, second_opinion=False if network_only else None)
-    return Examinee(model or reader.name, reader, deck)
+    alone = "" if reader.second_opinion else ", network alone"
+    return Examinee(f"{model or reader.name}{alone}", reader, deck)
 
 
 def _read_images(folder: Path, deck: Deck, also_aces: bool) -> _Chosen:
@@ -286,7 +287,8 @@ def _measure_on_local_server(
         local = examinee.score(style.sample(images, rng), update)
     output.say(
         f"\nA local server's cards: {with_interval(local.accuracy, digits=2)}, on "
-        f"{count_of(local.images, 'image')} {describe(style)}."
+        f"{count_of(local.images, 'image')} {describe(style)}.\n"
+        "A server with the usual settings deals such cards, so that figure counts in a match."
     )
     return {
         LOCAL_SERVER.key: {"cards": len(style.deck), **accuracy_as_json(images, local.accuracy)}

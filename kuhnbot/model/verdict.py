@@ -65,7 +65,10 @@ class Examined:
     @property
     def verdict(self) -> str:
         if not self.failures:
-            return "'kuhnbot play' will now use the new reader."
+            return (
+                "It has passed its exam. In this folder, 'kuhnbot play' will now use the new "
+                f"reader, under the name {READER_IN_USE}."
+            )
         return f"'kuhnbot play' will not use the new reader: {'; '.join(self.failures)}."
 
     def as_json(self) -> dict[str, Any]:

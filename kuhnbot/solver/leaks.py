@@ -75,7 +75,7 @@ class Leak:
             cost = "this matters together with the next tips"
         advice = f"try {move} {self.better:.0%}"
         if self.better > self.probability > 0:  # The habit is then told by the other move.
-            advice += f" in place of {self.probability:.0%}"
+            advice += f" of the time in place of {self.probability:.0%}"
         return f"{self._when()}{habit} {now:.0%} of the time: {cost}; {advice}"
 
     def _when(self) -> str:

@@ -98,7 +98,7 @@ def test_several_readers_take_the_same_exam(kuhnbot):
     table = kuhnbot(command, "--count 8 --plot all.png").out.splitlines()
     assert [row.split("  ")[0] for row in table[4:8]] == [
         "kings.py",
-        "copy",
+        "copy, network alone",
         "shipped",
         "shipped, network alone",
     ]

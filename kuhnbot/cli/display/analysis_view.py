@@ -60,7 +60,8 @@ class AnalysisView:
         wins = with_interval(worst_case) if has_intervals else f"{worst_case.value:.1%}"
         spread = f" ({chips.low:.4f} to {chips.high:.4f})" if has_intervals else ""
         output.say(f"\nWorst-case win rate  {wins} of matches (50% is the most possible)")
-        output.say(f"Exploitability       {chips.value:.4f}{spread} chips a hand, at this bank\n")
+        unit = f"chips a hand, with a bank of {self._rules.bank}"
+        output.say(f"Exploitability       {chips.value:.4f}{spread} {unit}\n")
 
     def _show_what_holds_for_a_changing_bot(self, output: Output) -> None:
         output.say()
@@ -181,8 +182,9 @@ class AnalysisView:
         tips, is_sampled = self._analysis.tips, self._tables.sample is not None
         if tips:
             output.say_paragraph(
-                "What to change, in this order. Each tip says what the bot does now. The figure "
-                "in brackets is the worst case of its tables, after that tip and those before it:"
+                "What to change. Keep this order, because a tip may gain only after those before "
+                "it. Each tip says what the bot does now. The figure in brackets is the worst "
+                "case of its tables after that tip:"
             )
         for number, tip in enumerate(tips, start=1):
             # A tip about some banks starts with a condition, such as "with its last chip,".

@@ -59,7 +59,8 @@ def show_misreads(
     for misread in misreads[:_MOST_MISREADS_NAMED] if are_files else ():
         output.say(f"{misread.name}: {misread.mistake}")
     cards = count_of(len(misreads), "misread card")
-    output.say(f"Saved {cards} in {folder}." if folder else f"--misreads FOLDER saves the {cards}.")
+    advice = f"To save the {cards}, add --misreads FOLDER."
+    output.say(f"Saved {cards} in {folder}." if folder else advice)
 
 
 def show_calibration(output: Output, result: Score) -> None:

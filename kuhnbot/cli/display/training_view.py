@@ -44,8 +44,10 @@ class TrainingView:
         fresh = count_of(recipe.images_per_epoch(stored=0) * recipe.epochs, "fresh image")
         epochs = count_of(recipe.epochs, "epoch")
         note(f"Training on {stored} for {epochs}, and on {fresh} (--fresh sets their number)")
+        if recipe.fresh:
+            note("Many fresh images are very hard or show no rank, so this score stays below 100%")
         with progress_bar("Training") as update:
-            yield lambda share, accuracy: update(share, f"training accuracy {accuracy:.1%}")
+            yield lambda share, accuracy: update(share, f"{accuracy:.1%} right so far")
 
     def examining(self) -> None:
         note("Giving the new reader its exam")
@@ -95,10 +97,10 @@ def _show_exam(output: Output, examined: Examined) -> None:
     for part in examined.new.alone:
         titled = {part.title: [scores.alone[part] for scores in readers.values()]}
         if part in examined.new.in_play:
-            titled["  second opinion"] = [scores.in_play[part] for scores in readers.values()]
+            titled["  with second opinion"] = [scores.in_play[part] for scores in readers.values()]
         for title, row in titled.items():
             rows.append([title, *(with_interval(score.accuracy, digits=2) for score in row)])
-    output.columns(["Exam, network alone", *readers], rows)
+    output.columns(["Exam", *readers], rows)
 
 
 def show_repeat(output: Output, original: RunRecord, repeat: RunRecord) -> None:
