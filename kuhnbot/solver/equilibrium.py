@@ -72,14 +72,19 @@ def _stages(rules: Rules, values: Array) -> list[list[Stage]]:
 def match_values(rules: Rules) -> Array:
     """Return the win rate under best play from each state, with the axes (seat, bank - 1).
 
-    The method is strategy iteration (Hoffman and Karp).
+    The method is Pollatschek and Avi-Itzhak's (1969): solve each hand for the values so far, and
+    let that policy play itself to get the next values. It takes about five rounds. It need not
+    converge in every game, so the tests check its result against the best counter-strategy.
     """
 
     def improve(values: Array) -> Array:
         plans = [np.array([stage.plan for stage in row]) for row in _stages(rules, values)]
         return grid_from(dict(enumerate(plans)))
 
-    return match.iterate_policy(rules, improve, lambda g: match.worst_case_values(rules, g))[1]
+    _, values = match.iterate_policy(
+        rules, improve, lambda grids: match.values_between(rules, grids, grids)
+    )
+    return values
 
 
 @cache

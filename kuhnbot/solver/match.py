@@ -103,8 +103,16 @@ def values_between(rules: Rules, grids: Array, opponent: Array) -> Array:
     np.add.at(steps, (np.arange(states)[:, None], successors), odds.reshape(states, -1))
     steps *= 1 - _DRAW_CHANCE
     # The lead is the chance to win minus the chance to lose, so a draw counts as half a win.
-    lead = np.linalg.solve(np.eye(states) - steps[:, :states], steps[:, -1] - steps[:, -2])
-    return np.clip((1 + lead) / 2, 0, 1).reshape(len(SEATS), -1)
+    lead_at_once, banks = steps[:, -1] - steps[:, -2], len(rules.banks)
+    # The seats alternate, so it is enough to solve for one seat, two hands at a time. NumPy would
+    # solve for both with several threads, which is a hundred times slower on a busy machine.
+    there, back = steps[:banks, banks:states], steps[banks:, :banks]
+    first = np.linalg.solve(
+        np.eye(banks) - contract("ij,jk->ik", there, back),
+        lead_at_once[:banks] + contract("ij,j->i", there, lead_at_once[banks:]),
+    )
+    second = lead_at_once[banks:] + contract("ij,j->i", back, first)
+    return np.clip((1 + np.array([first, second])) / 2, 0, 1)
 
 
 def iterate_policy(

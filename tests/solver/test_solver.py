@@ -47,7 +47,7 @@ def test_the_reference_values(rules):
 
 @pytest.mark.slow
 @both_decks
-@pytest.mark.parametrize("bank", [1, 2, 5, 12])
+@pytest.mark.parametrize("bank", [1, 2, 5, 12, 50])
 def test_the_match_equilibrium_cannot_be_beaten(rules, bank):
     rules = Rules(rules.deck, bank)
     assert solver.worst_case_win_rate(rules, solver.match_equilibrium(rules)) == close_to(0.5)
