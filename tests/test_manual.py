@@ -74,6 +74,17 @@ def test_the_readmes_commands_play_on_a_server(kuhnbot, command):
 
 
 @pytest.mark.slow
+@pytest.mark.tensorflow
+def test_the_readmes_training_makes_a_reader_that_plays_on_a_server(kuhnbot):
+    (command,) = commands_in("README.md", "train")
+    (trained,) = kuhnbot(command, SMALL_TRAINING, "--json").json
+    with hosting(1, bank=2) as server:
+        flags = f"--token {server.tokens[0]} --server {server.address} --play bot"
+        ran = kuhnbot("play", flags, "--model", trained["run"])
+    assert (ran.code, trained["model"] in ran.out) == (0, True)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("command", commands_in("docs/host-a-class.md", "serve"))
 def test_the_commands_for_hosting_start_a_server(command):
     write(
@@ -111,3 +122,8 @@ def test_links_lead_to_files_and_headings(page):
 def test_the_readme_lists_every_page():
     readme, *others = PAGES
     assert [page.name for page in others if f"(docs/{page.name})" not in text_of(readme)] == []
+
+
+def test_the_manual_stays_short():
+    assert len(PAGES) <= 13
+    assert sum(len(text_of(page).split()) for page in PAGES) <= 13_500
