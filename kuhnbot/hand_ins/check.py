@@ -29,9 +29,9 @@ _FRAME_OF_A_LIBRARY = re.compile(r'^  File ".*site-packages.*\n(    .*\n)*', re.
 _ADVICE = {
     "Descriptors cannot": "The stubs in proto/ are too old for this protobuf. Add an init.py that "
     "generates them with grpcio-tools, or ask for protobuf<3.21.",
-    "No module named": "Add that package to the requirements, or that file to the hand-in.",
-    "object has no attribute 'on_": "The course's client calls all seven callbacks. Add this one, "
-    "as the example agent in docs/test-your-teams-bot.md has it.",
+    "No module named": "Add that package to the requirements. If it is your own file, hand it in.",
+    "object has no attribute 'on_": "The course's client calls seven methods of PokerAgent. Add "
+    "this one, as the example agent in docs/test-your-teams-bot.md has it.",
     "'game_type'": "Give the agent its deck in main.py, as in 'lambda: PokerAgent(args.cards)'.",
 }
 

@@ -33,8 +33,8 @@ def _why(name: str, folder: Path, repository: Path | None) -> str:
         return ""
     if found := _in_any_case(folder, parts):
         return (
-            f"It opens {name}, but the file is {found}. Write it just so, with / and the same "
-            "small and capital letters. Only Windows forgives a backslash or another case."
+            f"It opens {name}, but the file is {found}. Write {found} in the code. "
+            "A backslash or a wrong capital letter works only on Windows."
         )
     for depth in range(len(parts), 0, -1):
         if dvc := _in_any_case(folder, [*parts[: depth - 1], f"{parts[depth - 1]}.dvc"]):

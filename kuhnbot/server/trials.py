@@ -81,7 +81,9 @@ class _Trials:
         wrong_bank_marker = self._watch_the_bank()
         with self._contest() as contest_id:
             self._play("In a contest", contest_id, 3, _CONTEST_MATCHES)
-        summary = f"It played with 3 cards and with 4, and {_CONTEST_MATCHES} matches of a contest."
+        summary = (
+            f"With --local, it played 3 cards, 4 cards and {_CONTEST_MATCHES} matches of a contest."
+        )
         return f"{summary}\n{_WRONG_BANK}" if wrong_bank_marker.exists() else summary
 
     def _play(self, where: str, game: str, cards: int, matches: int) -> None:

@@ -79,7 +79,7 @@ def test_a_good_hand_in_passes_at_any_depth_and_stays_as_it_was(check):
             "from google.protobuf import descriptor as d; d.FieldDescriptor(*[1] * 13)",
             ["TypeError: Descriptors cannot", "too old for this protobuf"],
         ),
-        ("agent.py", "del Usual.on_game_start", ["forfeited", "on_game_start", "seven callbacks"]),
+        ("agent.py", "del Usual.on_game_start", ["forfeited", "on_game_start", "seven methods"]),
         ("agent.py", "from kuhnbot.agent import PokerAgent", ["'game_type'", "args.cards"]),
         ("agent.py", "Usual.__init__ = lambda self: time.sleep(2)", ["stalled", "only once"]),
         ("agent.py", "Usual.make_action = lambda *_: 'bet'", ["illegal move", "It sent 'bet'"]),
@@ -188,7 +188,7 @@ def test_a_long_conflict_is_cut_to_its_end_and_is_not_put_down_to_python(check, 
     monkeypatch.setattr("kuhnbot.hand_ins.environments._Builder._run", lambda *_: (False, output))
     write_hand_in("team")
     headline, _, cause, advice = check()["install"].splitlines()
-    assert ("cannot be installed" in headline, "leave the version out" in advice) == (True, True)
+    assert ("cannot be installed" in headline, "remove the versions" in advice) == (True, True)
     assert cause.startswith("Because you require grpcio==1.43 and tools>=1.60")
 
 

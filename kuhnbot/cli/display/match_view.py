@@ -55,7 +55,8 @@ class MatchView(Observer):
         if seconds >= self._next_reminder or (news and news != self._last_news):
             self._next_reminder, self._last_news = seconds + _REMINDER_GAP, news
             why = shortened(without_tokens(why), _LONGEST_NOTE)
-            note(f"Waiting for the next match to start ({seconds:.0f} s so far). {why}".strip())
+            waiting = "Waiting" if why else "Waiting for the next match to start"
+            note(f"{waiting} ({seconds:.0f} s so far). {why}".strip())
 
     def match_started(self) -> None:
         if self._lists_hands:

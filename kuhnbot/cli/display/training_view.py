@@ -12,7 +12,7 @@ from kuhnbot.model.inputs import Inputs
 from kuhnbot.model.pipeline import Training
 from kuhnbot.model.reader import SECOND_OPINION
 from kuhnbot.model.runs import KeptRun, RunRecord
-from kuhnbot.model.verdict import Examined
+from kuhnbot.model.verdict import LEAST_ON_UNSEEN_FONTS, Examined
 from kuhnbot.support.errors import InputError
 from kuhnbot.support.intervals import proportion
 from kuhnbot.support.plurals import count_of
@@ -44,10 +44,14 @@ class TrainingView:
         fresh = count_of(recipe.images_per_epoch(stored=0) * recipe.epochs, "fresh image")
         epochs = count_of(recipe.epochs, "epoch")
         note(f"Training on {stored} for {epochs}, and on {fresh} (--fresh sets their number)")
+        if held_out := len(inputs.validation.ranks):
+            note(f"Checking each epoch on {count_of(held_out, 'other stored image')}")
         if recipe.fresh:
-            note("Many fresh images are very hard or show no rank, so this score stays below 100%")
+            note(
+                "Many fresh images are very hard or show no rank, so the training score stays below 100%"
+            )
         with progress_bar("Training") as update:
-            yield lambda share, accuracy: update(share, f"{accuracy:.1%} right so far")
+            yield lambda share, accuracy: update(share, f"{accuracy:.1%} right in this epoch")
 
     def examining(self) -> None:
         note("Giving the new reader its exam")
@@ -100,7 +104,11 @@ def _show_exam(output: Output, examined: Examined) -> None:
             titled["  with second opinion"] = [scores.in_play[part] for scores in readers.values()]
         for title, row in titled.items():
             rows.append([title, *(with_interval(score.accuracy, digits=2) for score in row)])
-    output.columns(["Exam", *readers], rows)
+    output.columns(["Exam (95% intervals)", *readers], rows)
+    output.explain(
+        "A row is for the network alone, unless it says otherwise. At noise 0.8 and 0.9, the row "
+        f"with the second opinion counts. Unseen fonts need {LEAST_ON_UNSEEN_FONTS:.0%}."
+    )
 
 
 def show_repeat(output: Output, original: RunRecord, repeat: RunRecord) -> None:

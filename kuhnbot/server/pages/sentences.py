@@ -14,7 +14,7 @@ from kuhnbot.server.teams.accounts import Account
 from kuhnbot.support.plurals import count_of
 
 _MAY_END = "If the league then has no match left, it ends, and all its teams are sent away."
-_MATCH_IS_PLAYED_AGAIN = "A match of a contest that it is playing counts for nobody."
+_MATCH_IS_PLAYED_AGAIN = "If it is playing a contest's match, that is stopped, to be played again."
 
 
 def state_of(organiser: Organiser, standings: Standings) -> str:

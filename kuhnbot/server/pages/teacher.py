@@ -145,7 +145,7 @@ def import_roster() -> Response | str:
             if "confirm" in form:
                 shown, finished = form.get("shown", ""), form.getlist("finished")
                 server.run(controls.import_roster(server, roster, title, shown, finished))
-                flash("The roster is stored. Download the list of tokens to hand them out.")
+                flash("The roster is stored. Send a token to each student who is new or has moved.")
                 return redirect(f"{PREFIX}/teams", 303)
         except controls.UnconfirmedError:
             problem = "Nothing is stored yet, because this is not what you were shown. Check it."

@@ -58,7 +58,7 @@ class Referee:
                 for seat in sides:
                     seat.call_off()
                 a, b = (seat.account.shown_name for seat in sides)
-                self._emit(f"The match of {a} and {b} was cut short, and counts for nobody.")
+                self._emit(f"The match of {a} and {b} was cut short, and must be played again.")
                 return None
             del self._failures_in_a_row[pair]
             match, is_stored = _record(live_match, verdict), False
