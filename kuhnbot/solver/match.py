@@ -110,9 +110,10 @@ def values_between(rules: Rules, grids: Array, opponent: Array) -> Array:
     first = np.linalg.solve(
         np.eye(banks) - contract("ij,jk->ik", there, back),
         lead_at_once[:banks] + contract("ij,j->i", there, lead_at_once[banks:]),
-    )
+    ).astype(float)
     second = lead_at_once[banks:] + contract("ij,j->i", back, first)
-    return np.clip((1 + np.array([first, second])) / 2, 0, 1)
+    values: Array = np.clip((1 + np.array([first, second])) / 2, 0, 1)
+    return values
 
 
 def iterate_policy(

@@ -47,9 +47,7 @@ class TrainingView:
         if held_out := len(inputs.validation.ranks):
             note(f"Checking each epoch on {count_of(held_out, 'other stored image')}")
         if recipe.fresh:
-            note(
-                "Many fresh images are very hard or show no rank, so the training score stays below 100%"
-            )
+            note("The training score stays below 100%, because many fresh images are very hard")
         with progress_bar("Training") as update:
             yield lambda share, accuracy: update(share, f"{accuracy:.1%} right in this epoch")
 
