@@ -16,8 +16,8 @@ _WHY_AND_WHAT = {
     Duty.ANSWER: "has stopped answering in {title}, or has not confirmed its last result. "
     "If that lasts, it must {start}",
     Duty.COME_BACK: "has matches left in {title}, but is not connected to it. It must {start}",
-    Duty.BE_READY: "is not connected to {title}, and gets more matches if a team joins it or comes "
-    "back. To play those, it must {start}",
+    Duty.BE_READY: "is not connected to {title}. It gets more matches if another team joins or "
+    "comes back. To play those, it must {start}",
     Duty.JOIN: "has not joined {title}. To take part, it must {start}",
     Duty.JOIN_IF_THERE_IS_ROOM: "has no seat in {title}, which is full. If a seat becomes free, it "
     "must {start}",
@@ -44,12 +44,13 @@ def status_in(organiser: Organiser, team: Account) -> str:
     if team.is_disabled:
         return _DISABLED
     if need.duty is Duty.NOTHING:
-        why = "has ended" if contest.is_over else "has no match for this team"
-        return _why_it_is_out(organiser, team) or f"{contest.title} {why}."
+        # When a contest ends, the server tells its players in a message of its own.
+        no_match = "" if contest.is_over else f"{contest.title} has no match for this team."
+        return _why_it_is_out(organiser, team) or no_match
     if organiser.is_playing(team):
         return f"This team is playing a match in {contest.title}."
     if need.duty is Duty.STAY:
-        return f"{_why_it_waits(organiser, team)}, so it only has to stay connected."
+        return f"{_why_it_waits(organiser, team)}. Keep the bot running."
     start = f"start its bot with --play {contest.id}"
     status = "This team " + _WHY_AND_WHAT[need.duty].format(title=contest.title, start=start)
     if not need.otherwise:

@@ -122,7 +122,7 @@ def _what_a_league_awaits(organiser: LeagueOrganiser) -> str:
             waits = "Fewer than two teams are still in it."
         case _:
             return f"It is being played, and has {left} left."
-    return f"{waits} It has no deadline now, but the teacher can finish it."
+    return f"{waits} There is no time limit, but the teacher can finish it."
 
 
 def _what_a_knock_out_awaits(organiser: KnockOutOrganiser) -> str:
@@ -133,7 +133,7 @@ def _what_a_knock_out_awaits(organiser: KnockOutOrganiser) -> str:
             f"It is waiting for {listed(absent)}. A team forfeits if it is not back when its wait "
             f"ends. The next wait ends {deadline}."
         )
-    return f"It is waiting for {listed(absent)}. It has no deadline now, but the teacher can go on."
+    return f"It is waiting for {listed(absent)}. There is no time limit, but the teacher can go on."
 
 
 def _who_won(organiser: Organiser, standings: Standings) -> str:

@@ -151,7 +151,10 @@ def test_one_sheet_has_a_grade_or_a_reason_for_every_student_and_contest(server,
     assert {rows["1"]["Cup: place"], rows["3"]["Cup: place"]} == {1, 2}
     in_workbook = {row["Name"][-1]: row["rating"] for row in workbook_rows(teacher, first)}
     assert in_workbook == {number: row["One: rating"] for number, row in rows.items()}
+    assert "Download the grades" in teacher.get(f"/teacher/contests/{second}")
+    assert "Download the grades" not in teacher.get(f"/contests/{second}")
     teacher.post(f"/contests/{second}/cancel")
+    assert "Download the grades" not in teacher.get(f"/teacher/contests/{second}")
     assert "cancelled contest is in no grade" in teacher.get(
         f"/teacher/grades.xlsx?contest={second}"
     )

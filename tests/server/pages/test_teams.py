@@ -87,7 +87,7 @@ def test_a_teams_page_says_why_it_is_not_playing_in_a_league(server, teacher, jo
     second.until("GameResult")
     second.send("CONFIRM_END_GAME")
     assert says(teacher, 1, "has stopped answering")
-    assert says(teacher, 2, "are absent or do not answer (A), so it only has to stay connected")
+    assert says(teacher, 2, "are absent or do not answer (A). Keep the bot running")
 
 
 def test_a_knock_out_says_who_is_in_who_is_out_and_who_has_won(server, teacher, join):
@@ -128,7 +128,7 @@ def test_a_team_is_told_what_a_league_may_still_need_from_it(server, teacher, jo
     teacher.post(f"/contests/{game}/start")
     together(early, "GameResult")
     early[0].call.cancel()
-    assert says(teacher, 1, "gets more matches if a team joins it")
+    assert says(teacher, 1, "gets more matches if another team joins")
     early.append(join("C", game))
     assert says(teacher, 4, "which is full. If a seat becomes free, it must start")
     assert says(teacher, 3, "absent or do not answer (A and B)")
