@@ -161,5 +161,5 @@ class _Builder:
         elif "No solution found" in output:  # uv gives pages of reasons, and then what follows.
             steps = re.split("(?:And b|B)ecause ", " ".join(output.split()))[1:]
             output = "".join(f"Because {step}\n" for step in steps[-2:])
-            output += "If these names are right, remove the versions after them from the list."
+            output += "Check the spelling of these packages, and list them without versions."
         return InputError(f"{what}:\n{last_lines(output, 10)}")

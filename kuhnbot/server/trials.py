@@ -82,7 +82,8 @@ class _Trials:
         with self._contest() as contest_id:
             self._play("In a contest", contest_id, 3, _CONTEST_MATCHES)
         summary = (
-            f"With --local, it played 3 cards, 4 cards and {_CONTEST_MATCHES} matches of a contest."
+            f"It played a match with 3 cards, one with 4 cards, and {_CONTEST_MATCHES} matches in "
+            "a contest. It was run with --local, so its --server and --global were not tried."
         )
         return f"{summary}\n{_WRONG_BANK}" if wrong_bank_marker.exists() else summary
 

@@ -188,7 +188,7 @@ def test_a_long_conflict_is_cut_to_its_end_and_is_not_put_down_to_python(check, 
     monkeypatch.setattr("kuhnbot.hand_ins.environments._Builder._run", lambda *_: (False, output))
     write_hand_in("team")
     headline, _, cause, advice = check()["install"].splitlines()
-    assert ("cannot be installed" in headline, "remove the versions" in advice) == (True, True)
+    assert ("cannot be installed" in headline, "without versions" in advice) == (True, True)
     assert cause.startswith("Because you require grpcio==1.43 and tools>=1.60")
 
 

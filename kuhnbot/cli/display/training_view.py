@@ -88,7 +88,7 @@ def show_run(output: Output, run: KeptRun) -> None:
         output.explain(f"To use it anyway, add '--model {run.folder}'.")
     else:
         previous = f"{run.previous}{SECOND_OPINION}" if run.previous else "shipped"
-        output.explain(f"To go back, add '--model {previous}'.")
+        output.explain(f"To use the earlier reader in a command, add '--model {previous}'.")
 
 
 def _show_exam(output: Output, examined: Examined) -> None:
@@ -104,8 +104,9 @@ def _show_exam(output: Output, examined: Examined) -> None:
             rows.append([title, *(with_interval(score.accuracy, digits=2) for score in row)])
     output.columns(["Exam (95% intervals)", *readers], rows)
     output.explain(
-        "A row is for the network alone, unless it says otherwise. At noise 0.8 and 0.9, the row "
-        f"with the second opinion counts. Unseen fonts need {LEAST_ON_UNSEEN_FONTS:.0%}."
+        "A row is for the network alone, unless it says otherwise. At noise 0.8 and 0.9, only "
+        "the rows with the second opinion decide whether a reader passes. It must also read "
+        f"{LEAST_ON_UNSEEN_FONTS:.0%} of the unseen fonts."
     )
 
 
