@@ -77,6 +77,7 @@ def test_an_answer_is_given_in_its_own_form_and_cannot_be_spoilt(kuhnbot):
 
 
 def test_the_sheet_says_if_no_reader_was_judged(kuhnbot):
-    write_team("class/a")
-    kuhnbot("arena class random --betting-only --matches 20 --out grades.csv")
-    assert ("betting alone" in sheet()["a"]["remark"], sheet()["random"]["remark"]) == (True, "")
+    write_team("team")
+    kuhnbot("arena team random --betting-only --matches 20 --out grades.csv")
+    assert "betting alone" in sheet()["team"]["remark"]
+    assert sheet()["random"]["remark"] == ""

@@ -268,7 +268,7 @@ def test_a_strategy_that_is_stuck_for_good_plays_the_next_match(play, monkeypatc
     monkeypatch.setattr("kuhnbot.players.process_player.SECONDS_UNTIL_STUCK", 2)
     write_strategy("bot.py", "return time.sleep(1000 * (turn.card == 'Q')) or 1")
     first, second = ([START, deal(rank), FACING_BET, WON_TWO, WIN, CLOSE] for rank in "QJ")
-    ran = play(first, second, flags="--strategy bot.py --games 2 --move-limit 1")
+    ran = play(first, second, flags="--strategy bot.py --games 2 --move-limit 1 --bank 2")
     assert ran.server.moves == ["FOLD", "CALL"]
     assert "bot.py hung: it did not answer" in ran.err
 

@@ -45,7 +45,7 @@ LEFT = message("OpponentDisconnected", available_actions=["WAIT"])
 def faulty_match(rng):
     """A script, and the result that the client should report."""
     script = [START]
-    for _ in range(rng.randint(1, 3)):
+    for _ in range(3):  # Three hands of two chips take a bank of 5.
         size = rng.choice([1024, 1024, 0, 900, 5000])
         first, second = (deal(seat=seat, card_image=rng.randbytes(size)) for seat in (1, 2))
         hands = [[second, FACING_BET], [first, OPEN, CHECK_BET], [FACING_BET, first]]

@@ -154,7 +154,7 @@ def test_a_reader_that_is_no_worse_is_taken_into_use_and_the_old_one_is_kept(
     (result,), kept = ran.json, Path("models/previous-1")
     assert result["previous_accuracy"] < result["test_accuracy"] == 1
     assert (result["in_use"], result["previous_model"]) == (True, str(kept))
-    assert f"earlier reader in a command, add '--model {kept}:second-opinion'" in ran.err
+    assert f"earlier reader, add '--model {kept}:second-opinion'" in ran.err
     assert (files_in(kept), files_in("models")) == (poor, files_in("models/reader-1"))
     assert f"Card reader: {Path('models/card_reader.tflite')}" in kuhnbot("play").out
 

@@ -95,7 +95,8 @@ def test_a_team_that_connects_and_never_plays_changes_nobodys_grade(server, teac
     assert after.pop("F")["withdrawn"]
     assert all(row["skill"] is not None and not row["provisional"] for row in after.values())
     no_skill = dict.fromkeys(("skill", "skill_low", "skill_high"))
-    assert {name: row | no_skill for name, row in after.items()} == before
+    unfinished = no_skill | {"provisional": True}
+    assert {name: row | unfinished for name, row in after.items()} == before
 
 
 def test_a_league_waits_for_a_disabled_team_that_has_played(server, teacher):

@@ -229,7 +229,7 @@ def test_a_final_that_fails_through_the_server_or_its_network_is_played_again(fa
         eventually(lambda: not server.lobby.organisers[game].present)
         together([Client(player, game) for player in server.players], "Close")
     called_off, final, _ = server.events
-    assert ("counts for nobody" in called_off, final.forfeit) == (True, None)
+    assert ("must be played again" in called_off, final.forfeit) == (True, None)
 
 
 def test_a_team_that_stalls_while_the_other_answers_forfeits_the_final():

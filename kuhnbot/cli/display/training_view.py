@@ -88,7 +88,7 @@ def show_run(output: Output, run: KeptRun) -> None:
         output.explain(f"To use it anyway, add '--model {run.folder}'.")
     else:
         previous = f"{run.previous}{SECOND_OPINION}" if run.previous else "shipped"
-        output.explain(f"To use the earlier reader in a command, add '--model {previous}'.")
+        output.explain(f"To use the earlier reader, add '--model {previous}'.")
 
 
 def _show_exam(output: Output, examined: Examined) -> None:
