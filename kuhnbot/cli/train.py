@@ -88,7 +88,7 @@ _COUNT = options.Whole(0, 10**6)
 @options.seed
 @options.as_json
 def train(*, run_dir: Path | None, again: Path | None, as_json: bool, **chosen: Any) -> None:
-    """Train your own card reader, in about four minutes.
+    """Train your own card reader, in a few minutes.
 
     'play' changes to the new reader, if that passes its exam.
 

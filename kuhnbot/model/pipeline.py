@@ -52,7 +52,7 @@ class TrainingWatcher(Protocol):
 
 
 class Training:
-    """One training. The same settings and images give the same weights.
+    """One training. On one computer, the same settings and images give the same weights.
 
     Building it checks the fonts and the user's code, so that a mistake shows before the long wait.
     """

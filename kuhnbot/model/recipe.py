@@ -14,7 +14,7 @@ def default_validation(stored: int) -> int:
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to train the network. The defaults take about four minutes on two cores.
+    """How to train the network. The defaults take a few minutes on two cores.
 
     *Stored* images are read from a folder. *Fresh* images are drawn during training, and seen once.
     """
