@@ -45,6 +45,7 @@ def check(kuhnbot):
         ran = kuhnbot("check --json", path)
         assert ran.out, ran.err
         result = json.loads(ran.out)
+        print(result)  # pytest shows this after a failure, whose cause may be in an earlier step.
         assert ran.code == (0 if result["passed"] else 1)
         return {step["name"]: f"{step['status']}: {step['message']}" for step in result["steps"]}
 
